@@ -1,0 +1,1 @@
+"""Network settings, and Soroban's size, TTL, fee and limit rules as integer functions."""

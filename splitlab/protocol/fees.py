@@ -1,0 +1,130 @@
+"""The host's fee functions, in stroops. Sums and products saturate as the host's do."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from splitlab.protocol import sizes
+from splitlab.protocol.arithmetic import I64_MAX, INTEGERS, U32_MAX, Number, ceil_div, saturate
+
+if TYPE_CHECKING:
+    from splitlab.protocol.network import Network
+
+MIN_FEE_PER_RENT_1KB = 1_000
+CODE_RENT_DIVISOR = 3
+TX_RESULT_BYTES = 300
+INSTRUCTIONS_INCREMENT = 10_000
+
+
+class RentChange(NamedTuple):
+    """An entry's net change in one transaction. Created or restored, its old figures are 0."""
+
+    is_persistent: bool
+    is_code: bool
+    old_size: Number
+    new_size: Number
+    old_live_until: Number
+    new_live_until: Number
+
+
+class Resources(NamedTuple):
+    disk_read_entries: Number = 0
+    disk_read_bytes: Number = 0
+    write_entries: Number = 0
+    write_bytes: Number = 0
+    contract_events_size_bytes: int = 0
+    instructions: int = 0
+    transaction_size_bytes: int = 0
+
+
+def compute_rent_write_fee_per_1kb(
+    *,
+    state_size_bytes: int,
+    state_target_size_bytes: int,
+    rent_fee_1kb_state_size_low: int,
+    rent_fee_1kb_state_size_high: int,
+    state_size_rent_fee_growth_factor: int,
+) -> int:
+    """The rent rate: linear in the network's state up to its target, far steeper beyond."""
+    low, high = rent_fee_1kb_state_size_low, rent_fee_1kb_state_size_high
+    span = saturate(high - low) if high >= low else I64_MAX
+    excess = state_size_bytes - state_target_size_bytes
+    if excess < 0:
+        base, rise = low, span * state_size_bytes
+    else:
+        base, rise = high, span * excess * state_size_rent_fee_growth_factor
+    rate = base + saturate(ceil_div(rise, max(state_target_size_bytes, 1)))
+    return max(saturate(rate), MIN_FEE_PER_RENT_1KB)
+
+
+def rent_for(
+    network: "Network", is_persistent: bool, size: Number, ledgers: Number, xp: Any = INTEGERS
+) -> Number:
+    denominator = (
+        network.persistent_rent_rate_denominator
+        if is_persistent
+        else network.temporary_rent_rate_denominator
+    )
+    byte_ledgers_price = xp.minimum(size * network.fee_per_rent_1kb * ledgers, I64_MAX)
+    return ceil_div(byte_ledgers_price, saturate(1024 * denominator) or 1)
+
+
+def entry_rent(
+    network: "Network", ledger: Number, change: RentChange, xp: Any = INTEGERS
+) -> Number:
+    """Added ledgers at the new size, plus added bytes for the ledgers already paid for."""
+    is_persistent, is_code, old_size, new_size, old_until, new_until = change
+    is_new = (old_size == 0) & (old_until == 0)
+    paid_until = xp.where(is_new, xp.maximum(ledger - 1, 0), old_until)
+    prepaid = xp.where(is_new, 0, xp.minimum(xp.maximum(old_until - ledger + 1, 0), U32_MAX))
+    extension = rent_for(
+        network, is_persistent, new_size, xp.maximum(new_until - paid_until, 0), xp
+    )
+    growth = rent_for(network, is_persistent, xp.maximum(new_size - old_size, 0), prepaid, xp)
+    rent = xp.minimum(extension + growth, I64_MAX)
+    return ceil_div(rent, CODE_RENT_DIVISOR) if is_code else rent
+
+
+def per_1kb(size: Number, fee: int, xp: Any = INTEGERS) -> Number:
+    return ceil_div(xp.minimum(size * fee, I64_MAX), 1024)
+
+
+def ttl_write_fee(network: "Network", extended: Number, xp: Any = INTEGERS) -> Number:
+    """For rewriting the TTL entries of that many entries; it is part of rent."""
+    return extended * network.fee_per_write_entry + per_1kb(
+        extended * sizes.TTL_ENTRY, network.fee_per_write_1kb, xp
+    )
+
+
+def compute_rent_fee(network: "Network", ledger: int, changes: Iterable[RentChange]) -> int:
+    rent = extended = 0
+    for change in changes:
+        rent += entry_rent(network, ledger, change)
+        extended += change.new_live_until > change.old_live_until
+    return saturate(rent + ttl_write_fee(network, extended))
+
+
+def storage_fee(network: "Network", used: Resources, xp: Any = INTEGERS) -> Number:
+    """Disk reads and writes. Live contract data of any tier is read for free."""
+    return (
+        used.disk_read_entries * network.fee_per_disk_read_entry
+        + used.write_entries * network.fee_per_write_entry
+        + per_1kb(used.disk_read_bytes, network.fee_per_disk_read_1kb, xp)
+        + per_1kb(used.write_bytes, network.fee_per_write_1kb, xp)
+    )
+
+
+def event_fee(network: "Network", event_bytes: Number, xp: Any = INTEGERS) -> Number:
+    return per_1kb(event_bytes, network.fee_per_contract_event_1kb, xp)
+
+
+def compute_transaction_resource_fee(network: "Network", used: Resources) -> tuple[int, int]:
+    """The non-refundable and the refundable fee, without rent."""
+    compute = saturate(used.instructions * network.fee_per_instruction_increment)
+    history_bytes = min(used.transaction_size_bytes + TX_RESULT_BYTES, U32_MAX)
+    non_refundable = (
+        ceil_div(compute, INSTRUCTIONS_INCREMENT)
+        + storage_fee(network, used)
+        + per_1kb(history_bytes, network.fee_per_historical_1kb)
+        + per_1kb(used.transaction_size_bytes, network.fee_per_transaction_size_1kb)
+    )
+    return saturate(non_refundable), event_fee(network, used.contract_events_size_bytes)

@@ -1,0 +1,21 @@
+"""Seconds, stroops and bytes inside; days, XLM and KB for people."""
+
+MINUTE = 60
+HOUR = 3_600
+DAY = 86_400
+XLM = 10_000_000
+KB = 1_000
+
+
+def xlm(stroops: float) -> str:
+    """To two decimals from 1 XLM, and to four significant digits below."""
+    amount = stroops / XLM
+    if not amount:
+        return "0 XLM"
+    if abs(amount) >= 1:
+        return f"{amount:,.2f} XLM"
+    return f"{float(f'{amount:.4g}'):.7f}".rstrip("0").rstrip(".") + " XLM"
+
+
+def counted(number: int, singular: str, plural: str = "") -> str:
+    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
