@@ -1,0 +1,122 @@
+"""One variant of a layout, resolved: its keys with their shapes, types, tiers and policies."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from splitlab.errors import InputError, choose, unknown
+from splitlab.layout.schema import KeyTable, LayoutFile, Needed, Policy, Role
+from splitlab.layout.shapes import Shape
+from splitlab.layout.syntax import Types
+from splitlab.layout.types import Type
+from splitlab.protocol.ttl import TIERS, Tier
+
+NEVER = "never"
+# The ledger's own families.
+RESERVED = ("Instance", "Code", "Auth.Nonce", "Token.Balance", "Token.Allowance")
+
+
+@dataclass(frozen=True)
+class Key:
+    """A family of keys, such as every `Stream(id)`."""
+
+    name: str
+    shape: Shape
+    type: Type
+    tier: Tier
+    purpose: str = ""
+    role: Role = "record"
+    needed: Needed = Needed()  # noqa: RUF009
+    ttl: str | None = None  # a policy's name, or NEVER; by default, the tier's policy
+    ttl_is_deadline: bool = False
+    assumed: str = ""
+
+
+@dataclass(frozen=True)
+class Layout:
+    file: LayoutFile  # as written; `keys` and `policies` have any changes made since
+    variant: str
+    keys: Mapping[str, Key]
+    types: Mapping[str, Type]
+    policies: Mapping[str, Policy]
+
+    @classmethod
+    def resolve(cls, file: LayoutFile, variant: str) -> "Layout":
+        names, types, keys, policies = Types(file.types), {}, {}, dict(file.ttl)
+        for name in file.types:
+            with _at(f"types.{name}"):
+                types[name] = names.named(name)
+        for name, table in file.keys.items():
+            with _at(f"keys.{name}"):
+                keys[name] = _key(name, table, names, file.ttl)
+            if isinstance(table.ttl, Policy):
+                policies[name] = table.ttl
+        for name, policy in policies.items():
+            if "call" in policy.on and name != "instance":
+                raise InputError(f'ttl.{name}: only [ttl.instance] can extend on every "call"')
+        return cls(file, variant, keys, types, policies)
+
+    def __repr__(self) -> str:
+        return f"<Layout {self.name} ({self.variant}), {len(self.keys)} keys>"
+
+    @property
+    def name(self) -> str:
+        return self.file.name
+
+    @property
+    def title(self) -> str:
+        return self.file.title or self.name
+
+    def policy(self, key: Key) -> Policy | None:
+        """The policy that extends a key, if any does."""
+        policy = self.policies.get(key.ttl or key.tier)
+        return policy if policy and policy.extends else None
+
+    def moved(self, tiers: Mapping[str, Tier]) -> "Layout":
+        """With keys in other tiers. A key without a policy of its own takes its new tier's."""
+        keys = dict(self.keys)
+        for name, tier in tiers.items():
+            if tier not in TIERS:
+                raise unknown("tier", tier, TIERS)
+            keys[name] = replace(choose("key", name, keys), tier=tier)
+        for key in (keys[name] for name in tiers):
+            for other in keys.values():
+                were_apart = self.keys[key.name].tier != self.keys[other.name].tier
+                if were_apart and key.tier == other.tier and key.shape.overlaps(other.shape):
+                    raise InputError(
+                        f"{key.name} cannot move to {key.tier} storage: it would become the same"
+                        f" entry as {other.name}. Drop one of them from the layout instead"
+                    )
+        return replace(self, keys=keys)
+
+    def with_policies(self, policies: Mapping[str, Policy]) -> "Layout":
+        """With policies added or replaced. One named after a key becomes that key's own."""
+        own = {name: replace(self.keys[name], ttl=name) for name in policies.keys() & self.keys}
+        return replace(self, keys={**self.keys, **own}, policies={**self.policies, **policies})
+
+
+def _key(name: str, table: KeyTable, names: Types, policies: Mapping[str, Policy]) -> Key:
+    if name in RESERVED:
+        raise InputError(f'the name is taken; rename it, and keep key = "DataKey::{name}"')
+    if isinstance(table.ttl, str) and table.ttl not in (NEVER, *policies):
+        raise unknown("TTL policy", table.ttl, [NEVER, *policies])
+    return Key(
+        name=name,
+        shape=names.shape(table.key or f"DataKey::{name.rpartition('.')[2]}"),
+        type=names.type(table.type),
+        tier=table.tier,
+        purpose=table.purpose,
+        role=table.role,
+        needed=table.needed,
+        ttl=name if isinstance(table.ttl, Policy) else table.ttl,
+        ttl_is_deadline=table.ttl_is_deadline,
+        assumed=table.assumed,
+    )
+
+
+@contextmanager
+def _at(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

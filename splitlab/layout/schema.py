@@ -1,0 +1,147 @@
+"""The layout file, format 1. docs/layout.md describes it."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, NamedTuple, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
+
+from splitlab.errors import unknown
+from splitlab.protocol.arithmetic import U32_MAX
+from splitlab.protocol.ttl import TIERS, Tier
+from splitlab.units import DAY, HOUR, MINUTE
+
+Role = Literal["record", "guard", "cache"]
+Trigger = Literal["create", "read", "write", "call"]
+Ledgers = Annotated[int, Field(ge=0, le=U32_MAX)]
+
+SECONDS = {"second": 1, "minute": MINUTE, "hour": HOUR, "day": DAY, "week": 7 * DAY}
+SECONDS["year"] = 365 * DAY
+
+
+def one_of(what: str, choices: Iterable[str]) -> BeforeValidator:
+    """Accept a choice in any letter case, and otherwise name the nearest."""
+
+    def check(given: Any) -> str:
+        choice = str(given).strip().lower()
+        if choice not in choices:
+            raise unknown(what, given, choices)
+        return choice
+
+    return BeforeValidator(check)
+
+
+class Needed(NamedTuple):
+    """How long after its last write an entry matters. With nothing set, forever."""
+
+    text: str = "forever"
+    seconds: int | None = None
+    ledgers: int | None = None
+    until: str | None = None  # a call's name
+
+    @classmethod
+    def parse(cls, given: Any) -> "Needed":
+        text = " ".join(str(given).split())
+        if text.lower() == "forever":
+            return cls()
+        if text.lower() == "one call":
+            return cls(text, ledgers=0)
+        if call := re.fullmatch(r"until (\w+)", text, re.IGNORECASE):
+            return cls(text, until=call[1])
+        units = "|".join(["ledger", *SECONDS])
+        number = r"\d{1,3}(?:[,_]?\d{3}){0,2}(?:\.\d+)?"
+        if span := re.fullmatch(rf"({number}) ?({units})s?", text.lower()):
+            amount = float(span[1].replace(",", ""))
+            if span[2] == "ledger":
+                return cls(text, ledgers=round(amount))
+            return cls(text, seconds=round(amount * SECONDS[span[2]]))
+        raise ValueError(
+            f'write "forever", "one call", a duration such as "30 days" or "720 ledgers",'
+            f' or "until" and a call\'s name, not {given!r}'
+        )
+
+
+class Table(BaseModel):
+    """A table whose unknown names are mistakes."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_names(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            for name in sorted(given.keys() - cls.model_fields.keys()):
+                raise unknown("name", name, cls.model_fields)
+        return given
+
+
+class Policy(Table):
+    """When the contract calls `extend_ttl`, and with what."""
+
+    threshold: Ledgers
+    extend_to: Ledgers
+    on: tuple[Annotated[Trigger, one_of("trigger", get_args(Trigger))], ...] = ("read", "write")
+    calls: tuple[str, ...] = ()
+    adaptive: bool = False  # the model may supply a longer extend_to
+
+    @model_validator(mode="before")
+    @classmethod
+    def _calls_alone_mean_only_then(cls, given: Any) -> Any:
+        return {"on": ()} | given if isinstance(given, dict) and given.get("calls") else given
+
+    @property
+    def extends(self) -> bool:
+        return bool(self.on or self.calls)
+
+
+def _policy_or_name(given: Any) -> Policy | str:
+    return given if isinstance(given, str) else Policy.model_validate(given)
+
+
+class KeyTable(Table):
+    key: str | None = None
+    type: str
+    tier: Annotated[Tier, one_of("tier", TIERS)]
+    purpose: str = ""
+    role: Annotated[Role, one_of("role", get_args(Role))] = "record"
+    needed: Annotated[Needed, PlainValidator(Needed.parse)] = Needed()
+    ttl: Annotated[Policy | str | None, PlainValidator(_policy_or_name)] = None
+    ttl_is_deadline: bool = False
+    assumed: str = ""
+
+
+class Code(Table):
+    wasm_bytes: Annotated[int, Field(ge=1, le=10**7)]
+    rent_bytes: Annotated[int, Field(ge=1, le=10**9)] | None = None
+
+
+class Waiver(Table):
+    rule: str
+    key: str | None = None
+    reason: Annotated[str, Field(min_length=1)]
+
+
+class HouseRules(Table):
+    """A team's own rules for changing its keys, apart from what really breaks."""
+
+    append_only: bool = False
+    frozen_keys: Annotated[int, Field(ge=0)] = 0
+    bump_version: bool = False
+
+
+class LayoutFile(Table):
+    format: Literal[1]
+    name: str
+    title: str = ""
+    description: str = ""
+    model: str | None = None
+    version: int | None = None
+    sdk: Annotated[int, Field(ge=20, le=1_000)] = 28
+    assumptions: tuple[str, ...] = ()
+    code: Code | None = None
+    ttl: dict[str, Policy] = Field(default_factory=dict)
+    types: dict[str, Any] = Field(default_factory=dict)
+    keys: Annotated[dict[str, KeyTable], Field(max_length=10_000)]
+    waivers: tuple[Waiver, ...] = ()
+    house_rules: HouseRules | None = None
+    workload: dict[str, Any] | None = None  # checked by the model that runs it

@@ -1,0 +1,344 @@
+"""Rust types as `#[contracttype]` stores them: how big a value is, and how it converts.
+
+Sizes are added up here rather than measured by encoding, which is far too slow for a slider.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+from splitlab.errors import Trap, unknown
+from splitlab.layout.values import FIXED_SIZES, Tag, Val, Vec, account, val_size
+from splitlab.protocol import sizes
+
+LENIENT_STRUCTS_SDK = 28  # from here on, a struct's fields need not match the stored ones
+
+
+class Type(ABC):
+    name: str  # as spelled in Rust
+    fixed_size: int | None = None  # if every value has the same size
+
+    @property
+    @abstractmethod
+    def default(self) -> Any:
+        """Zero, false, empty, `None` or the first variant."""
+
+    @abstractmethod
+    def size(self, value: Any) -> int: ...
+
+    @abstractmethod
+    def encode(self, value: Any) -> Val: ...
+
+    @abstractmethod
+    def decode(self, val: Val, sdk: int) -> Any:
+        """Read as a contract built with that SDK would: a mismatch traps."""
+
+    def accepts(self, val: Val, sdk: int) -> bool:
+        try:
+            self.decode(val, sdk)
+        except Trap:
+            return False
+        return True
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def _content(self, val: Val, tag: Tag) -> Any:
+        if val[0] != tag:
+            raise self._mismatch(f"a stored {val[0].name.lower()}")
+        return val[1]
+
+    def _mismatch(self, found: str) -> Trap:
+        return Trap("ConversionError", f"{found} cannot be read as {self.name}")
+
+
+class Scalar(Type):
+    """A type whose Python value is its stored content."""
+
+    def __init__(self, name: str, tag: Tag, default: Any = 0) -> None:
+        self.name, self.tag, self._default = name, tag, default
+        self.fixed_size = FIXED_SIZES.get(tag)
+
+    @property
+    def default(self) -> Any:
+        return self._default
+
+    def size(self, value: Any) -> int:
+        return self.fixed_size or sizes.text(len(value))
+
+    def encode(self, value: Any) -> Val:
+        return self.tag, value
+
+    def decode(self, val: Val, sdk: int) -> Any:
+        return self._content(val, self.tag)
+
+
+class AddressType(Scalar):
+    def size(self, value: Any) -> int:
+        size: int = value.size
+        return size
+
+
+class String(Scalar):
+    def size(self, value: str) -> int:
+        return sizes.text(len(self.encode(value)[1]))
+
+    def encode(self, value: str) -> Val:
+        return self.tag, value.encode(errors="surrogateescape")
+
+    def decode(self, val: Val, sdk: int) -> Any:
+        return self._content(val, self.tag).decode(errors="surrogateescape")
+
+
+class BytesN(Scalar):
+    def __init__(self, length: int) -> None:
+        super().__init__(f"BytesN<{length}>", Tag.BYTES, bytes(length))
+        self.length, self.fixed_size = length, sizes.text(length)
+
+    def decode(self, val: Val, sdk: int) -> Any:
+        content = self._content(val, self.tag)
+        if len(content) != self.length:
+            raise self._mismatch(f"{len(content)} bytes")
+        return content
+
+
+class AnyVal(Type):
+    """Rust's `Val`: whatever is stored, held as it is stored."""
+
+    name = "Val"
+    default = (Tag.VOID, None)
+
+    def size(self, value: Val) -> int:
+        return val_size(value)
+
+    def encode(self, value: Val) -> Val:
+        return value
+
+    def decode(self, val: Val, sdk: int) -> Val:
+        return val
+
+
+class Option(Type):
+    default = None
+
+    def __init__(self, some: Type) -> None:
+        self.name, self.some = f"Option<{some.name}>", some
+
+    def size(self, value: Any) -> int:
+        return sizes.VOID if value is None else self.some.size(value)
+
+    def encode(self, value: Any) -> Val:
+        return (Tag.VOID, None) if value is None else self.some.encode(value)
+
+    def decode(self, val: Val, sdk: int) -> Any:
+        return None if val[0] == Tag.VOID else self.some.decode(val, sdk)
+
+
+class VecOf(Type):
+    default: Vec[Any] = Vec()
+
+    def __init__(self, item: Type) -> None:
+        self.name, self.item = f"Vec<{item.name}>", item
+
+    def size(self, value: Any) -> int:
+        if self.item.fixed_size:
+            return sizes.COLLECTION + len(value) * self.item.fixed_size
+        if type(value) is Vec:
+            return sizes.COLLECTION + value.total(self.item.size)
+        return sizes.COLLECTION + sum(map(self.item.size, value))
+
+    def encode(self, value: Any) -> Val:
+        return Tag.VEC, tuple(map(self.item.encode, value))
+
+    def decode(self, val: Val, sdk: int) -> Any:
+        return Vec(self.item.decode(item, sdk) for item in self._content(val, Tag.VEC))
+
+
+class MapOf(Type):
+    def __init__(self, key: Type, value: Type) -> None:
+        self.name, self.key, self.value = f"Map<{key.name}, {value.name}>", key, value
+
+    @property
+    def default(self) -> Any:
+        return {}
+
+    def size(self, value: Mapping[Any, Any]) -> int:
+        keys, values = sum(map(self.key.size, value)), sum(map(self.value.size, value.values()))
+        return sizes.COLLECTION + keys + values
+
+    def encode(self, value: Mapping[Any, Any]) -> Val:
+        pairs = ((self.key.encode(key), self.value.encode(item)) for key, item in value.items())
+        return Tag.MAP, tuple(sorted(pairs))
+
+    def decode(self, val: Val, sdk: int) -> Any:
+        pairs = self._content(val, Tag.MAP)
+        return {self.key.decode(key, sdk): self.value.decode(item, sdk) for key, item in pairs}
+
+
+class Tuple(Type):
+    def __init__(self, items: tuple[Type, ...]) -> None:
+        self.items = items
+        self.name = f"({', '.join(item.name for item in items)}{',' * (len(items) == 1)})"
+        if all(item.fixed_size for item in items):
+            self.fixed_size = self.size(self.default)
+
+    @cached_property
+    def default(self) -> Any:
+        return tuple(item.default for item in self.items)
+
+    def size(self, value: Any) -> int:
+        return sizes.COLLECTION + sum(t.size(v) for t, v in zip(self.items, value, strict=True))
+
+    def encode(self, value: Any) -> Val:
+        return Tag.VEC, tuple(t.encode(v) for t, v in zip(self.items, value, strict=True))
+
+    def decode(self, val: Val, sdk: int) -> Any:
+        content = self._content(val, Tag.VEC)
+        if len(content) != len(self.items):
+            raise self._mismatch(f"a vec of {len(content)}")
+        return tuple(t.decode(v, sdk) for t, v in zip(self.items, content, strict=True))
+
+
+class Record(dict[str, Any]):
+    """A struct that can be hashed, and so be part of a key."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+
+class Struct(Type):
+    def __init__(self, name: str, fields: Mapping[str, Type]) -> None:
+        self.name, self.fields = name, fields
+        self._constant_size = sizes.COLLECTION + sum(
+            sizes.text(len(field)) + (type_.fixed_size or 0) for field, type_ in fields.items()
+        )
+        self._varying = [(field, t.size) for field, t in fields.items() if not t.fixed_size]
+        self.fixed_size = None if self._varying else self._constant_size
+
+    @cached_property
+    def default(self) -> Any:
+        return Record({field: type_.default for field, type_ in self.fields.items()})
+
+    def new(self, values: Mapping[str, Any]) -> Any:
+        """A value with these fields, and defaults for the rest."""
+        value = {**self.default, **values}
+        if len(value) > len(self.fields):
+            raise unknown(f"field of {self.name}", min(values.keys() - self.fields), self.fields)
+        return value
+
+    def size(self, value: Mapping[str, Any]) -> int:
+        total = self._constant_size
+        for field, size in self._varying:
+            total += size(value[field])
+        return total
+
+    def encode(self, value: Mapping[str, Any]) -> Val:
+        return Tag.MAP, tuple(
+            ((Tag.SYMBOL, field), self.fields[field].encode(value[field]))
+            for field in sorted(self.fields)
+        )
+
+    def decode(self, val: Val, sdk: int) -> Any:
+        stored = {self._content(key, Tag.SYMBOL): v for key, v in self._content(val, Tag.MAP)}
+        if sdk < LENIENT_STRUCTS_SDK and (odd := stored.keys() ^ self.fields.keys()):
+            raise self._mismatch(f"under SDK {sdk}, a struct that differs in {min(odd)!r}")
+        return Record(
+            (field, type_.decode(stored.get(field, (Tag.VOID, None)), sdk))
+            for field, type_ in self.fields.items()
+        )
+
+
+class Enum(Type):
+    """Stored by name, as a Vec led by the variant's Symbol."""
+
+    def __init__(self, name: str, variants: Mapping[str, tuple[Type, ...]]) -> None:
+        self.name, self.variants = name, variants
+        self._stored = {v: Tuple((SYMBOL, *payload)) for v, payload in variants.items()}
+        self._unit_sizes = {v: sizes.COLLECTION + SYMBOL.size(v) for v in variants}
+
+    @cached_property
+    def default(self) -> Any:
+        variant, payload = next(iter(self.variants.items()))
+        return (variant, *(type_.default for type_ in payload)) if payload else variant
+
+    def size(self, value: Any) -> int:
+        return self._unit_sizes[value] if type(value) is str else self._stored[value[0]].size(value)
+
+    def encode(self, value: Any) -> Val:
+        parts = (value,) if isinstance(value, str) else value
+        return self._stored[parts[0]].encode(parts)
+
+    def decode(self, val: Val, sdk: int) -> Any:
+        content = self._content(val, Tag.VEC)
+        variant = self._content(content[0], Tag.SYMBOL) if content else ""
+        if variant not in self.variants:
+            raise self._mismatch(f"the variant {variant!r}")
+        parts = self._stored[variant].decode(val, sdk)
+        return parts if self.variants[variant] else variant
+
+
+class IntEnum(Type):
+    """An enum with `= n` on every variant, stored as that number."""
+
+    def __init__(self, name: str, numbers: Mapping[str, int]) -> None:
+        self.name, self.numbers, self.fixed_size = name, numbers, FIXED_SIZES[Tag.U32]
+
+    @property
+    def default(self) -> Any:
+        return next(iter(self.numbers))
+
+    def size(self, value: str) -> int:
+        return FIXED_SIZES[Tag.U32]
+
+    def encode(self, value: str) -> Val:
+        return Tag.U32, self.numbers[value]
+
+    def decode(self, val: Val, sdk: int) -> Any:
+        stored = self._content(val, Tag.U32)
+        for variant, number in self.numbers.items():
+            if number == stored:
+                return variant
+        raise self._mismatch(f"the number {stored}")
+
+
+class Recursive(Type):
+    """A type named inside a Vec or Map of its own definition."""
+
+    def __init__(self, name: str, resolve: Callable[[str], Type]) -> None:
+        self.name, self._resolve = name, resolve
+
+    @cached_property
+    def target(self) -> Type:
+        return self._resolve(self.name)
+
+    @property
+    def default(self) -> Any:
+        return self.target.default
+
+    def size(self, value: Any) -> int:
+        return self.target.size(value)
+
+    def encode(self, value: Any) -> Val:
+        return self.target.encode(value)
+
+    def decode(self, val: Val, sdk: int) -> Any:
+        return self.target.decode(val, sdk)
+
+
+SYMBOL = Scalar("Symbol", Tag.SYMBOL, "")
+VAL = AnyVal()
+_NUMBERS = ("u32", "i32", "u64", "i64", "u128", "i128", "U256", "I256", "Timepoint", "Duration")
+PRIMITIVES: dict[str, Type] = {
+    type_.name: type_
+    for type_ in (
+        *(Scalar(name, Tag[name.upper()]) for name in _NUMBERS),
+        Scalar("bool", Tag.BOOL, False),
+        Scalar("()", Tag.VOID, None),
+        Scalar("Bytes", Tag.BYTES, b""),
+        String("String", Tag.STRING, ""),
+        AddressType("Address", Tag.ADDRESS, account("someone")),
+        SYMBOL,
+        VAL,
+    )
+}
