@@ -1,0 +1,1 @@
+"""`Env`: a clock, three tiers, atomic calls, a token, and the trace that they leave."""

@@ -1,0 +1,152 @@
+"""What the ledger keeps: entries, their families, and calls."""
+
+from dataclasses import dataclass
+from typing import Any, Final, Literal, NamedTuple
+
+from splitlab.layout.schema import Needed, Role
+from splitlab.layout.types import Type
+from splitlab.layout.values import Address, Val, describe
+from splitlab.protocol.arithmetic import U32_MAX
+from splitlab.protocol.limits import Usage
+from splitlab.protocol.ttl import Tier
+
+# What a call did to an entry, as bits of one int. An IntFlag would be ten times slower.
+READ: Final = 1
+WRITE: Final = 2
+REMOVE: Final = 4
+CREATE: Final = 8  # written while absent
+RESTORE: Final = 16
+GONE: Final = 32  # a temporary entry that was found expired
+LISTED: Final = 64  # named in an outside operation, not touched by the contract
+
+FOREVER: Final = U32_MAX  # `live_until` of what has no TTL of its own here
+
+# An "instance key" is part of the instance's entry. "classic" is an account or a trustline, and
+# "outside" an entry that others keep alive: calls touch those, but they are not our storage.
+Kind = Literal["data", "instance", "code", "token", "nonce", "instance key", "classic", "outside"]
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    id: int
+    name: str
+    kind: Kind
+    tier: Tier
+    role: Role
+    needed: Needed
+
+
+class Stored(NamedTuple):
+    type: Type  # the writer's
+    value: Any
+
+    @property
+    def val(self) -> Val:
+        return self.type.encode(self.value)
+
+
+class Extension(NamedTuple):
+    threshold: int
+    extend_to: int
+
+
+class LimitedExtension(NamedTuple):
+    extend_to: int
+    min_extension: int
+    max_extension: int
+
+
+Request = Extension | LimitedExtension
+
+
+class Transfer(NamedTuple):
+    sender: Address
+    recipient: Address
+    amount: int
+
+
+class Entry:
+    """One key's place on the ledger, which holds nothing while `size` is 0."""
+
+    __slots__ = (
+        *("id", "family", "owner", "key", "arguments", "key_size"),
+        *("stored", "size", "live_until"),
+        *("call", "ops", "requests", "before"),
+    )
+
+    # Set when a call first touches the entry, and meaningful until that call ends.
+    ops: int
+    requests: tuple[Request, ...]
+    before: tuple[Stored | None, int, int]
+
+    def __init__(
+        self,
+        id: int,
+        family: Family,
+        owner: Address,
+        key: Val,
+        arguments: tuple[Any, ...],
+        key_size: int,
+    ) -> None:
+        self.id, self.family, self.owner = id, family, owner
+        self.key, self.arguments, self.key_size = key, arguments, key_size
+        self.stored: Stored | None = None
+        self.size = 0
+        self.live_until = 0
+        self.call: object = False
+
+    def __repr__(self) -> str:
+        return describe(self.key)
+
+
+UNUSED = Usage(0, 0, 0, 0, 0, 0, 0, 0)
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    """One transaction. Its fees are 0 if it failed or was only simulated: neither is submitted."""
+
+    index: int
+    name: str
+    caller: Address
+    ledger: int
+    arguments: tuple[Any, ...]
+    simulated: bool
+    moment: int  # of the scenario; the calls between two waits share one
+    first_access: int
+    result: Any = None
+    error: str | None = None
+    detail: str = ""
+    rent: int = 0  # all of it, as on a receipt: data, code and TTL-entry writes
+    code_rent: int = 0
+    storage_fee: int = 0  # disk reads and writes
+    event_fee: int = 0
+    usage: Usage = UNUSED
+    transfers: tuple[Transfer, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None
+
+    @property
+    def data_rent(self) -> int:
+        return self.rent - self.code_rent
+
+    @property
+    def fee(self) -> int:
+        return self.rent + self.storage_fee + self.event_fee
+
+
+class Access(NamedTuple):
+    """A call's net effect on one entry; for a call that was undone, what it attempted."""
+
+    entry: int
+    ops: int
+    old_size: int
+    size: int
+    old_live_until: int
+    live_until: int
+    rent: int  # with its share of the TTL-entry writes
+    old_stored: Stored | None
+    stored: Stored | None
+    requests: tuple[Request, ...]  # the extensions asked for, whether or not they acted

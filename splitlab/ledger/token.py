@@ -1,0 +1,173 @@
+"""A Stellar Asset Contract: the entries and events that moving money adds to a call."""
+
+from splitlab.errors import Trap
+from splitlab.layout.layout import Key
+from splitlab.layout.schema import Needed, Policy
+from splitlab.layout.syntax import Types
+from splitlab.layout.types import Record
+from splitlab.layout.values import Address, Tag, account, contract
+from splitlab.ledger.records import FOREVER, Entry, Extension, Stored, Transfer
+from splitlab.ledger.storage import TypedKey
+from splitlab.ledger.store import INSTANCE_KEY, OPAQUE, Store
+from splitlab.protocol import sizes, ttl
+
+NATIVE = "XLM"
+STARTING_BALANCE = 10**18  # every account can afford what it is asked for
+INSTANCE_EXTENSION = Extension(threshold=103_680, extend_to=120_960)
+BALANCE_POLICY = Policy(threshold=501_120, extend_to=518_400)
+STRKEY_LENGTH = 56
+WASM_HASH = 32
+
+TYPES = Types(
+    {
+        "Balance": {"amount": "i128", "authorized": "bool", "clawback": "bool"},
+        "Allowance": {"amount": "i128", "live_until_ledger": "u32"},
+        "Parties": {"from": "Address", "spender": "Address"},
+        "Metadata": {"decimal": "u32", "name": "String", "symbol": "String"},
+        "Issued": {"asset_code": "String", "issuer": "BytesN<32>"},
+        "AssetInfo": ["Native", "AlphaNum4(Issued)", "AlphaNum12(Issued)"],
+        "InstanceKey": ["Admin", "AssetInfo"],
+    }
+)
+AMOUNT = TYPES.type("i128")
+APPROVAL = TYPES.type("(i128, u32)")
+BALANCE = Key(
+    "Token.Balance", TYPES.shape("DataKey::Balance(Address)"), TYPES.type("Balance"), "persistent"
+)
+ALLOWANCE = Key(
+    "Token.Allowance",
+    TYPES.shape("DataKey::Allowance(Parties)"),
+    TYPES.type("Allowance"),
+    "temporary",
+    needed=Needed.parse("one call"),  # it is meant to end
+)
+
+
+class Token:
+    def __init__(self, store: Store, asset: str, *, kept_alive: bool) -> None:
+        self.asset, self.address, self.issuer = asset, contract("token"), account("issuer")
+        self._store = store
+        self._name_length = len("native") if asset == NATIVE else len(asset) + 1 + STRKEY_LENGTH
+        self._balances = TypedKey(store, BALANCE, BALANCE_POLICY, 0, self.address, "token")
+        self._allowances = TypedKey(store, ALLOWANCE, None, 0, self.address, "token")
+        self._parties: dict[tuple[Address, Address], object] = {}
+        self._classic: dict[tuple[str, Address], Entry] = {}
+        family = store.family("Token.Instance", "outside" if kept_alive else "token", "persistent")
+        self.instance = store.entry(family, self.address, INSTANCE_KEY)
+        self.instance.stored, self.instance.size = OPAQUE, self._instance_size()
+        self.instance.live_until = (
+            FOREVER if kept_alive else ttl.min_live_until(store.network, store.ledger, False)
+        )
+
+    def balance(self, holder: Address) -> int:
+        self._enter()
+        if holder.is_contract:
+            return int(self._balances.get(holder, default=BALANCE.type.default)["amount"])
+        entry = self._holding(holder)
+        self._store.read(entry)
+        return int(entry.stored.value if entry.stored else 0)
+
+    def decimals(self) -> int:
+        self._store.read(self.instance)
+        return 7
+
+    def transfer(self, sender: Address, recipient: Address, amount: int) -> None:
+        self._enter(amount)
+        self._change(sender, -amount)
+        self._change(recipient, amount)
+        self._emit("transfer", sender, recipient, AMOUNT.size(amount))
+        assert self._store.call
+        self._store.call.transfers += (Transfer(sender, recipient, amount),)
+
+    def approve(self, owner: Address, spender: Address, amount: int, live_until: int) -> None:
+        store, parties = self._store, self._between(owner, spender)
+        self._enter(amount)
+        if live_until > ttl.max_live_until(store.network, store.ledger) or (
+            amount and live_until < store.ledger
+        ):
+            raise Trap("Token/AllowanceError", f"an allowance cannot end at ledger {live_until:,}")
+        if self._allowances.has(parties) or amount:
+            self._allowances.set(parties, to={"amount": amount, "live_until_ledger": live_until})
+        if amount:
+            lifetime = live_until - store.ledger
+            self._allowances.extend_ttl(parties, threshold=lifetime, extend_to=lifetime)
+        self._emit("approve", owner, spender, APPROVAL.size((amount, live_until)))
+
+    def transfer_from(
+        self, spender: Address, sender: Address, recipient: Address, amount: int
+    ) -> None:
+        self._enter(amount)
+        parties = self._between(sender, spender)
+        allowance = self._allowances.get(parties, default=ALLOWANCE.type.default)
+        allowed = allowance["amount"] if allowance["live_until_ledger"] >= self._store.ledger else 0
+        if allowed < amount:
+            raise Trap("Token/AllowanceError", f"{sender} allows {allowed:,}, not {amount:,}")
+        if amount:
+            self._allowances.set(parties, to=allowance | {"amount": allowed - amount})
+        self.transfer(sender, recipient, amount)
+
+    def account_entry(self, holder: Address) -> Entry:
+        return self._classic_entry("Account", holder, sizes.ACCOUNT_ENTRY)
+
+    def _enter(self, amount: int = 0) -> None:
+        if amount < 0:
+            raise Trap("Token/NegativeAmountError", f"the amount is {amount:,}")
+        if self._store.read(self.instance) and self._store.call:
+            self._store.extend(self.instance, INSTANCE_EXTENSION)
+
+    def _change(self, holder: Address, amount: int) -> None:
+        if holder.is_contract:
+            self._change_balance(holder, amount)
+        elif holder != self.issuer or self.asset == NATIVE:  # an issuer mints and burns
+            entry = self._holding(holder)
+            assert entry.stored
+            held = _after(holder, entry.stored.value, amount)
+            self._store.put(entry, Stored(AMOUNT, held), entry.size)
+
+    def _change_balance(self, holder: Address, amount: int) -> None:
+        balance = self._balances.get(holder)
+        if balance is None:
+            if self.asset != NATIVE:  # its flags decide whether the holder is authorised
+                self._store.read(self.account_entry(self.issuer))
+            balance = {"amount": 0, "authorized": True, "clawback": False}
+        held = _after(holder, balance["amount"], amount)
+        self._balances.set(holder, to=balance | {"amount": held})
+
+    def _holding(self, holder: Address) -> Entry:
+        if self.asset == NATIVE:
+            return self.account_entry(holder)
+        return self._classic_entry("Trustline", holder, sizes.trustline_entry(self.asset))
+
+    def _classic_entry(self, name: str, holder: Address, size: int) -> Entry:
+        if (name, holder) not in self._classic:
+            family = self._store.family(name, "classic", "persistent")
+            key = Tag.VEC, ((Tag.SYMBOL, name), (Tag.ADDRESS, holder))
+            entry = self._classic[name, holder] = self._store.entry(family, holder, key)
+            entry.stored, entry.size = Stored(AMOUNT, STARTING_BALANCE), size
+            entry.live_until = FOREVER
+        return self._classic[name, holder]
+
+    def _between(self, owner: Address, spender: Address) -> object:
+        if (owner, spender) not in self._parties:
+            self._parties[owner, spender] = Record({"from": owner, "spender": spender})
+        return self._parties[owner, spender]
+
+    def _emit(self, name: str, first: Address, second: Address, data: int) -> None:
+        topics = sizes.text(len(name)) + first.size + second.size + sizes.text(self._name_length)
+        self._store.event_bytes += sizes.EVENT + topics + data
+
+    def _instance_size(self) -> int:
+        key, native = TYPES.type("InstanceKey"), self.asset == NATIVE
+        metadata = {"name": " " * self._name_length, "symbol": "native" if native else self.asset}
+        width = 4 if len(self.asset) <= 4 else 12
+        info = "Native" if native else (f"AlphaNum{width}", {"asset_code": " " * width})
+        stored = sizes.text(len("METADATA")) + TYPES.type("Metadata").size(metadata)
+        stored += key.size("AssetInfo") + TYPES.type("AssetInfo").size(info)
+        stored += 0 if native else key.size("Admin") + self.issuer.size
+        return sizes.EMPTY_INSTANCE - WASM_HASH + stored
+
+
+def _after(holder: Address, held: int, change: int) -> int:
+    if held + change < 0:
+        raise Trap("Token/BalanceError", f"{holder} holds {held:,}, not {-change:,}")
+    return held + change
