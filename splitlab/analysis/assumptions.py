@@ -1,0 +1,72 @@
+"""What a run takes for granted and what it leaves out, in sentences."""
+
+from splitlab.ledger.env import ASSUMED_CODE_RENT_FACTOR
+from splitlab.ledger.token import NATIVE
+from splitlab.ledger.trace import Trace
+from splitlab.simulation.plan import ASSUMED_POLICY, Plan
+
+LEFT_OUT = (
+    "Left out: CPU instructions, memory, transaction size, the inclusion fee, the contract's own"
+    " events, and return values larger than void."
+)
+
+
+def assumptions(plan: Plan, trace: Trace) -> list[str]:
+    options, layout = plan.options, plan.layout
+    used = {trace.families[id].name for id in set(trace.family.tolist())}
+    assumed_keys: dict[str, list[str]] = {}
+    for key in layout.keys.values():
+        if key.assumed and key.name in used:
+            assumed_keys.setdefault(key.assumed, []).append(key.name)
+    token = "XLM" if options.asset == NATIVE else f"an issued asset, {options.asset}"
+    upkeep = "others keep its instance alive" if options.token_kept_alive else "nobody else uses it"
+    assumed = [
+        *_code(plan),
+        f"A ledger closes every {plan.network.ledger_target_close_time_milliseconds / 1000:g} s.",
+        "Callers authorise as the source account, so no nonce is stored."
+        if options.auth == "source"
+        else "Callers authorise by short-lived signatures, each leaving a nonce.",
+        f"The token is {token}; {upkeep}. Accounts have no extensions and ample funds.",
+        "A call that would fail is caught in simulation, so it is never submitted and is free.",
+        *layout.file.assumptions,
+        *(f"{', '.join(names)}: {assumption}" for assumption, names in assumed_keys.items()),
+        *_unstated_policies(plan),
+    ]
+    return [
+        f"Network: {plan.network}.",
+        *(f"What-if: {what_if}" for what_if in what_ifs(plan)),
+        *(f"Assumed: {assumption}" for assumption in assumed),
+        LEFT_OUT,
+    ]
+
+
+def what_ifs(plan: Plan) -> list[str]:
+    """Where the settings go beyond the real contract, or do nothing."""
+    sets_ttl = any(name.startswith(("threshold", "extend_to")) for name in plan.settings)
+    idle = sets_ttl and not any(policy.extends for policy in plan.layout.policies.values())
+    note = (
+        "This design never extends, so threshold and extend_to do nothing until extend_on is set."
+    )
+    return [*plan.parameters.what_ifs(), *([note] if idle else [])]
+
+
+def _code(plan: Plan) -> list[str]:
+    assumed = []
+    if not (plan.options.wasm_bytes or plan.layout.file.code):
+        assumed.append(f"The Wasm is {plan.wasm_bytes:,} B.")
+    if not plan.code_rent_bytes:
+        assumed.append(f"The code pays rent on {ASSUMED_CODE_RENT_FACTOR} times the Wasm's size.")
+    return assumed
+
+
+def _unstated_policies(plan: Plan) -> list[str]:
+    written = plan.design.layout(plan.layout.variant).policies
+    return [
+        f"{name} is extended with threshold {policy.threshold:,} and extend_to"
+        f" {policy.extend_to:,}, where the layout gives no figures."
+        for name, policy in plan.layout.policies.items()
+        if name not in written
+        and policy.extends
+        and ASSUMED_POLICY.extend_to == policy.extend_to
+        and not any(setting.startswith("extend_to") for setting in plan.settings)
+    ]

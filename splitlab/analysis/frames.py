@@ -1,0 +1,121 @@
+"""A trace as tables: its entries, calls, accesses and expiries."""
+
+from operator import attrgetter
+
+import numpy as np
+import pandas as pd
+
+from splitlab.analysis.spans import OUTCOMES, Spans
+from splitlab.layout.layout import Layout
+from splitlab.ledger import records
+from splitlab.ledger.trace import Ints, Trace
+from splitlab.protocol.limits import Usage
+
+OPERATIONS = {
+    "read": records.READ,
+    "written": records.WRITE,
+    "created": records.CREATE,
+    "removed": records.REMOVE,
+    "restored": records.RESTORE,
+    "gone": records.GONE,
+}
+FEES = ("rent", "data_rent", "code_rent", "storage_fee", "event_fee", "fee")
+
+
+def entries(spans: Spans) -> pd.DataFrame:
+    trace = spans.trace
+    kept = spans.remains & ~trace.of_kind("instance key")[spans.row]
+    rent = np.zeros(len(trace.entries), np.int64)
+    np.add.at(rent, trace.entry, trace.rent)
+    return identify(trace, spans.entry[kept]).assign(
+        bytes=spans.size[kept],
+        live_until=spans.live_until[kept],
+        archived=spans.expires[kept],
+        rent=rent[spans.entry[kept]],
+    )
+
+
+def calls(trace: Trace) -> pd.DataFrame:
+    def column(name: str) -> list[object]:
+        return list(map(attrgetter(name), trace.calls))
+
+    frame = pd.DataFrame(
+        {
+            "name": column("name"),
+            "ledger": trace.call_ledger,
+            "day": trace.day(trace.call_ledger),
+            "caller": column("caller.name"),
+            **{fee: column(fee) for fee in FEES},
+            "error": pd.Series(column("error"), dtype=object),
+            "detail": column("detail"),
+            "simulated": column("simulated"),
+        }
+    )
+    return frame.join(pd.DataFrame(column("usage"), columns=Usage._fields)).rename_axis("call")
+
+
+def accesses(trace: Trace) -> pd.DataFrame:
+    has_ttl = (trace.size > 0) & (trace.live_until != records.FOREVER)
+    starts_anew = trace.ops & (records.CREATE | records.RESTORE) > 0
+    temporary = trace.of_tier("temporary")
+    minimum = np.where(temporary, trace.network.min_temporary_ttl, trace.network.min_persistent_ttl)
+    unextended = np.maximum(trace.old_live_until, (trace.ledger + minimum - 1) * starts_anew)
+    frame = identify(trace, trace.entry)
+    frame.insert(0, "call", trace.call)
+    return frame.assign(
+        ledger=trace.ledger,
+        **{name: trace.ops & bit > 0 for name, bit in OPERATIONS.items()},
+        extended=has_ttl & (trace.live_until > unextended),
+        old_bytes=trace.old_size,
+        bytes=trace.size,
+        live_until=pd.arrays.IntegerArray(trace.live_until, ~has_ttl),
+        rent=trace.rent,
+        applied=trace.applied,
+    )
+
+
+def expiries(spans: Spans) -> pd.DataFrame:
+    """Each time an entry ran out, on its first ledger expired, with the next call to touch it."""
+    trace, expired = spans.trace, np.flatnonzero(spans.expires)
+    expired = expired[np.argsort(spans.live_until[expired], kind="stable")]
+    ledger = spans.live_until[expired] + 1
+    next_call = trace.call[np.roll(spans.row, -1)[expired]]
+    return identify(trace, spans.entry[expired]).assign(
+        ledger=ledger,
+        day=trace.day(ledger),
+        outcome=np.array(list(OUTCOMES))[spans.outcomes(expired)],
+        bytes=spans.size[expired],
+        call=pd.arrays.IntegerArray(next_call, spans.is_last[expired]),
+    )
+
+
+def keys(layout: Layout) -> pd.DataFrame:
+    rows = []
+    for key in layout.keys.values():
+        policy = layout.policy(key)
+        rows.append(
+            {
+                "name": key.name,
+                "key": key.shape.text,
+                "tier": key.tier,
+                "type": key.type.name,
+                "threshold": policy and policy.threshold,
+                "extend_to": policy and policy.extend_to,
+                "extend_on": ", ".join((*policy.on, *policy.calls)) if policy else "never",
+                "role": key.role,
+                "needed": key.needed.text,
+                "purpose": key.purpose,
+                "assumed": key.assumed,
+            }
+        )
+    frame = pd.DataFrame(rows)
+    return frame.astype({"threshold": "Int64", "extend_to": "Int64"}) if rows else frame
+
+
+def identify(trace: Trace, entry_ids: Ints) -> pd.DataFrame:
+    """The columns that say which entry a row is about."""
+    distinct, position = np.unique(entry_ids, return_inverse=True)
+    named = (trace.entries[id] for id in distinct.tolist())
+    rows = [(e.family.name, repr(e), e.family.kind, e.family.tier) for e in named]
+    frame = pd.DataFrame(rows, columns=["name", "key", "kind", "tier"], dtype="str")
+    return frame.take(position).reset_index(drop=True)

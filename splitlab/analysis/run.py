@@ -1,0 +1,92 @@
+"""A finished simulation, and the tables that describe it."""
+
+from functools import cached_property
+
+import pandas as pd
+
+from splitlab.analysis import frames
+from splitlab.analysis.assumptions import assumptions
+from splitlab.analysis.spans import Spans
+from splitlab.analysis.summary import Summary, summarise
+from splitlab.analysis.timeline import Timeline
+from splitlab.ledger.trace import Trace
+from splitlab.simulation.plan import Plan
+
+
+class Run:
+    """Money is in stroops, sizes in bytes. docs/api.md lists each frame's columns."""
+
+    def __init__(self, plan: Plan, trace: Trace, *, scripted: bool = False) -> None:
+        """A `scripted` run took its calls from the user, not from the plan's scenario."""
+        self.plan, self.trace, self.scripted = plan, trace, scripted
+        self.layout, self.network = trace.layout or plan.layout, plan.network
+
+    @classmethod
+    def of(cls, plan: Plan) -> "Run":
+        return cls(plan, plan.play().trace)
+
+    def __repr__(self) -> str:
+        return f"{self.title} on {self.network}\n{self.summary!r}"
+
+    @property
+    def title(self) -> str:
+        story = "scripted" if self.scripted else self.plan.scenario.name
+        return f"{self.layout.title} ({self.layout.variant}, {story})"
+
+    @cached_property
+    def spans(self) -> Spans:
+        return Spans(self.trace)
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline(self.spans)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return summarise(self.spans)
+
+    @cached_property
+    def assumptions(self) -> list[str]:
+        return assumptions(self.plan, self.trace)
+
+    @property
+    def estimate(self) -> int | None:
+        """The size that the contract's own document expects, if it gives one."""
+        estimate = self.plan.contract.estimate
+        return estimate(self.plan.parameters) if estimate and not self.scripted else None
+
+    @cached_property
+    def entries(self) -> pd.DataFrame:
+        """Every ledger entry at the end, archived ones included, the instance as one."""
+        return frames.entries(self.spans)
+
+    @cached_property
+    def calls(self) -> pd.DataFrame:
+        """Every transaction, with who paid what and how much of each limit it used."""
+        return frames.calls(self.trace)
+
+    @cached_property
+    def accesses(self) -> pd.DataFrame:
+        """Each call's net effect on each entry, or key in the instance, that it touched."""
+        return frames.accesses(self.trace)
+
+    @cached_property
+    def expiries(self) -> pd.DataFrame:
+        """Every expiry, as dormant, restored, lapsed or lost."""
+        return frames.expiries(self.spans)
+
+    @cached_property
+    def growth(self) -> pd.DataFrame:
+        """Each family's entries, bytes and remaining TTL over time."""
+        return self.timeline.growth()
+
+    @cached_property
+    def placement(self) -> pd.DataFrame:
+        """Each family's tier, final size and rent."""
+        return self.timeline.placement()
+
+    @cached_property
+    def payers(self) -> pd.DataFrame:
+        """What each caller paid, dearest first."""
+        paid = self.calls.groupby("caller")[list(frames.FEES)].sum()
+        return paid.sort_values("fee", ascending=False, kind="stable").reset_index()

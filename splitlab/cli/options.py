@@ -1,0 +1,41 @@
+"""The arguments that every command about a contract takes."""
+
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Any
+
+import click
+
+from splitlab.api.runs import design_for
+from splitlab.contracts import contract_for
+from splitlab.errors import InputError
+from splitlab.simulation.plan import Plan
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+def takes_plan(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add CONTRACT, --variant, --set and --network, and pass them on as one `Plan`."""
+
+    @click.argument("contract")
+    @click.option("--variant", help="One of the layout's variants.")
+    @click.option("--set", "assignments", multiple=True, metavar="NAME=VALUE", help="A setting.")
+    @click.option("--network", help="mainnet (default), testnet, sdk-test or a network file.")
+    @wraps(command)
+    def with_plan(
+        contract: str, variant: str | None, assignments: list[str], network: str | None, **rest: Any
+    ) -> Any:
+        given = {"variant": variant, "network": network, **settings(assignments)}
+        return command(Plan(design_for(contract), contract_for, given), **rest)
+
+    return with_plan
+
+
+def settings(assignments: Iterable[str]) -> dict[str, str]:
+    parsed = {}
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"{assignment!r}: write a setting as NAME=VALUE, such as members=10")
+        parsed[name.strip()] = value.strip()
+    return parsed

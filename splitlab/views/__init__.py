@@ -1,0 +1,1 @@
+"""Figures made from frames, and the dashboards and reports made of them."""
