@@ -65,9 +65,13 @@ def slider(
     most: float,
     slide_to: float | None = None,
     step: float = 1,
+    follows: str | None = None,
 ) -> Any:
-    """A numeric parameter, valid from `least` to `most`; its slider may end sooner."""
-    extra: dict[str, Any] = {"slider": [least, slide_to or most, step]}
+    """A numeric parameter, valid from `least` to `most`; its slider may end sooner.
+
+    One whose default is `None` shows the value of the parameter that it `follows` until moved.
+    """
+    extra: dict[str, Any] = {"slider": [least, slide_to or most, step], "follows": follows}
     return Field(
         default, title=title, description=description, ge=least, le=most, json_schema_extra=extra
     )
