@@ -52,8 +52,8 @@ class Env:
         **overrides: int,
     ) -> None:
         self.network = load_network(network, **overrides)
-        if not 0 < wasm_bytes <= self.network.contract_max_size_bytes:
-            most = self.network.contract_max_size_bytes
+        most = sizes.largest_wasm(self.network.contract_max_size_bytes)
+        if not 0 < wasm_bytes <= most:
             raise InputError(f"wasm_bytes: the network takes 1 to {most:,}, not {wasm_bytes:,}")
         self.start_ledger, self.signed = self._checked(ledger), signed
         rent_bytes = code_rent_bytes or wasm_bytes * ASSUMED_CODE_RENT_FACTOR
@@ -71,9 +71,11 @@ class Env:
             self.upgrade(layout)
         with self._operation("upload", "deployer"):
             store.put(store.code, OPAQUE, sizes.code_entry(wasm_bytes))
+            store.event_bytes = sizes.text(sizes.HASH)  # what it returns
         with self._operation("deploy", "deployer"):
             store.put(store.instance, OPAQUE, sizes.NEW_INSTANCE)
             store.read(store.code)
+            store.event_bytes = sizes.CONTRACT_ADDRESS
 
     def __repr__(self) -> str:
         return f"<Env at ledger {self.ledger:,} of {self.network}>"
@@ -111,6 +113,14 @@ class Env:
             self.enter(name)
             yield call
 
+    def token_call(
+        self, name: str, caller: str | Address = "caller"
+    ) -> AbstractContextManager[Call]:
+        """One transaction on the token itself, such as `approve`: the contract is not loaded."""
+        call = self.store.begin(name, _address(caller))
+        self.store.event_bytes = sizes.VOID
+        return self._settled(call)
+
     def enter(self, name: str) -> None:
         """What the layout has every call, or this one, do first."""
         if request := self._every_call or self._named_calls.get(name):
@@ -134,10 +144,12 @@ class Env:
     def sign(self, signer: str | Address, *, live_until: int = 0) -> None:
         """Consume a signed authorisation that expires at that ledger; by default, soon."""
         store, signer = self.store, _address(signer)
+        if live_until > ttl.max_live_until(self.network, store.ledger):
+            raise Trap("Auth/InvalidAction", f"a signature cannot last to ledger {live_until:,}")
         if not signer.is_contract:
             store.read(self.token.account_entry(signer))
         family = store.family("Auth.Nonce", "nonce", "temporary", "cache")
-        key = Tag.NONCE_KEY, len(store.calls)
+        key = Tag.NONCE_KEY, len(store.entries)
         nonce = store.entry(family, signer, key, key_size=NONCE_KEY_SIZE)
         owner_excess = signer.size - sizes.CONTRACT_ADDRESS
         store.write(nonce, OPAQUE, sizes.VOID + owner_excess)

@@ -135,9 +135,9 @@ class Store:
         entry.requests += (request,)
         threshold, extend_to = request
         network, ledger = self.network, self.ledger
-        ttl.check_extension(network, ledger, entry.family.tier == "temporary", threshold, extend_to)
-        if not entry.size:
+        if not entry.size and threshold <= extend_to:  # the host checks the arguments first
             raise _missing(entry)
+        ttl.check_extension(network, ledger, entry.family.tier == "temporary", threshold, extend_to)
         if ttl.is_due(ledger, entry.live_until, threshold):
             entry.live_until = ttl.extended(network, ledger, entry.live_until, extend_to)
 

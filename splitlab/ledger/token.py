@@ -10,13 +10,13 @@ from splitlab.ledger.records import FOREVER, Entry, Extension, Stored, Transfer
 from splitlab.ledger.storage import TypedKey
 from splitlab.ledger.store import INSTANCE_KEY, OPAQUE, Store
 from splitlab.protocol import sizes, ttl
+from splitlab.protocol.arithmetic import I64_MAX
 
 NATIVE = "XLM"
 STARTING_BALANCE = 10**18  # every account can afford what it is asked for
 INSTANCE_EXTENSION = Extension(threshold=103_680, extend_to=120_960)
 BALANCE_POLICY = Policy(threshold=501_120, extend_to=518_400)
 STRKEY_LENGTH = 56
-WASM_HASH = 32
 
 TYPES = Types(
     {
@@ -30,7 +30,8 @@ TYPES = Types(
     }
 )
 AMOUNT = TYPES.type("i128")
-APPROVAL = TYPES.type("(i128, u32)")
+AMOUNT_SIZE = AMOUNT.size(0)
+APPROVAL_SIZE = TYPES.type("(i128, u32)").size((0, 0))
 BALANCE = Key(
     "Token.Balance", TYPES.shape("DataKey::Balance(Address)"), TYPES.type("Balance"), "persistent"
 )
@@ -47,6 +48,7 @@ class Token:
     def __init__(self, store: Store, asset: str, *, kept_alive: bool) -> None:
         self.asset, self.address, self.issuer = asset, contract("token"), account("issuer")
         self._store = store
+        self._minter = None if asset == NATIVE else self.issuer  # who has no trustline
         self._name_length = len("native") if asset == NATIVE else len(asset) + 1 + STRKEY_LENGTH
         self._balances = TypedKey(store, BALANCE, BALANCE_POLICY, 0, self.address, "token")
         self._allowances = TypedKey(store, ALLOWANCE, None, 0, self.address, "token")
@@ -63,6 +65,8 @@ class Token:
         self._enter()
         if holder.is_contract:
             return int(self._balances.get(holder, default=BALANCE.type.default)["amount"])
+        if holder == self._minter:
+            return I64_MAX
         entry = self._holding(holder)
         self._store.read(entry)
         return int(entry.stored.value if entry.stored else 0)
@@ -73,9 +77,14 @@ class Token:
 
     def transfer(self, sender: Address, recipient: Address, amount: int) -> None:
         self._enter(amount)
-        self._change(sender, -amount)
-        self._change(recipient, amount)
-        self._emit("transfer", sender, recipient, AMOUNT.size(amount))
+        self._change(sender, -amount, creates=False)
+        self._change(recipient, amount, creates=True)
+        if sender == self._minter != recipient:
+            self._emit("mint", recipient.size + AMOUNT_SIZE)
+        elif recipient == self._minter != sender:
+            self._emit("burn", sender.size + AMOUNT_SIZE)
+        else:
+            self._emit("transfer", sender.size + recipient.size + AMOUNT_SIZE)
         assert self._store.call
         self._store.call.transfers += (Transfer(sender, recipient, amount),)
 
@@ -86,12 +95,14 @@ class Token:
             amount and live_until < store.ledger
         ):
             raise Trap("Token/AllowanceError", f"an allowance cannot end at ledger {live_until:,}")
-        if self._allowances.has(parties) or amount:
+        old = self._allowances.get(parties)
+        if old or amount:
             self._allowances.set(parties, to={"amount": amount, "live_until_ledger": live_until})
-        if amount:
+        # The token goes by the deadline that it stored, even if an approval of 0 set it.
+        if amount and live_until > (old["live_until_ledger"] if old else 0):
             lifetime = live_until - store.ledger
             self._allowances.extend_ttl(parties, threshold=lifetime, extend_to=lifetime)
-        self._emit("approve", owner, spender, APPROVAL.size((amount, live_until)))
+        self._emit("approve", owner.size + spender.size + APPROVAL_SIZE)
 
     def transfer_from(
         self, spender: Address, sender: Address, recipient: Address, amount: int
@@ -115,20 +126,22 @@ class Token:
         if self._store.read(self.instance) and self._store.call:
             self._store.extend(self.instance, INSTANCE_EXTENSION)
 
-    def _change(self, holder: Address, amount: int) -> None:
+    def _change(self, holder: Address, amount: int, *, creates: bool) -> None:
         if holder.is_contract:
-            self._change_balance(holder, amount)
-        elif holder != self.issuer or self.asset == NATIVE:  # an issuer mints and burns
+            self._change_balance(holder, amount, creates)
+        elif holder != self._minter:
             entry = self._holding(holder)
             assert entry.stored
             held = _after(holder, entry.stored.value, amount)
             self._store.put(entry, Stored(AMOUNT, held), entry.size)
 
-    def _change_balance(self, holder: Address, amount: int) -> None:
+    def _change_balance(self, holder: Address, amount: int, creates: bool) -> None:
         balance = self._balances.get(holder)
         if balance is None:
             if self.asset != NATIVE:  # its flags decide whether the holder is authorised
                 self._store.read(self.account_entry(self.issuer))
+            if not (creates or amount):
+                return
             balance = {"amount": 0, "authorized": True, "clawback": False}
         held = _after(holder, balance["amount"], amount)
         self._balances.set(holder, to=balance | {"amount": held})
@@ -152,9 +165,10 @@ class Token:
             self._parties[owner, spender] = Record({"from": owner, "spender": spender})
         return self._parties[owner, spender]
 
-    def _emit(self, name: str, first: Address, second: Address, data: int) -> None:
-        topics = sizes.text(len(name)) + first.size + second.size + sizes.text(self._name_length)
-        self._store.event_bytes += sizes.EVENT + topics + data
+    def _emit(self, name: str, addresses_and_data: int) -> None:
+        """Every event's topics start with its name and end with the asset's."""
+        names = sizes.text(len(name)) + sizes.text(self._name_length)
+        self._store.event_bytes += sizes.EVENT + names + addresses_and_data
 
     def _instance_size(self) -> int:
         key, native = TYPES.type("InstanceKey"), self.asset == NATIVE
@@ -164,7 +178,7 @@ class Token:
         stored = sizes.text(len("METADATA")) + TYPES.type("Metadata").size(metadata)
         stored += key.size("AssetInfo") + TYPES.type("AssetInfo").size(info)
         stored += 0 if native else key.size("Admin") + self.issuer.size
-        return sizes.EMPTY_INSTANCE - WASM_HASH + stored
+        return sizes.EMPTY_INSTANCE - sizes.HASH + stored
 
 
 def _after(holder: Address, held: int, change: int) -> int:

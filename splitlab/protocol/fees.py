@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 MIN_FEE_PER_RENT_1KB = 1_000
 CODE_RENT_DIVISOR = 3
+CODE_RENT_ROUNDS_UP_FROM = 26  # the protocol
 TX_RESULT_BYTES = 300
 INSTRUCTIONS_INCREMENT = 10_000
 
@@ -81,7 +82,10 @@ def entry_rent(
     )
     growth = rent_for(network, is_persistent, xp.maximum(new_size - old_size, 0), prepaid, xp)
     rent = xp.minimum(extension + growth, I64_MAX)
-    return ceil_div(rent, CODE_RENT_DIVISOR) if is_code else rent
+    if not is_code:
+        return rent
+    rounds_up = network.protocol_version >= CODE_RENT_ROUNDS_UP_FROM
+    return ceil_div(rent, CODE_RENT_DIVISOR) if rounds_up else rent // CODE_RENT_DIVISOR
 
 
 def per_1kb(size: Number, fee: int, xp: Any = INTEGERS) -> Number:

@@ -7,6 +7,7 @@ EMPTY_INSTANCE = 108  # plus every key and value
 TTL_ENTRY = 48
 ACCOUNT_ENTRY = 92  # without extensions or signers
 EVENT = 52  # plus topics and data
+HASH = 32
 
 VOID = 4
 COLLECTION = 12  # a Vec or Map; plus items
@@ -25,6 +26,11 @@ def text(length: int) -> int:
 
 def code_entry(wasm_bytes: int) -> int:
     return 100 + padded(wasm_bytes)
+
+
+def largest_wasm(contract_max_size_bytes: int) -> int:
+    """The limit is on the whole code entry, not on the file."""
+    return (contract_max_size_bytes - code_entry(0)) & ~3
 
 
 def trustline_entry(asset_code: str) -> int:

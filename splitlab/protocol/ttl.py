@@ -8,6 +8,7 @@ from splitlab.protocol.network import Network
 
 Tier = Literal["instance", "persistent", "temporary"]
 TIERS: tuple[Tier, ...] = ("instance", "persistent", "temporary")
+OVERFLOW_CLAMPED_FROM = 29  # the protocol from which `extend_to = u32::MAX` no longer traps
 
 
 def min_live_until(network: Network, ledger: Number, temporary: bool) -> Number:
@@ -57,7 +58,7 @@ def check_extension(
             f"a temporary entry cannot be extended to {extend_to:,} ledgers;"
             f" the most is {network.max_entry_ttl - 1:,}",
         )
-    if ledger + extend_to > U32_MAX:
+    if ledger + extend_to > U32_MAX and network.protocol_version < OVERFLOW_CLAMPED_FROM:
         raise Trap("Context/InternalError", f"ledger + extend_to {extend_to:,} overflows a u32")
 
 

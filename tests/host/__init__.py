@@ -1,0 +1,1 @@
+"""The comparison with the real Soroban host. docs/validation.md describes it."""

@@ -1,0 +1,37 @@
+"""splitlab against what the real host did, with no tolerance."""
+
+from collections import Counter
+
+import pytest
+
+from tests.host import evidence, recording, replay
+
+RECORDED = recording.load()
+RANDOM = list(RECORDED["random"].values())
+SCRIPTS = RECORDED["random"] | RECORDED["scenarios"]
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_a_script_does_what_it_did_on_the_host(name):
+    assert replay.first_disagreement(SCRIPTS[name]) is None
+
+
+def test_the_fee_functions_give_what_the_hosts_gave():
+    inputs, reports = zip(*RECORDED["fees"], strict=True)
+    assert tuple(map(replay.fee_report, inputs)) == reports
+
+
+@pytest.mark.parametrize("fault", evidence.FAULTS)
+def test_the_comparison_catches_a_planted_fault(fault):
+    assert evidence.is_caught(fault, RANDOM)
+
+
+def test_the_scripts_reach_every_edge_often():
+    reached = sum(map(evidence.edges, RANDOM), Counter())
+    traps = {edge for edge in reached if edge.startswith("trap")}
+    assert (len(traps), len(reached.keys() - traps)) == (7, 15)
+    assert min(reached.values()) >= 10
+
+
+def test_the_recording_stays_small():
+    assert recording.RECORDING.stat().st_size < 1_000_000
