@@ -1,0 +1,138 @@
+"""A workload's counts and rates as sliders."""
+
+from math import ceil, prod
+from typing import Any, ClassVar, NamedTuple
+
+from pydantic import create_model
+
+from splitlab.contracts.workload.assumed import ASSUMPTION
+from splitlab.contracts.workload.schema import MAX_COUNT, MAX_DAYS, MAX_PER_DAY, Duration
+from splitlab.contracts.workload.uses import MAX_LENGTH, Use, Workload
+from splitlab.errors import InputError
+from splitlab.protocol.network import SETTINGS, Network
+from splitlab.simulation.plan import TTL_SETTINGS, Options
+from splitlab.simulation.scenario import Parameters, slider
+from splitlab.units import DAY
+
+SPANS = {
+    "wait": "Before the first call",
+    "over": "The time across which the series start",
+    "every": "Between two calls of a series",
+}
+UNSTATED = {"text_bytes": (16, "Text length", "bytes"), "list_items": (3, "List length", "items")}
+# `dict(parameters)` would take an attribute named "keys" for a method.
+TAKEN = {"variant", "scenario", "network", "model", "tier", "keys", "workload"}
+TAKEN |= {*TTL_SETTINGS, *SETTINGS, *Options.model_fields}
+SHOWN_PLACES = 6
+
+
+class Timing(NamedTuple):
+    """In seconds."""
+
+    wait: float
+    over: float
+    every: float
+    times: int | None  # None: until the workload ends
+
+
+class WorkloadParameters(Parameters):
+    workload: ClassVar[Workload]
+
+    def value(self, name: str) -> Any:
+        return getattr(self, name, 0)
+
+    def timing(self, use: Use, network: Network | None = None) -> Timing:
+        wait, over, every = (self._seconds(use, name, network) for name in SPANS)
+        if per_day := self.value(_setting(use, "per_day")):
+            every = DAY / per_day
+        times = None if use.table.is_endless else getattr(self, _setting(use, "times"), 1)
+        return Timing(wait, over, every, times)
+
+    def length(self, place: str, setting: str) -> int:
+        length = self.workload.lengths.get(place, setting)
+        return int(self.value(length)) if isinstance(length, str) else length
+
+    def calls_of(self, use: Use) -> int:
+        wait, _, every, times = self.timing(use)
+        if times is None:
+            times = max(ceil((self.value("days") * DAY - wait) / every), 0)
+        return int(times * prod(map(self.value, use.table.each)))
+
+    def calls(self) -> int:
+        return sum(map(self.calls_of, self.workload.uses.values()))
+
+    def assumptions(self) -> list[str]:
+        assumed = [ASSUMPTION] if self.workload.is_assumed else []
+        for setting, (_, _, unit) in UNSTATED.items():
+            if places := [p for p, follows in self.workload.unstated.items() if follows == setting]:
+                more = len(places) - SHOWN_PLACES
+                named = ", ".join(places[:SHOWN_PLACES]) + (f" and {more:,} more" * (more > 0))
+                assumed.append(f"{named}: {self.value(setting):,} {unit} long ({setting}).")
+        return [*assumed, "Stored values are made up, with every Option present."]
+
+    def _seconds(self, use: Use, name: str, network: Network | None) -> float:
+        written: Duration | None = getattr(use.table, name)
+        if not written:
+            return 0
+        return written._replace(amount=self.value(_setting(use, name, written))).seconds(network)
+
+
+def parameters_for(workload: Workload) -> type[WorkloadParameters]:
+    fields = [
+        (name, _number(count, name.replace("_", " ").capitalize(), "How many there are", MAX_COUNT))
+        for name, count in workload.counts.items()
+    ]
+    if days := workload.table.days:
+        fields.append(("days", _amount(days, "Days", "How long the workload lasts", MAX_DAYS)))
+    for use in workload.uses.values():
+        fields += _rates(use).items()
+    for setting, (default, title, unit) in UNSTATED.items():
+        if setting in workload.unstated.values():
+            about = f"Assumed, in {unit}, where the workload gives no length"
+            fields.append((setting, _number(default, title, about, MAX_LENGTH, least=0)))
+    taken = {*TAKEN, *dir(WorkloadParameters)}
+    for name, _ in fields:
+        if name in taken or name.startswith(("_", "model_")):
+            raise InputError(f"workload: a setting cannot be named {name!r}; rename its source")
+        taken.add(name)
+    parameters = create_model("Workload", __base__=WorkloadParameters, **dict(fields))
+    parameters.workload = workload
+    return parameters
+
+
+def _rates(use: Use) -> dict[str, Any]:
+    table, fields = use.table, {}
+    for name, about in SPANS.items():
+        if written := getattr(table, name):
+            title = f"{use.name}: {name} ({written.unit}s)"
+            fields[_setting(use, name, written)] = _amount(
+                written.amount, title, about, written.most, may_be_zero=name != "every"
+            )
+    if table.per_day:
+        fields[_setting(use, "per_day")] = _amount(
+            table.per_day, f"{use.name}: per day", "Calls a day in each series", MAX_PER_DAY
+        )
+    if table.times is not None:
+        fields[_setting(use, "times")] = _number(
+            table.times, f"{use.name}: times", "Calls in each series", MAX_COUNT, least=0
+        )
+    return fields
+
+
+def _setting(use: Use, name: str, duration: Duration | None = None) -> str:
+    return f"{use.name.lstrip('_')}_{name}" + (f"_{duration.unit}s" if duration else "")
+
+
+def _number(default: int, title: str, about: str, most: int, least: int = 1) -> Any:
+    slide_to = min(max(10 * default, 10), most)
+    return int, slider(default, title, about, least=least, most=most, slide_to=slide_to)
+
+
+def _amount(default: float, title: str, about: str, most: int, may_be_zero: bool = False) -> Any:
+    """It slides in whole units if it was written so, but any fraction can be set."""
+    step = 1 if default == int(default) else default / 10
+    least = 0 if may_be_zero else min(default, 1e-6)
+    field = slider(default, title, about, least=least, most=most)
+    slide_to = min(max(10 * default, 30 * step), most)
+    field.json_schema_extra["slider"] = [0 if may_be_zero else step, slide_to, step]
+    return float, field
