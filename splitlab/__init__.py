@@ -7,9 +7,11 @@ from typing import Any
 _EXPORTS = {
     "analysis.run": ["Run"],
     "api.runs": ["simulate", "deploy", "record", "keys"],
-    "api.widgets": ["explore", "step"],
+    "api.dashboard": ["explore", "show"],
+    "api.stepping": ["step"],
     "api.decisions": ["risk", "advise", "keep_alive", "capacity", "compare", "sweep"],
-    "api.audit": ["check", "diff", "report", "claims"],
+    "api.audit": ["check", "diff", "report"],
+    "claims": ["claims"],
     "api.source": ["import_source"],
     "api.state": ["inspect", "read_wasm", "fetch_network", "fetch_contract"],
     "errors": ["InputError", "Trap"],

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 
 from splitlab.errors import InputError, choose, unknown
 from splitlab.layout.schema import KeyTable, LayoutFile, Needed, Policy, Role
@@ -12,6 +13,7 @@ from splitlab.layout.types import Type
 from splitlab.protocol.ttl import TIERS, Tier
 
 NEVER = "never"
+DROPPED = "dropped"  # in place of a tier: a cache that the contract does without
 # The ledger's own families.
 RESERVED = ("Instance", "Code", "Auth.Nonce", "Token.Balance", "Token.Allowance")
 
@@ -39,6 +41,7 @@ class Layout:
     keys: Mapping[str, Key]
     types: Mapping[str, Type]
     policies: Mapping[str, Policy]
+    dropped: tuple[str, ...] = ()
 
     @classmethod
     def resolve(cls, file: LayoutFile, variant: str) -> "Layout":
@@ -72,22 +75,28 @@ class Layout:
         policy = self.policies.get(key.ttl or key.tier)
         return policy if policy and policy.extends else None
 
-    def moved(self, tiers: Mapping[str, Tier]) -> "Layout":
+    def moved(self, tiers: Mapping[str, Any]) -> "Layout":
         """With keys in other tiers. A key without a policy of its own takes its new tier's."""
         keys = dict(self.keys)
         for name, tier in tiers.items():
-            if tier not in TIERS:
-                raise unknown("tier", tier, TIERS)
-            keys[name] = replace(choose("key", name, keys), tier=tier)
-        for key in (keys[name] for name in tiers):
+            key = choose("key", name, keys)
+            if tier in TIERS:
+                keys[name] = replace(key, tier=tier)
+            elif tier != DROPPED:
+                raise unknown("tier", tier, [*TIERS, DROPPED])
+            elif keys.pop(name).role != "cache":
+                raise InputError(f"{name} is a {key.role}, and only a cache can be dropped")
+        for key in (keys[name] for name in tiers if name in keys):
             for other in keys.values():
                 were_apart = self.keys[key.name].tier != self.keys[other.name].tier
                 if were_apart and key.tier == other.tier and key.shape.overlaps(other.shape):
+                    caches = [each.name for each in (key, other) if each.role == "cache"]
                     raise InputError(
                         f"{key.name} cannot move to {key.tier} storage: it would become the same"
-                        f" entry as {other.name}. Drop one of them from the layout instead"
+                        f" entry as {other.name}"
+                        + (f". Drop one instead, with tier.{caches[0]}={DROPPED}" if caches else "")
                     )
-        return replace(self, keys=keys)
+        return replace(self, keys=keys, dropped=(*self.dropped, *sorted(self.keys.keys() - keys)))
 
     def with_policies(self, policies: Mapping[str, Policy]) -> "Layout":
         """With policies added or replaced. One named after a key becomes that key's own."""

@@ -1,6 +1,6 @@
 """A contract's logic: entry points in plain Python, over a layout's keys."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -21,6 +21,7 @@ class Model:
 
     def __init__(self, env: Env) -> None:
         self.env, self.keys, self.token, self.address = env, env.keys, env.token, env.address
+        self.do_without(self.layout.dropped)
 
     def __repr__(self) -> str:
         return f"<{self.layout.title} ({self.layout.variant}) at ledger {self.env.ledger:,}>"
@@ -33,6 +34,11 @@ class Model:
     @property
     def now(self) -> int:
         return self.env.timestamp
+
+    def do_without(self, names: Iterable[str]) -> None:
+        """From now on these keys read as absent, and writing them does nothing."""
+        unused: dict[str, Any] = dict.fromkeys(names, _Unused())
+        self.keys.update(unused)
 
     def new(self, struct: str, /, **fields: Any) -> Any:
         """A value of one of the layout's structs. Omitted fields are zero, false, empty or None."""
@@ -52,6 +58,16 @@ class Model:
             self.token.approve(owner, self.address, amount, store.ledger + ledgers)
 
         return _settle(self.env, call, body)
+
+
+class _Unused:
+    def get(self, *arguments: Any, default: Any = None, **ignored: Any) -> Any:
+        return default
+
+    def need(self, *arguments: Any, error: str) -> Any:
+        raise Trap(error)
+
+    has = set = add = append = remove = extend_ttl = get
 
 
 def entry_point(

@@ -45,7 +45,7 @@ class Options(Table):
     """Settings that every contract has."""
 
     idle_days: float = slider(
-        0, "Idle afterwards", "Days after the last call", least=0, most=36_500, slide_to=730, step=5
+        0, "Idle days after", "Days after the last call", least=0, most=36_500, slide_to=730, step=5
     )
     wasm_bytes: Annotated[int, Field(ge=1)] | None = None
     code_rent_bytes: Annotated[int, Field(ge=1, le=10**9)] | None = None
@@ -171,7 +171,7 @@ def _take(table: type[T], settings: dict[str, Any]) -> T:
 def _with_tiers(layout: Layout, settings: dict[str, Any]) -> Layout:
     """Take the `tier.KEY` settings."""
     names = [name for name in settings if name.startswith("tier.")]
-    tiers: Any = {name.removeprefix("tier."): str(settings.pop(name)).lower() for name in names}
+    tiers = {name.removeprefix("tier."): str(settings.pop(name)).lower() for name in names}
     return layout.moved(tiers) if tiers else layout
 
 

@@ -6,7 +6,7 @@ from splitlab.contracts.group.cycles import penalty
 from splitlab.contracts.group.governance import Groups
 from splitlab.contracts.group.membership import VERSION
 from splitlab.layout.values import Address, Vec
-from splitlab.ledger.env import Env, Keys
+from splitlab.ledger.env import Env
 from splitlab.simulation.model import require
 
 NEVER_ACCESSED = (
@@ -24,22 +24,12 @@ NEVER_ACCESSED = (
 )
 
 
-class _NeverAccessed:
-    """Stands in for a key that the source declares, but neither reads nor writes."""
-
-    def get(self, *arguments: Any, default: Any = None, **ignored: Any) -> Any:
-        return default
-
-    set = add = get
-
-
 class AsBuiltGroups(Groups):
     locked = 1
 
     def __init__(self, env: Env) -> None:
         super().__init__(env)
-        unused: dict[str, Any] = dict.fromkeys(NEVER_ACCESSED, _NeverAccessed())
-        self.keys = Keys(env.keys | unused)
+        self.do_without(NEVER_ACCESSED)
 
     def _members(self, group_id: int) -> Vec[Address]:
         return Vec(self.keys["Group.Members"].get(group_id, default={}).values())

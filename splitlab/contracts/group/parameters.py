@@ -14,7 +14,9 @@ class GroupParameters(Parameters):
     cycles: int | None = slider(
         None, "Cycles", "C; by default one a member", most=10_000, slide_to=50, follows="members"
     )
-    cycle_days: float = slider(30, "Cycle length", "Days", least=1, most=730, slide_to=180)
+    cycle_days: float = slider(
+        30, "Days a cycle", "The length of a cycle", least=1, most=730, slide_to=180
+    )
     groups: int = slider(1, "Groups", "Running side by side", most=100_000, slide_to=20)
 
     @property

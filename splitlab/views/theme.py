@@ -1,0 +1,82 @@
+"""One look for every figure. The colours are Okabe and Ito's and Paul Tol's colour-blind safe sets.
+
+A figure is plotly's plain dict: building a `graph_objects.Figure` alone would stall a slider.
+"""
+
+from collections.abc import Iterable
+from html import escape
+from typing import Any, TypeAlias
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Figure: TypeAlias = dict[str, Any]
+
+SERIES = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#999933", "#882255")
+HIGHLIGHT = "#EE3377"
+GREY = "#8A9099"
+GRID = "rgba(138, 144, 153, 0.25)"
+TIER_COLOURS = {"instance": "#CC79A7", "persistent": "#0072B2", "temporary": "#009E73"}
+OUTCOME_COLOURS = {"dormant": GREY, "restored": "#E69F00", "lapsed": "#009E73", "lost": "#D55E00"}
+OUTCOME_SYMBOLS = {"dormant": "square", "restored": "diamond", "lapsed": "circle-open", "lost": "x"}
+SEQUENTIAL = [[0, "#DCEEF9"], [0.5, "#7FB9DF"], [1, "#1F6FA8"]]
+
+_AXIS = {"gridcolor": GRID, "linecolor": GRID, "zeroline": False, "automargin": True}
+# The text colour is left to the page, so that figures follow a dark theme.
+_TEMPLATE = {
+    "layout": {
+        "font": {"family": "Inter, system-ui, sans-serif", "size": 12},
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "colorway": SERIES,
+        "margin": {"l": 60, "r": 20, "t": 40, "b": 45},
+        "title": {"x": 0, "xref": "container", "font": {"size": 14}, "pad": {"l": 4}},
+        "hoverlabel": {"namelength": -1, "align": "left"},
+        "xaxis": _AXIS,
+        "yaxis": _AXIS,
+    }
+}
+
+
+def figure(traces: Iterable[dict[str, Any]], **layout: Any) -> Figure:
+    return {"data": list(traces), "layout": {"template": _TEMPLATE, "height": 380, **layout}}
+
+
+def axis(title: str, **settings: Any) -> dict[str, Any]:
+    return {"title": {"text": title, "standoff": 6}, **settings}
+
+
+def heading(text: str, x: float, y: float) -> dict[str, Any]:
+    """An annotation that titles the part of a figure whose top left corner is at x, y."""
+    place = {
+        "x": x,
+        "y": y,
+        "xref": "paper",
+        "yref": "paper",
+        "xanchor": "left",
+        "yanchor": "bottom",
+    }
+    return {"text": text, "showarrow": False, "align": "left", **place}
+
+
+def colours(names: Iterable[str]) -> list[str]:
+    """A name keeps its colour from chart to chart, unless an earlier name has taken it."""
+    taken: list[str] = []
+    for name in names:
+        first = crc32(name.encode()) % len(SERIES)
+        in_turn = SERIES[first:] + SERIES[:first]
+        taken.append(next((colour for colour in in_turn if colour not in taken), GREY))
+    return taken
+
+
+def label(text: object) -> str:
+    """Users' text, safe from plotly's markup and hover templates."""
+    return escape(str(text), quote=False).replace("%{", "&#37;{")
+
+
+def numbers(values: ArrayLike, decimals: int = 7) -> list[Any]:
+    """Nested lists for a trace, with `None` for NaN, which JSON lacks."""
+    rounded = np.round(np.asarray(values, dtype=float), decimals)
+    listed: list[Any] = np.where(np.isnan(rounded), np.array(None), rounded).tolist()
+    return listed

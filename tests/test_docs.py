@@ -1,0 +1,41 @@
+"""Every example in the manual runs, page by page, in an empty folder."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+@each_page
+def test_examples_run(page, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "notebooks", "notebooks", ignore=shutil.ignore_patterns("*.ipynb"))
+    names = {"__name__": "__main__"}
+    for language, code in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if language == "toml" and (file := re.match(r"# (\S+\.toml)\n", code)):
+            Path(file[1]).write_text(code, encoding="utf-8")
+        elif language == "python":
+            exec(compile(code, page.name, "exec", dont_inherit=True), names)
+        elif language == "sh":
+            for line in re.findall(r"^splitlab (.*)", code.replace("\\\n", " "), re.MULTILINE):
+                result = cli(*shlex.split(line, comments=True))
+                may_find_faults = line.startswith(("check", "diff"))
+                assert result.exit_code in (0, may_find_faults), f"{line}\n{result.output}"
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https://|#)([^)#]+)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists()
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
