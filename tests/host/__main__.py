@@ -31,10 +31,8 @@ def compare_scenarios(host, deployed, **settings):
     for plan in scenarios.built_in_plans(**settings):
         steps, expected = zip(*scenarios.ModelScript(plan, deployed).steps(), strict=True)
         script = run_on(host, steps)
-        pairs = zip(script, expected, strict=True)
-        differences = (replay.difference(step, ours, hosts) for (step, hosts), ours in pairs)
-        found = ({"index": index, **each} for index, each in enumerate(differences) if each)
-        yield plan, script, next(found, None) or replay.first_disagreement(script)
+        typed = replay.first_difference(steps, expected, [report for _, report in script])
+        yield plan, script, typed or replay.first_disagreement(script)
 
 
 def fee_cases(host, seed, count):

@@ -197,11 +197,15 @@ def _is_gone(row, ledger):
     return row[0].startswith(("temporary", "allowance", "nonce")) and row[2] < ledger
 
 
-def first_disagreement(steps):
+def first_disagreement(script):
     """Of one script, as pairs of a step and the host's report. After one, the states differ."""
-    replay = Replay(*steps[0])
-    for index, (step, hosts) in enumerate(steps):
-        if differences := difference(step, replay.run(step), hosts):
+    steps, reports = zip(*script, strict=True)
+    return first_difference(steps, map(Replay(*script[0]).run, steps), reports)
+
+
+def first_difference(steps, our_reports, host_reports):
+    for index, (step, ours, hosts) in enumerate(zip(steps, our_reports, host_reports, strict=True)):
+        if differences := difference(step, ours, hosts):
             return {"index": index, "step": step, **differences}
     return None
 
