@@ -16,6 +16,8 @@ from splitlab.protocol.ttl import Tier
 if TYPE_CHECKING:
     from stellar_sdk.xdr import SCVal
 
+_new = tuple.__new__  # builds a NamedTuple in half the time of calling its class
+
 
 class TypedKey:
     """One family of a layout's keys. The layout, not the model, says where and when to extend."""
@@ -37,7 +39,8 @@ class TypedKey:
         )
         self._entries: dict[tuple[Any, ...], Entry] = {}
         self._request = Extension(policy.threshold, policy.extend_to) if policy else None
-        self._on = frozenset(policy.on if policy else ())
+        on = policy.on if policy else ()
+        self._on_create, self._on_read, self._on_write = "create" in on, "read" in on, "write" in on
         self._calls = frozenset(policy.calls if policy else ())
         self._is_adaptive = bool(policy and policy.adaptive)
         # A model may set this to choose `extend_to` from the value, where the policy is adaptive.
@@ -55,14 +58,16 @@ class TypedKey:
         entry = self._entries.get(arguments) or self.entry(*arguments)
         exists = self._store.read(entry)
         if self._request:
-            self._extend(entry, "read" in self._on)
+            self._extend(entry, self._on_read)
         return exists
 
     def get(self, *arguments: Any, default: Any = None) -> Any:
         entry = self._entries.get(arguments) or self.entry(*arguments)
-        value = self._value(entry) if self._store.read(entry) else default
+        value = default
+        if self._store.read(entry) and (stored := entry.stored):
+            value = stored.value if stored.type is self._type else self._decoded(stored)
         if self._request:
-            self._extend(entry, "read" in self._on)
+            self._extend(entry, self._on_read)
         return value
 
     def need(self, *arguments: Any, error: str) -> Any:
@@ -74,10 +79,11 @@ class TypedKey:
 
     def set(self, *arguments: Any, to: Any) -> None:
         entry = self._entries.get(arguments) or self.entry(*arguments)
-        creates = "create" in self._on and not self._store.exists(entry)
-        self._store.write(entry, Stored(self._type, to), self._type.size(to))
+        creates = self._on_create and not self._store.exists(entry)
+        type_ = self._type
+        self._store.write(entry, _new(Stored, (type_, to)), type_.fixed_size or type_.size(to))
         if self._request:
-            self._extend(entry, creates or "write" in self._on)
+            self._extend(entry, creates or self._on_write)
 
     def add(self, *arguments: Any, by: int = 1) -> int:
         """Add to a counter that starts at 0, and give the new count."""
@@ -93,26 +99,24 @@ class TypedKey:
         entry = self.entry(*arguments)
         self._store.remove(entry)
         if self._request:
-            self._extend(entry, "write" in self._on)
+            self._extend(entry, self._on_write)
 
     def extend_ttl(self, *arguments: Any, threshold: int, extend_to: int) -> None:
         """An extension of the model's own, beside the layout's policy."""
         for entry in _holders(self._store, self.entry(*arguments)):
             self._store.extend(entry, Extension(threshold, extend_to))
 
-    def _value(self, entry: Entry) -> Any:
-        stored = entry.stored
-        assert stored
-        return (
-            stored.value if stored.type is self._type else self._type.decode(stored.val, self._sdk)
-        )
+    def _decoded(self, stored: Stored) -> Any:
+        if stored.type is self._type:
+            return stored.value
+        return self._type.decode(stored.val, self._sdk)
 
     def _extend(self, entry: Entry, triggered: bool) -> None:
         store, request = self._store, self._request
         if not request or not store.call or not (triggered or store.call.name in self._calls):
             return
-        if self._is_adaptive and self.extend_to and entry.size:
-            extend_to = max(self.extend_to(self._value(entry)), request.extend_to)
+        if self._is_adaptive and self.extend_to and entry.stored:
+            extend_to = max(self.extend_to(self._decoded(entry.stored)), request.extend_to)
             request = Extension(request.threshold, extend_to)
         if self._in_instance:
             store.extend(store.instance, request)

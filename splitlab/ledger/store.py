@@ -1,12 +1,12 @@
 """The one store behind every way of reading and writing: entries, calls, and settling up."""
 
-from operator import gt
 from typing import Any
 
 from splitlab.errors import InputError, Trap
 from splitlab.layout.schema import Needed, Role
 from splitlab.layout.types import VAL
 from splitlab.layout.values import Address, Tag, Val, contract
+from splitlab.ledger.prices import Bill, Prices
 from splitlab.ledger.records import (
     CREATE,
     FOREVER,
@@ -25,7 +25,7 @@ from splitlab.ledger.records import (
     LimitedExtension,
     Stored,
 )
-from splitlab.protocol import fees, limits, sizes, ttl
+from splitlab.protocol import limits, sizes, ttl
 from splitlab.protocol.network import Network
 from splitlab.protocol.ttl import Tier
 
@@ -48,7 +48,7 @@ class Store:
         self.event_bytes = 0
         self.moment = 0
         self.simulating = False
-        self._limits = limits.allowed(network) if limited else None
+        self._prices, self._limited = Prices(network), limited
         self._families: dict[tuple[str, Kind, Tier], Family] = {}
         self._entries: dict[tuple[Address, Tier, Val], Entry] = {}
         self._touched: list[Entry] = []
@@ -206,17 +206,17 @@ class Store:
 
     def end(self, call: Call, trap: Trap | None = None) -> Trap | None:
         """Charge for the call and record it; if it failed or was simulated, undo it."""
-        call.usage, largest = self._measure()
-        if not trap and self._limits and any(map(gt, call.usage, self._limits)):
-            trap = limits.exceeded(call.usage, self._limits, repr(largest))
+        bill, largest = self._measure()
+        call.usage = bill.usage
+        if bill.is_over_a_limit and self._limited and not trap:
+            trap = limits.exceeded(bill.usage, self._prices.allowed, repr(largest))
         applied = not trap and not call.simulated
         self._record(call, applied)
         self.calls.append(call)
         if trap:
             call.error, call.detail, call.result = trap.code, trap.detail, None
         if applied:
-            call.storage_fee = fees.storage_fee(self.network, fees.Resources(*call.usage[3:7]))
-            call.event_fee = fees.event_fee(self.network, self.event_bytes)
+            call.storage_fee, call.event_fee = bill.storage_fee, bill.event_fee
             self.call = None
         else:
             self.abandon()
@@ -227,7 +227,7 @@ class Store:
             entry.stored, entry.size, entry.live_until = entry.before
         self.call = None
 
-    def _measure(self) -> tuple[limits.Usage, Entry | None]:
+    def _measure(self) -> tuple[Bill, Entry | None]:
         entry_bytes = key_bytes = footprint = reads = read_bytes = writes = write_bytes = 0
         largest = None
         for entry in self._touched:
@@ -248,7 +248,7 @@ class Store:
             elif ops & LISTED and not entry.requests:  # listed for restoring, but not archived
                 reads += 1
                 writes += 1
-        usage = limits.Usage(
+        bill = self._prices.bill(
             entry_bytes,
             sizes.DATA_KEY + key_bytes,
             footprint,
@@ -258,7 +258,7 @@ class Store:
             write_bytes,
             self.event_bytes,
         )
-        return usage, largest
+        return bill, largest
 
     def _record(self, call: Call, applied: bool) -> None:
         log, extended = self.log, 0
@@ -272,24 +272,22 @@ class Store:
                 rent = self._rent(entry)
                 if until > old_until:
                     extended += 1
-                    rent += fees.ttl_write_fee(self.network, extended)
-                    rent -= fees.ttl_write_fee(self.network, extended - 1)
+                    rent += self._prices.ttl_write(extended)
                 call.rent += rent
                 if entry is self.code:
                     call.code_rent = rent
-            log += entry.id, ops, old_size, size, old_until, until, rent
-            log += old_stored, entry.stored, entry.requests
+            stored, asked = entry.stored, entry.requests
+            log += entry.id, ops, old_size, size, old_until, until, rent, old_stored, stored, asked
 
     def _rent(self, entry: Entry) -> int:
         _, old_size, old_until = (None, 0, 0) if entry.ops & RESTORE else entry.before
         size, is_code = entry.size, entry is self.code
         if is_code:
             old_size, size = old_size and self.code_rent_bytes, self.code_rent_bytes
-        change = fees.RentChange(
-            entry.family.tier != "temporary", is_code, old_size, size, old_until, entry.live_until
+        is_persistent = entry.family.tier != "temporary"
+        return self._prices.entry_rent(
+            self.ledger, is_persistent, is_code, old_size, size, old_until, entry.live_until
         )
-        rent: int = fees.entry_rent(self.network, self.ledger, change)
-        return rent
 
 
 def _missing(entry: Entry) -> Trap:

@@ -4,7 +4,6 @@ from splitlab.errors import Trap
 from splitlab.layout.layout import Key
 from splitlab.layout.schema import Needed, Policy
 from splitlab.layout.syntax import Types
-from splitlab.layout.types import Record
 from splitlab.layout.values import Address, Tag, account, contract
 from splitlab.ledger.records import FOREVER, Entry, Extension, Stored, Transfer
 from splitlab.ledger.storage import TypedKey
@@ -44,15 +43,25 @@ ALLOWANCE = Key(
 )
 
 
+class _Parties(dict[str, Address]):
+    """An allowance's key. Each pair is made once, so its identity serves as its hash."""
+
+    __hash__ = object.__hash__  # type: ignore[assignment]
+
+
 class Token:
     def __init__(self, store: Store, asset: str, *, kept_alive: bool) -> None:
         self.asset, self.address, self.issuer = asset, contract("token"), account("issuer")
         self._store = store
         self._minter = None if asset == NATIVE else self.issuer  # who has no trustline
         self._name_length = len("native") if asset == NATIVE else len(asset) + 1 + STRKEY_LENGTH
+        self._event_sizes = {  # the topics start with the event's name and end with the asset's
+            name: sizes.EVENT + sizes.text(len(name)) + sizes.text(self._name_length)
+            for name in ("transfer", "mint", "burn", "approve")
+        }
         self._balances = TypedKey(store, BALANCE, BALANCE_POLICY, 0, self.address, "token")
         self._allowances = TypedKey(store, ALLOWANCE, None, 0, self.address, "token")
-        self._parties: dict[tuple[Address, Address], object] = {}
+        self._parties: dict[tuple[Address, Address], _Parties] = {}
         self._classic: dict[tuple[str, Address], Entry] = {}
         family = store.family("Token.Instance", "outside" if kept_alive else "token", "persistent")
         self.instance = store.entry(family, self.address, INSTANCE_KEY)
@@ -77,16 +86,7 @@ class Token:
 
     def transfer(self, sender: Address, recipient: Address, amount: int) -> None:
         self._enter(amount)
-        self._change(sender, -amount, creates=False)
-        self._change(recipient, amount, creates=True)
-        if sender == self._minter != recipient:
-            self._emit("mint", recipient.size + AMOUNT_SIZE)
-        elif recipient == self._minter != sender:
-            self._emit("burn", sender.size + AMOUNT_SIZE)
-        else:
-            self._emit("transfer", sender.size + recipient.size + AMOUNT_SIZE)
-        assert self._store.call
-        self._store.call.transfers += (Transfer(sender, recipient, amount),)
+        self._move(sender, recipient, amount)
 
     def approve(self, owner: Address, spender: Address, amount: int, live_until: int) -> None:
         store, parties = self._store, self._between(owner, spender)
@@ -115,7 +115,7 @@ class Token:
             raise Trap("Token/AllowanceError", f"{sender} allows {allowed:,}, not {amount:,}")
         if amount:
             self._allowances.set(parties, to=allowance | {"amount": allowed - amount})
-        self.transfer(sender, recipient, amount)
+        self._move(sender, recipient, amount)
 
     def account_entry(self, holder: Address) -> Entry:
         return self._classic_entry("Account", holder, sizes.ACCOUNT_ENTRY)
@@ -125,6 +125,18 @@ class Token:
             raise Trap("Token/NegativeAmountError", f"the amount is {amount:,}")
         if self._store.read(self.instance) and self._store.call:
             self._store.extend(self.instance, INSTANCE_EXTENSION)
+
+    def _move(self, sender: Address, recipient: Address, amount: int) -> None:
+        self._change(sender, -amount, creates=False)
+        self._change(recipient, amount, creates=True)
+        if sender == self._minter != recipient:
+            self._emit("mint", recipient.size + AMOUNT_SIZE)
+        elif recipient == self._minter != sender:
+            self._emit("burn", sender.size + AMOUNT_SIZE)
+        else:
+            self._emit("transfer", sender.size + recipient.size + AMOUNT_SIZE)
+        assert self._store.call
+        self._store.call.transfers += (Transfer(sender, recipient, amount),)
 
     def _change(self, holder: Address, amount: int, *, creates: bool) -> None:
         if holder.is_contract:
@@ -160,15 +172,13 @@ class Token:
             entry.live_until = FOREVER
         return self._classic[name, holder]
 
-    def _between(self, owner: Address, spender: Address) -> object:
+    def _between(self, owner: Address, spender: Address) -> _Parties:
         if (owner, spender) not in self._parties:
-            self._parties[owner, spender] = Record({"from": owner, "spender": spender})
+            self._parties[owner, spender] = _Parties({"from": owner, "spender": spender})
         return self._parties[owner, spender]
 
     def _emit(self, name: str, addresses_and_data: int) -> None:
-        """Every event's topics start with its name and end with the asset's."""
-        names = sizes.text(len(name)) + sizes.text(self._name_length)
-        self._store.event_bytes += sizes.EVENT + names + addresses_and_data
+        self._store.event_bytes += self._event_sizes[name] + addresses_and_data
 
     def _instance_size(self) -> int:
         key, native = TYPES.type("InstanceKey"), self.asset == NATIVE

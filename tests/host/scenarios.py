@@ -35,7 +35,7 @@ class ModelScript:
         self.plan = plan.but({name: deployed[name] for name in ("wasm_bytes", "code_rent_bytes")})
         model = self.plan.deploy()
         self.env, self.accounts = model.env, set()
-        self.token_ops, self.depth = defaultdict(list), 0
+        self.token_ops = defaultdict(list)
         for name in TOKEN_FUNCTIONS:
             setattr(self.env.token, name, self.watched(name, getattr(self.env.token, name)))
         play(self.env, self.plan.scenario.story(model, self.plan.parameters))
@@ -45,13 +45,11 @@ class ModelScript:
 
         def watch(*arguments):
             call, result = self.env.store.call, None
-            self.depth += 1
             try:
                 result = function(*arguments)
                 return result
             finally:
-                self.depth -= 1
-                if call and not self.depth:
+                if call:
                     given = [a if isinstance(a, int) else self.holder(a) for a in arguments]
                     returned = replay.VOID if result is None else RESULTS[name](result).to_xdr()
                     self.token_ops[call.index].append(({name: given}, returned))

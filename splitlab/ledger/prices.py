@@ -1,0 +1,47 @@
+"""A network's fee rules, remembered: a run asks for the same few prices again and again."""
+
+from functools import lru_cache
+from operator import gt
+from typing import NamedTuple
+
+from splitlab.protocol import fees, limits
+from splitlab.protocol.limits import Usage
+from splitlab.protocol.network import Network
+
+REMEMBERED = 4_096
+
+
+class Bill(NamedTuple):
+    usage: Usage
+    is_over_a_limit: bool
+    storage_fee: int
+    event_fee: int
+
+
+class Prices:
+    def __init__(self, network: Network) -> None:
+        self.allowed = allowed = limits.allowed(network)
+
+        @lru_cache(REMEMBERED)
+        def bill(*amounts: int) -> Bill:
+            used = Usage(*amounts)
+            resources = fees.Resources(
+                used.disk_read_entries, used.disk_read_bytes, used.write_entries, used.write_bytes
+            )
+            return Bill(
+                used,
+                any(map(gt, used, allowed)),
+                fees.storage_fee(network, resources),
+                fees.event_fee(network, used.event_bytes),
+            )
+
+        @lru_cache(REMEMBERED)
+        def entry_rent(ledger: int, *change: int) -> int:
+            return int(fees.entry_rent(network, ledger, fees.RentChange._make(change)))
+
+        @lru_cache(REMEMBERED)
+        def ttl_write(nth: int) -> int:
+            """What a call's nth extended entry adds, so that the shares sum to the rounded fee."""
+            return int(fees.ttl_write_fee(network, nth) - fees.ttl_write_fee(network, nth - 1))
+
+        self.bill, self.entry_rent, self.ttl_write = bill, entry_rent, ttl_write
