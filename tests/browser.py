@@ -74,7 +74,7 @@ class Lab:
         """Do something, and wait until a chart has been drawn again."""
         self.page.evaluate(
             """() => { window.drawn = false;
-              document.addEventListener('splitlab-drawn', () => window.drawn = true, {once: true}) }"""
+              document.addEventListener('splitlab-drawn', () => drawn = true, {once: true}) }"""
         )
         action()
         self.page.wait_for_function("window.drawn")

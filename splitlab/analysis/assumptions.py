@@ -29,6 +29,7 @@ def assumptions(plan: Plan, trace: Trace) -> list[str]:
         f"The token is {token}; {upkeep}. Accounts have no extensions and ample funds.",
         "A call that would fail is caught in simulation, so it is never submitted and is free.",
         *layout.file.assumptions,
+        *plan.parameters.assumptions(),
         *(f"{', '.join(names)}: {assumption}" for assumption, names in assumed_keys.items()),
         *_unstated_policies(plan),
     ]

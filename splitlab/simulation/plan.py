@@ -16,7 +16,7 @@ from splitlab.layout.layout import Layout
 from splitlab.layout.schema import Ledgers, Policy, Table, Trigger, one_of
 from splitlab.ledger.env import ASSUMED_CODE_RENT_FACTOR, ASSUMED_WASM_BYTES, Env
 from splitlab.ledger.trace import Trace
-from splitlab.protocol.network import SETTINGS, Network, load_network
+from splitlab.protocol.network import OVERRIDDEN, SETTINGS, Network, load_network
 from splitlab.simulation.model import Model
 from splitlab.simulation.scenario import (
     MAX_CALLS,
@@ -97,6 +97,10 @@ class Plan:
     def __repr__(self) -> str:
         return f"<Plan: {self.command()}>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickled by its inputs, since a workload's parameter class is made at run time."""
+        return Plan, (self.design, self.contract_for, self.settings)
+
     def but(self, changes: Mapping[str, Any]) -> "Plan":
         """With some settings changed. `None` puts one back to its default."""
         return Plan(self.design, self.contract_for, {**self.settings, **changes})
@@ -112,11 +116,14 @@ class Plan:
 
     def command(self, verb: str = "run") -> str:
         """The command line that repeats this plan."""
-        words = ["splitlab", verb, self.design.source]
-        for name, value in self.settings.items():
+        words, settings = ["splitlab", verb, self.design.source], dict(self.settings)
+        if isinstance(network := settings.get("network"), Network):
+            changed = [name for name, source in network.sources.items() if source == OVERRIDDEN]
+            overrides = {name: getattr(network, name) for name in changed}
+            settings = overrides | settings | {"network": network.name}
+        for name, value in settings.items():
             is_flag = name in ("variant", "network")
-            text = value.name if isinstance(value, Network) else str(value)
-            words += [f"--{name}", text] if is_flag else ["--set", f"{name}={text}"]
+            words += [f"--{name}", str(value)] if is_flag else ["--set", f"{name}={value}"]
         return shlex.join(words)
 
     @property

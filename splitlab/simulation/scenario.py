@@ -51,6 +51,10 @@ class Parameters(Table):
         """About how many calls a run makes, so that a huge one is refused before it starts."""
         return 0
 
+    def assumptions(self) -> list[str]:
+        """What the scenario takes for granted, beyond what the layout says."""
+        return []
+
     def what_ifs(self) -> list[str]:
         """How these values go beyond what the real contract allows."""
         return []

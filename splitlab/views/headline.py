@@ -1,5 +1,7 @@
 """A run's figures, troubles and assumptions in HTML, above its charts."""
 
+from typing import Any
+
 from splitlab.analysis.assumptions import what_ifs
 from splitlab.analysis.run import Run
 from splitlab.analysis.summary import NO_TROUBLE
@@ -44,7 +46,7 @@ def _by_tier(run: Run) -> str:
         run.placement[column].to_numpy() for column in ("kind", "tier", "bytes", "rent")
     )
     is_own = (kinds != "code") & (kinds != "token") & (kinds != "nonce")
-    parts = {tier: is_own & (tiers == tier) for tier in TIERS}
+    parts: dict[str, Any] = {tier: is_own & (tiers == tier) for tier in TIERS}
     parts["token entries and nonces"] = ~is_own & (kinds != "code")
     return "; ".join(
         f"{name} {size[part].sum() / KB:,.1f} KB, {xlm(rent[part].sum())}"

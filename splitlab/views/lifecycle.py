@@ -150,7 +150,7 @@ def _ttl(timeline: Timeline, rows: pd.DataFrame) -> Trace:
 
 
 def _outcomes(expiries: pd.DataFrame, rows: pd.DataFrame) -> list[Trace]:
-    row_of = {name: row for row, name in enumerate(rows["name"].tolist())}
+    row_of: dict[str, int | None] = {name: row for row, name in enumerate(rows["name"].tolist())}
     columns = (expiries[column].tolist() for column in ("outcome", "name", "day", "entries"))
     marks = [mark for mark in zip(*columns, strict=True) if mark[1] in row_of]
     traces = []
