@@ -1,0 +1,84 @@
+"""Layouts from Rust source, which is parsed and never built or run. docs/import.md says how.
+
+cargo, modules and names find what the source declares. tracer follows each entry point, reading
+expressions and calls, to its storage accesses. families, keys, policies and workload turn those
+into the tables of a layout, which contract puts together.
+"""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from splitlab.errors import InputError
+from splitlab.importers.rust.cargo import Package, find_packages
+from splitlab.importers.rust.contract import document, is_contract
+from splitlab.importers.rust.modules import Program
+from splitlab.layout.design import Design
+
+RECURSION_LIMIT = 6_000  # Python's frames; several for each level of syntax in each open call
+MAX_LISTED = 12
+
+
+class Source(NamedTuple):
+    """A contract that was read: where it is, and its layout as TOML would hold it."""
+
+    path: Path
+    document: dict[str, Any]
+
+
+def read_source(path: Path) -> list[Source]:
+    """Every contract in a file, crate or folder of crates."""
+    with _room_to_recurse(path):
+        return [_source(program, path) for program in _programs(path)]
+
+
+def design_from_source(path: Path) -> Design:
+    with _room_to_recurse(path):
+        first, *others = programs = _programs(path)
+        if others:
+            listed = [str(_location(each.main.package)) for each in programs[:MAX_LISTED]]
+            more = ", ..." if len(programs) > MAX_LISTED else ""
+            raise InputError(
+                f"{path}: holds {len(programs)} contracts. Write a layout for each with"
+                f" `splitlab import`, or give one of {', '.join(listed)}{more}"
+            )
+        return Design(_source(first, path).document, str(path))
+
+
+def _programs(path: Path) -> list[Program]:
+    packages = find_packages(path)
+    if len(packages) > 1:
+        packages = [p for p in packages if "soroban_sdk" in p.dependencies or not p.dependencies]
+    programs = [Program(package) for package in packages]
+    if path.suffix.lower() == ".rs" and path.is_file() and not programs[0].includes(path):
+        programs = [Program(replace(packages[0], name=path.stem, root=path))]
+    contracts = [program for program in programs if is_contract(program)]
+    if not contracts and len(programs) != 1:
+        raise InputError(f"{path}: holds no Rust source with a #[contractimpl]")
+    return contracts or programs
+
+
+def _source(program: Program, path: Path) -> Source:
+    found = document(program)
+    if not found["keys"] and not is_contract(program):
+        raise InputError(f"{path}: not a Soroban contract: no #[contractimpl], no key in storage")
+    return Source(_location(program.main.package), found)
+
+
+def _location(package: Package) -> Path:
+    return package.root if package.root.name != "lib.rs" else package.folder
+
+
+@contextmanager
+def _room_to_recurse(path: Path) -> Iterator[None]:
+    before = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(before, RECURSION_LIMIT))
+    try:
+        yield
+    except RecursionError:
+        raise InputError(f"{path}: its calls, types or modules are nested too deeply") from None
+    finally:
+        sys.setrecursionlimit(before)

@@ -1,0 +1,205 @@
+"""Sorting accesses into families of keys, such as every `Balance(address)`."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice, product
+
+from splitlab.importers.rust.modules import Item, Program
+from splitlab.importers.rust.names import Names
+from splitlab.importers.rust.spelling import Spelling, as_tuple, is_numbered
+from splitlab.importers.rust.syntax import Place
+from splitlab.importers.rust.terms import (
+    MAX_FORMS,
+    Access,
+    Built,
+    Form,
+    Number,
+    Text,
+    Value,
+    known,
+    name_of,
+)
+from splitlab.layout.syntax import MAX_SYMBOL
+from splitlab.protocol.ttl import Tier
+
+KEY_NUMBERS = ("u32", "i32", "u64", "i64", "u128", "i128")
+
+
+@dataclass(frozen=True)
+class Part:
+    """A key or a piece of one. Two are equal if the host cannot tell them apart."""
+
+    stored: str  # a constant, an argument's type, or "" for a Vec of `items`
+    items: tuple["Part", ...] = ()
+    is_argument: bool = False
+    type: str = field(default="", compare=False)  # the name of the type that built it
+    label: str = field(default="", compare=False)  # an argument's or a constant's name
+    enum: Item | None = field(default=None, compare=False)
+    doubts: tuple[str, ...] = field(default=(), compare=False)
+    needs: tuple[str, ...] = field(default=(), compare=False)
+
+    def __str__(self) -> str:
+        if self.stored:
+            return (
+                f"{self.label}: {self.stored}" if self.is_argument and self.label else self.stored
+            )
+        if not self.enum:
+            return as_tuple([*map(str, self.items)])
+        variant, *payload = self.items
+        return f"{self.type}::{variant.label}" + f"({', '.join(map(str, payload))})" * bool(payload)
+
+    def walk(self) -> Iterator["Part"]:
+        yield self
+        for item in self.items:
+            yield from item.walk()
+
+    @property
+    def arguments(self) -> list["Part"]:
+        return [part for part in self.walk() if part.is_argument]
+
+    def covers(self, other: "Part") -> bool:
+        if self.is_argument:
+            return self.stored == other.type
+        same_form = (self.stored, len(self.items)) == (other.stored, len(other.items))
+        return same_form and all(map(Part.covers, self.items, other.items))
+
+
+@dataclass(eq=False)
+class Family:
+    key: Part
+    tier: Tier
+    uses: list[tuple[str, Access]] = field(default_factory=list)  # by entry point, or by ""
+
+    def accesses(self, *operations: str) -> list[Access]:
+        return [access for _, access in self.uses if access.operation in operations]
+
+    def calls(self, *operations: str) -> list[str]:
+        return list({call: None for call, access in self.uses if access.operation in operations})
+
+    @property
+    def place(self) -> Place:
+        return (self.accesses("write") or [self.uses[0][1]])[0].place
+
+
+class Families:
+    def __init__(self, program: Program, names: Names, spelling: Spelling) -> None:
+        self._program, self._names, self._spelling = program, names, spelling
+        self._found: dict[tuple[Part, Tier], Family] = {}
+        self._keys: dict[Value, list[Part]] = {}
+
+    def sort(
+        self, reached: Iterable[tuple[str, Access]], unreached: Iterable[Access]
+    ) -> list[Family]:
+        for call, access in reached:
+            for key in self._keys_of(access):
+                self._add(key, call, access)
+        self._merge()
+        live = {family.key: family for family in self._found.values()}
+        open_ended = [key for key in live if key.arguments]
+        read = {access.place for family in live.values() for _, access in family.uses}
+        for access in unreached:
+            for key in self._keys_of(access, is_read=access.place in read):
+                if key in live and (key, access.tier) not in self._found:
+                    self._program.note(
+                        access.place,
+                        f"{key} is used in {access.tier} storage by code that no entry point"
+                        " was seen to reach; that use is left out.",
+                    )
+                elif key not in live and not any(wide.covers(key) for wide in open_ended):
+                    self._add(key, "", access)
+        return list(self._found.values())
+
+    def _add(self, key: Part, call: str, access: Access) -> None:
+        family = self._found.setdefault((key, access.tier), Family(key, access.tier))
+        family.uses.append((call, access))
+
+    def _merge(self) -> None:
+        """`Role(role)` takes in `Role(Admin)` if it is written; otherwise it stands for it."""
+        families = list(self._found.values())
+        fixed = {part.type for f in families for part in f.key.walk() if not part.is_argument}
+        for wide in families:
+            if not any(argument.stored in fixed for argument in wide.key.arguments):
+                continue
+            narrow = [
+                each
+                for each in self._found.values()
+                if each is not wide and each.tier == wide.tier and wide.key.covers(each.key)
+            ]
+            if wide.key.is_argument and wide.accesses("write"):
+                continue  # it would swallow every key of its type
+            for each in narrow:
+                kept, dropped = (wide, each) if wide.accesses("write") else (each, wide)
+                kept.uses += dropped.uses
+                self._found.pop((dropped.key, dropped.tier), None)
+
+    def _keys_of(self, access: Access, *, is_read: bool = False) -> list[Part]:
+        """Nothing for a key that could not be worked out, which is noted unless `is_read`."""
+        if access.key is None:
+            return []
+        if access.key not in self._keys:
+            self._keys[access.key] = self._parts(access.key, "", is_whole=True)
+        keys = self._keys[access.key]
+        is_open = not access.key.forms and name_of(access.key.type) in ("", "Val")
+        if is_open and not is_read:
+            message = f"the key of this {access.operation} in {access.tier} storage"
+            self._program.note(access.place, f"{message} could not be worked out; it is left out.")
+        return [] if is_open or (is_read and not access.key.forms) else keys
+
+    def _parts(self, value: Value, label: str, *, is_whole: bool = False) -> list[Part]:
+        """All that a value may be. Only a whole key is taken to be one particular number."""
+        choices = [self._constant(form, value, is_whole) for form in value.forms]
+        if choices and all(choices):
+            return list(dict.fromkeys(part for found in choices for part in found))
+        doubts: list[str] = []
+        needs: list[str] = []
+        type_ = self._spelling.spell(value.type, doubts, needs)
+        item = getattr(known(value.type), "item", None)
+        if is_whole and (type_ in ("Symbol", "String") or (item and item.kind == "enum")):
+            doubts.append(f"which {type_} is the key could not be worked out")
+        return [Part(type_, (), True, type_, label, None, tuple(doubts), tuple(needs))]
+
+    def _constant(self, form: Form, value: Value, is_whole: bool) -> list[Part]:
+        type_ = name_of(value.type)
+        match form:
+            case Text(text) if re.fullmatch(rf"\w{{1,{MAX_SYMBOL}}}", text, re.ASCII):
+                doubt = f'the String "{text}" stands here as a Symbol, which has the same size'
+                return [_symbol(text, "Symbol", *[doubt] * (type_ != "Symbol"))]
+            case Number(number, True, name) if is_whole and type_ != "bool":
+                doubt = f"the type of the number {number} is taken to be u32"
+                stored = f"{number}{type_ if type_ in KEY_NUMBERS else 'u32'}"
+                doubts = (doubt,) * (type_ not in KEY_NUMBERS)
+                return [Part(stored, label=name or f"Key{abs(number)}", doubts=doubts)]
+            case Built(item=Item(kind="enum") as enum):
+                return self._variant(form, enum)
+            case Built(item=None, name="()" | "[]") if form.items:
+                return [Part("", items) for items in self._combinations(form)]
+            case Built(item=Item() as struct) if "0" in self._names.fields(struct):
+                found = self._combinations(form) if is_whole else []
+                return [Part("", items) for items in found if any(not i.is_argument for i in items)]
+        return []
+
+    def _variant(self, form: Built, enum: Item) -> list[Part]:
+        doubts = []
+        if not enum.declaration.has("contracttype"):
+            doubts.append(f"{enum.name} is not a #[contracttype], so its encoding is a guess")
+        name = self._spelling.name(enum)
+        if is_numbered(enum, self._names):
+            number = (self._names.discriminants(enum) or {}).get(form.name)
+            numbered = Part(f"{number}u32", (), False, name, form.name, enum, tuple(doubts))
+            return [] if number is None else [numbered]
+        if len(form.name) > MAX_SYMBOL or not form.name.isascii():
+            doubts.append(f"{form.name} is not a valid Symbol, and is cut to fit")
+        variant = _symbol(re.sub(r"\W", "_", form.name[:MAX_SYMBOL], flags=re.ASCII), "")
+        return [
+            Part("", (variant, *items), False, name, "", enum, tuple(doubts))
+            for items in self._combinations(form)
+        ]
+
+    def _combinations(self, form: Built) -> list[tuple[Part, ...]]:
+        labels = [*form.labels, *[""] * len(form.items)]
+        return list(islice(product(*map(self._parts, form.items, labels)), MAX_FORMS))
+
+
+def _symbol(text: str, type_: str, *doubts: str) -> Part:
+    return Part(f'"{text}"', type=type_, label=text, doubts=doubts)

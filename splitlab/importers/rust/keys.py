@@ -1,0 +1,148 @@
+"""Each family's table in the layout: its name, value type, purpose, and what is assumed."""
+
+import re
+from collections import Counter, defaultdict
+from typing import Any
+
+from splitlab.importers.rust.families import Family, Part
+from splitlab.importers.rust.names import Names, Variant
+from splitlab.importers.rust.policies import key_policy
+from splitlab.importers.rust.spelling import Spelling
+from splitlab.importers.rust.terms import Access, is_complete, name_of
+from splitlab.layout.layout import NEVER, RESERVED
+from splitlab.protocol.ttl import TIERS
+
+
+class KeyTables:
+    def __init__(self, families: list[Family], names: Names, spelling: Spelling) -> None:
+        self._names, self._spelling = names, spelling
+        self._tiers: dict[Part, list[Family]] = defaultdict(list)
+        for family in families:
+            self._tiers[family.key].append(family)
+        self.needs: list[str] = []  # the named types that the tables mention
+        self.families = _named(sorted(families, key=self._order))
+        self.tables = {name: self._table(family) for name, family in self.families.items()}
+
+    def unused(self) -> list[str]:
+        """A sentence for each key enum with variants that no storage call uses."""
+        used = {v for f in self.families.values() for v in self._variants(f.key)}
+        enums = dict.fromkeys(v.enum for f in self.families.values() for v in self._variants(f.key))
+        sentences = []
+        for enum in enums:
+            if names := [n for n, each in self._names.variants(enum).items() if each not in used]:
+                message = f"no use in storage was found for {enum.name}'s {', '.join(names)}."
+                sentences.append(f"{enum.place}: {message}")
+        return sentences
+
+    def _variants(self, key: Part) -> list[Variant]:
+        found = ((part.enum, (part.items or (part,))[0].label) for part in key.walk() if part.enum)
+        return [v for enum, name in found if (v := self._names.variants(enum).get(name))]
+
+    def _order(self, family: Family) -> tuple[Any, ...]:
+        """As declared, which house rules on reordering rely on; the written tier first."""
+        declared = [
+            (variant.enum.place, variant.position) for variant in self._variants(family.key)
+        ]
+        by_text = "" if declared else str(family.key)
+        return not declared, declared, by_text, -len(family.accesses("write")), family.tier
+
+    def _table(self, family: Family) -> dict[str, Any]:
+        key, place = family.key, family.place
+        doubts = [f"{doubt} ({place})" for part in key.walk() for doubt in part.doubts]
+        needs = [name for part in key.walk() for name in part.needs]
+        table: dict[str, Any] = {"key": str(key), "type": self._type(family, doubts, needs)}
+        table["tier"] = family.tier
+        if variants := self._variants(key):
+            sentence = re.split(r"(?<=\.)\s|\n\s*\n", variants[-1].doc.strip())[0]
+            table |= {"purpose": " ".join(sentence.split())} if sentence else {}
+        doubts += self._spelling.doubts(needs)
+        self.needs += needs
+        doubts += (
+            f"the same key is used in {other.tier} storage too ({other.place})"
+            for other in self._tiers[key]
+            if other is not family
+        )
+        if family.calls("read", "write", "remove", "extend") == [""]:
+            doubts.append(f"no entry point was seen to reach its use at {place}")
+        elif not family.accesses("write"):
+            doubts.append(f"no write was found, only other uses ({place})")
+        policy = key_policy(family, doubts)
+        if family.tier == "temporary":
+            table |= _lifetime(family, table["type"], policy, doubts)
+        table |= {"ttl": policy} if policy else {}
+        if doubts:
+            sentence = "; ".join(dict.fromkeys(doubts))
+            table["assumed"] = f"{sentence}."
+        return table
+
+    def _type(self, family: Family, doubts: list[str], needs: list[str]) -> str:
+        """What is written, or else what is read."""
+
+        def telling(access: Access) -> tuple[bool, bool, bool]:
+            type_ = access.value.type  # type: ignore[union-attr]
+            return (
+                is_complete(type_),
+                name_of(type_) not in ("", "Val"),
+                access.operation == "write",
+            )
+
+        typed = [access for access in family.accesses("write", "read") if access.value]
+        if not typed:
+            doubts.append(f"its value is never used, and is taken to be a bool ({family.place})")
+            return "bool"
+        best = max(typed, key=telling)
+        own: list[str] = []
+        spelled = self._spelling.spell(best.value.type, own, needs)  # type: ignore[union-attr]
+        doubts += (f"{doubt} ({best.place})" for doubt in own)
+        others = {}
+        for access in typed:
+            if access.value and all(telling(access)[:2]):
+                unsure: list[str] = []
+                other = self._spelling.spell(access.value.type, unsure, [])
+                if other != spelled and not unsure:
+                    others[other] = access.place
+        doubts += (f"it is also used as {other} ({place})" for other, place in others.items())
+        return spelled
+
+
+def _lifetime(
+    family: Family, type_: str, policy: dict[str, Any] | None, doubts: list[str]
+) -> dict[str, Any]:
+    """Source cannot say how long a temporary entry matters, so this guesses from its use."""
+    writers, place = set(family.calls("write")), family.place
+    if writers and writers <= set(family.calls("remove")) and not family.key.arguments:
+        doubts.append(f"every call that writes it removes it, so it is taken for a lock ({place})")
+        return {"needed": "one call"}
+    is_guard = type_ in ("bool", "()") and writers and writers <= set(family.calls("read"))
+    if is_guard:
+        doubts.append(f"it is a flag tested before it is set, so it is taken for a guard ({place})")
+    role = {"role": "guard"} if is_guard else {}
+    if policy and policy.get("adaptive"):
+        doubts.append(f"its computed TTL is taken to be its deadline ({place})")
+        return role | {"ttl_is_deadline": True}
+    doubts.append(f"it is taken to be needed forever, until `needed` says otherwise ({place})")
+    return role
+
+
+def _named(families: list[Family]) -> dict[str, Family]:
+    """After the constants in the key; a clash adds the enum's name, or the tier, or a number."""
+    keys = Counter(_plain_name(key) for key in dict.fromkeys(family.key for family in families))
+    named: dict[str, Family] = {}
+    for family in families:
+        name = _plain_name(family.key)
+        if name in (*RESERVED, *TIERS, NEVER) or keys[name] > 1:
+            name = f"{family.key.type or 'Key'}.{name}" if not family.key.is_argument else name
+        if name in named and named[name].key == family.key:
+            name += f"_{family.tier}"
+        stem, number = name, 1
+        while name in named or name in RESERVED:
+            number += 1
+            name = f"{stem}_{number}"
+        named[name] = family
+    return named
+
+
+def _plain_name(key: Part) -> str:
+    constants = [part.label for part in key.walk() if part.stored and not part.is_argument]
+    types = (word for part in key.arguments for word in re.findall(r"\w+", part.stored))
+    return ".".join(constants) or "_".join(types) or "Unit"

@@ -1,0 +1,270 @@
+"""A crate's modules and items, with the crates on disk that it depends on."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from dataclasses import field as default
+from pathlib import Path
+
+from tree_sitter import Node
+
+from splitlab.errors import InputError
+from splitlab.importers.rust import macros, syntax
+from splitlab.importers.rust.cargo import Package, read_package
+from splitlab.importers.rust.syntax import Declaration, Place, field, parts, segments, text
+
+MAX_FILES = 2_000
+MAX_EXPANSIONS = 5_000
+TYPE_ITEMS = ("struct_item", "enum_item", "type_item", "trait_item")
+VALUE_ITEMS = ("function_item", "const_item", "static_item")
+# The one entry that the token SDK keeps for a contract, declared as if it were source.
+TOKEN_SDK = """
+#[contracttype] pub struct TokenMetadata { decimal: u32, name: String, symbol: String }
+pub struct TokenUtils;
+impl TokenUtils {
+    fn new(env: Env) -> Self { TokenUtils }
+    fn metadata(&self) -> Self { TokenUtils }
+    fn set_metadata(&self, value: TokenMetadata) {
+        env.storage().instance().set(symbol_short!("METADATA"), value)
+    }
+    fn get_metadata(&self) -> TokenMetadata {
+        env.storage().instance().get(symbol_short!("METADATA")).unwrap()
+    }
+}
+pub mod metadata { pub use crate::TokenMetadata; }
+"""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a syntax tree came from. A macro's expansion is all on the line of its use."""
+
+    file: str
+    line: int | None = None
+
+    def of(self, node: Node) -> Place:
+        return Place(self.file, self.line or syntax.line(node))
+
+
+@dataclass(eq=False)
+class Module:
+    name: str  # empty for a block, which also sees its parent's names
+    crate: "Crate"
+    parent: "Module | None" = None
+    types: "dict[str, Item | Module]" = default(default_factory=dict)
+    values: "dict[str, Item]" = default(default_factory=dict)
+    imports: dict[str, list[list[str]]] = default(default_factory=dict)
+    globs: list[list[str]] = default(default_factory=list)
+
+    def declarations(self, body: Node | None) -> Iterator[Declaration]:
+        return syntax.declarations(body, self.crate.has_feature)
+
+
+@dataclass(eq=False)
+class Item:
+    name: str
+    declaration: Declaration
+    module: Module
+    origin: Origin
+    owner: "Item | None" = None  # the impl or trait around it
+    members: "dict[str, Item]" = default(default_factory=dict)
+
+    @property
+    def node(self) -> Node:
+        return self.declaration.node
+
+    @property
+    def kind(self) -> str:
+        return self.node.type.removesuffix("_item")
+
+    @property
+    def place(self) -> Place:
+        return self.origin.of(self.node)
+
+
+@dataclass(eq=False)
+class Crate:
+    package: Package
+    program: "Program"
+    items: list[Item] = default(default_factory=list)  # members too
+    macros: dict[str, Node] = default(default_factory=dict)
+    features_off: set[str] = default(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self.root = Module("crate", self)
+
+    def has_feature(self, name: str) -> bool:
+        if name not in self.package.features:
+            self.features_off.add(name)
+        return name in self.package.features
+
+    def dependency(self, name: str) -> "Crate | None":
+        folder = self.package.dependencies.get(name)
+        if folder and (package := read_package(folder)):
+            return self.program.crate(package)
+        return self.program.token_sdk() if name == "soroban_token_sdk" else None
+
+    def macro(self, name: str) -> Node | None:
+        on_disk = (each for each, folder in self.package.dependencies.items() if folder)
+        for crate in (self, *map(self.dependency, on_disk)):
+            if crate and name in crate.macros:
+                return crate.macros[name]
+        return None
+
+
+class Program:
+    """One contract's crate, and its dependencies, each read when it is first named."""
+
+    def __init__(self, package: Package) -> None:
+        self.notes: dict[tuple[Place, str], None] = {}
+        self.crates: dict[Path, Crate] = {}
+        self.nodes = 0
+        self._folder = package.folder
+        self._files: set[Path] = set()
+        self._uses: list[tuple[Node, Module, Origin, Item | None]] = []
+        self._expansions = 0
+        self.main = self.crate(package)
+
+    def note(self, place: Place, message: str) -> None:
+        self.notes[place, message] = None
+
+    def includes(self, path: Path) -> bool:
+        return path.resolve() in self._files
+
+    def label(self, path: Path) -> str:
+        return Path(os.path.relpath(path.resolve(), self._folder.resolve())).as_posix()
+
+    def crate(self, package: Package) -> Crate:
+        root = package.root.resolve()
+        if root not in self.crates:
+            crate = self.crates[root] = Crate(package, self)
+            outer, self._uses = self._uses, []
+            self._read(package.root, crate.root, package.root.parent)
+            self._expand_uses()
+            self._uses = outer
+        return self.crates[root]
+
+    def token_sdk(self) -> Crate:
+        name = Path("soroban-token-sdk")
+        if name not in self.crates:
+            crate = self.crates[name] = Crate(Package(name.name, name, name), self)
+            self._fill(crate.root, syntax.parse(TOKEN_SDK), Origin(name.name), name)
+        return self.crates[name]
+
+    def block(self, items: list[Declaration], parent: Module, origin: Origin) -> Module:
+        """The scope of the items declared inside a function."""
+        module = Module("", parent.crate, parent)
+        for declaration in items:
+            self._add(module, declaration, origin, self._folder)
+        return module
+
+    def expand(self, use: Node, module: Module, place: Place, around: str) -> Node | None:
+        """A `macro_rules!` macro's output, parsed in place of the `{}` in `around`."""
+        name = segments(field(use, "macro"))[-1]
+        if not (definition := module.crate.macro(name)):
+            return None
+        self._expansions += 1
+        if self._expansions > MAX_EXPANSIONS:
+            raise InputError(f"{place}: more than {MAX_EXPANSIONS:,} macro expansions")
+        source = macros.expand(definition, parts(use)[-1])
+        root = None if source is None else syntax.parse(around.replace("{}", source))
+        if not root or root.has_error or syntax.too_deep(root):
+            self.note(place, f"{name}! could not be expanded; any storage in it is missing.")
+            return None
+        self.nodes += root.descendant_count
+        return root
+
+    def _read(self, path: Path, module: Module, folder: Path) -> None:
+        if len(self._files) >= MAX_FILES:
+            raise InputError(f"{path}: the contract has more than {MAX_FILES:,} files")
+        self._files.add(path.resolve())
+        root, unread = syntax.parse_file(path)
+        self.nodes += root.descendant_count
+        origin = Origin(self.label(path))
+        for line in unread:
+            self.note(Place(origin.file, line), "could not be parsed, and is left out.")
+        self._fill(module, root, origin, folder)
+
+    def _fill(self, module: Module, body: Node, origin: Origin, folder: Path) -> None:
+        for declaration in module.declarations(body):
+            self._add(module, declaration, origin, folder)
+
+    def _add(
+        self,
+        module: Module,
+        declaration: Declaration,
+        origin: Origin,
+        folder: Path,
+        owner: Item | None = None,
+    ) -> None:
+        node = declaration.node
+        kind, name = node.type, text(field(node, "name"))
+        if kind == "expression_statement":
+            self._add(module, Declaration(parts(node)[0]), origin, folder, owner)
+        elif kind == "macro_invocation":
+            self._uses.append((node, module, origin, owner))
+        elif kind == "macro_definition":
+            module.crate.macros[name] = node
+        elif kind == "use_declaration":
+            _import(module, parts(node)[-1], [])
+        elif kind == "mod_item":
+            self._add_module(module, declaration, origin, folder)
+        elif kind in (*TYPE_ITEMS, *VALUE_ITEMS, "impl_item"):
+            item = Item(name, declaration, module, origin, owner)
+            module.crate.items.append(item)
+            if owner:
+                owner.members[name] = item
+            elif kind in VALUE_ITEMS:
+                module.values[name] = item
+            elif name:
+                module.types[name] = item
+            if kind in ("impl_item", "trait_item"):
+                for member in module.declarations(field(node, "body")):
+                    self._add(module, member, origin, folder, item)
+
+    def _add_module(
+        self, parent: Module, declaration: Declaration, origin: Origin, folder: Path
+    ) -> None:
+        name = text(field(declaration.node, "name"))
+        module = parent.types[name] = Module(name, parent.crate, parent)
+        if body := field(declaration.node, "body"):
+            self._fill(module, body, origin, folder / name)
+            return
+        choices = [(folder / file, folder / name) for file in (f"{name}.rs", f"{name}/mod.rs")]
+        if given := re.search(r'\[\s*path\s*=\s*"([^"\0]+)"', declaration.attributes):
+            path = (self._folder / origin.file).parent / given[1]
+            choices = [(path, path.parent)]
+        for path, inner in choices:
+            if os.path.isfile(path) and not self.includes(path):  # noqa: PTH113
+                self._read(path, module, inner)
+                return
+        message = f"module {name} has no file of its own here; any storage in it is missing."
+        self.note(origin.of(declaration.node), message)
+
+    def _expand_uses(self) -> None:
+        """Only now, since a macro may be defined in a file read after its use."""
+        for use, module, origin, owner in self._uses:
+            place, name = origin.of(use), segments(field(use, "macro"))[-1]
+            if root := self.expand(use, module, place, "{}"):
+                for declaration in module.declarations(root):
+                    self._add(module, declaration, Origin(*place), self._folder, owner)
+            elif not module.crate.macro(name) and name not in macros.STORE_NOTHING:
+                self.note(place, f"{name}! is defined elsewhere; any storage in it is missing.")
+
+
+def _import(module: Module, node: Node, prefix: list[str]) -> None:
+    match node.type:
+        case "scoped_use_list":
+            _import(module, parts(node)[-1], prefix + segments(field(node, "path")))
+        case "use_list":
+            for each in parts(node):
+                _import(module, each, prefix)
+        case "use_wildcard":
+            module.globs.append(prefix + segments(next(iter(parts(node)), None)))
+        case _:
+            is_renamed = node.type == "use_as_clause"
+            path = prefix + segments(field(node, "path") if is_renamed else node)
+            path = path[:-1] if path[-1] == "self" and prefix else path
+            name = text(field(node, "alias")) if is_renamed else path[-1]
+            module.imports.setdefault(name, []).append(path)

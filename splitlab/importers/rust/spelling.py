@@ -1,0 +1,119 @@
+"""Writing the source's types as a layout spells them."""
+
+from typing import Any
+
+from splitlab.errors import InputError
+from splitlab.importers.rust.modules import Item
+from splitlab.importers.rust.names import Names
+from splitlab.importers.rust.syntax import field
+from splitlab.importers.rust.terms import Hole, Ty, Type, argument, known, name_of
+from splitlab.layout.syntax import UNSUPPORTED, Types
+from splitlab.layout.types import PRIMITIVES
+
+STAND_IN = "i128"
+ALIASES = {"str": "String", "MuxedAddress": "Address"}
+GENERICS = {"Option": 1, "Vec": 1, "Map": 2}
+
+
+class Spelling:
+    """Spells types, and collects the definitions that they need and any doubts about them."""
+
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._definitions: dict[str, Any] = {}
+        self._needs: dict[str, list[str]] = {}  # the named types in each
+        self._doubts: dict[str, list[str]] = {}
+        self._named: dict[Item, str] = {}
+
+    def spell(self, type_: Type, doubts: list[str], needs: list[str]) -> str:
+        found = known(type_)
+        if isinstance(found, Hole):
+            doubts.append(f"a type that could not be worked out is taken to be {STAND_IN}")
+            return STAND_IN
+        if found.item:
+            needs.append(self.name(found.item))
+            return needs[-1]
+        name = ALIASES.get(found.name, found.name)
+        is_bytes = name == "[]" and name_of(argument(found, 0)) == "u8"
+        if name in ("BytesN", "Hash") or is_bytes:
+            length = name_of(argument(found, int(is_bytes)))
+            if not length.isdecimal():
+                doubts.append("a BytesN whose length could not be worked out is taken to hold 32")
+            return f"BytesN<{length if length.isdecimal() else 32}>"
+        if name == "[]":
+            return self.spell(Ty("Vec", found.arguments[:1]), doubts, needs)
+        if name == "()":
+            return as_tuple([self.spell(each, doubts, needs) for each in found.arguments])
+        if name in GENERICS:
+            inner = (argument(found, index) for index in range(GENERICS[name]))
+            return f"{name}<{', '.join(self.spell(each, doubts, needs) for each in inner)}>"
+        if name == "Val":
+            doubts.append("a Val may hold anything, so its size is a guess")
+        if name in PRIMITIVES:
+            return name
+        if UNSUPPORTED.get(name) in PRIMITIVES:
+            doubts.append(f"Soroban cannot store {name}, which is taken to be {UNSUPPORTED[name]}")
+            return UNSUPPORTED[name]
+        doubts.append(f"{name[:40]} is not defined in this source, and is taken to be {STAND_IN}")
+        return STAND_IN
+
+    def name(self, item: Item) -> str:
+        """The type's name, with its module's if another type has it already."""
+        if item not in self._named:
+            name = item.name
+            while name in self._definitions or name in (*PRIMITIVES, *GENERICS, "BytesN"):
+                name = f"{item.module.name}_{name}"
+            self._named[item], self._definitions[name] = name, STAND_IN
+            doubts, needs = self._doubts.setdefault(name, []), self._needs.setdefault(name, [])
+            self._definitions[name] = self._define(item, doubts, needs)
+            if not (item.declaration.has("contracttype") or item.declaration.has("contracterror")):
+                doubts.append(f"{name} is not a #[contracttype], but is taken to be stored as one")
+            doubts[:] = (f"{doubt} ({item.place})" for doubt in doubts)
+        return self._named[item]
+
+    def doubts(self, needs: list[str]) -> list[str]:
+        return [doubt for name in self._all(needs) for doubt in self._doubts[name]]
+
+    def definitions(self, needs: list[str]) -> dict[str, Any]:
+        return {name: self._definitions[name] for name in sorted(self._all(needs))}
+
+    def _all(self, needs: list[str]) -> list[str]:
+        found = dict.fromkeys(needs)
+        pending = list(found)
+        for name in pending:
+            pending += (each for each in self._needs[name] if each not in found)
+            found |= dict.fromkeys(self._needs[name])
+        return list(found)
+
+    def _define(self, item: Item, doubts: list[str], needs: list[str]) -> Any:
+        def spelled(types: dict[str, Type]) -> dict[str, str]:
+            return {name: self.spell(type_, doubts, needs) for name, type_ in types.items()}
+
+        definition: Any
+        if item.kind != "enum":
+            fields = spelled(self._names.fields(item))
+            definition = as_tuple([*fields.values()]) if "0" in fields or not fields else fields
+        elif is_numbered(item, self._names):
+            definition = self._names.discriminants(item)
+        else:
+            definition = []
+            for name, variant in self._names.variants(item).items():
+                payload = ", ".join(spelled(self._names.fields(variant)).values())
+                definition.append(f"{name}({payload})" if payload else name)
+        try:
+            Types(dict.fromkeys(needs, STAND_IN) | {"": definition}).named("")
+        except InputError as error:
+            doubts.append(f"{item.name} cannot be stored ({error}), and is taken to be {STAND_IN}")
+            return STAND_IN
+        return definition
+
+
+def is_numbered(enum: Item, names: Names) -> bool:
+    """Stored as a u32: every variant has `= n`, or the enum converts itself, as C-like ones do."""
+    if enum.declaration.has("contracttype"):
+        return all(field(variant.node, "value") for variant in names.variants(enum).values())
+    return names.discriminants(enum) is not None
+
+
+def as_tuple(items: list[str]) -> str:
+    return f"({', '.join(items)}{',' * (len(items) == 1)})"
