@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 from splitlab.errors import InputError
 from splitlab.importers.rust.cargo import Package, find_packages
-from splitlab.importers.rust.contract import document, is_contract
+from splitlab.importers.rust.contract import document
+from splitlab.importers.rust.entry_points import is_contract
 from splitlab.importers.rust.modules import Program
 from splitlab.layout.design import Design
 

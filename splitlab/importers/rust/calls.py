@@ -237,9 +237,19 @@ def _own_method(
     scope: "Scope", name: str, arguments: list[Value], types: list[Type]
 ) -> Value | None:
     for member in scope.names.members(arguments[0].type, name) if arguments else ():
-        if any(p.type == "self_parameter" for p in parts(field(member.node, "parameters"))):
+        if _takes_self(member):
             return scope.tracer.call(member, arguments, owner=arguments[0].type, types=types)
     return None
+
+
+def _only_method(scope: "Scope", name: str) -> Item | None:
+    """For a receiver of unknown type: the one method with a name that no library shares."""
+    found = [each for each in scope.names.members_named(name) if _takes_self(each)]
+    return found[0] if len(found) == 1 and not library.may_have(name) else None
+
+
+def _takes_self(member: Item) -> bool:
+    return any(each.type == "self_parameter" for each in parts(field(member.node, "parameters")))
 
 
 def _method(
@@ -253,6 +263,8 @@ def _method(
         return Value(Ty(name.capitalize()))
     if kind.lower() in TIERS and not getattr(receiver.type, "item", None):
         return _storage(scope, cast("Tier", kind.lower()), name, place, arguments, types)
+    if not kind and (only := _only_method(scope, name)):
+        return scope.tracer.call(only, [receiver, *arguments], types=types)
     if name == "max_ttl":
         return Value(U32, (Number(load_network("mainnet").max_entry_ttl - 1, exact=False),))
     if name.startswith("require_auth"):

@@ -3,34 +3,28 @@
 import re
 from typing import Any
 
+from splitlab.importers.rust.entry_points import FOR_TESTS, entry_points, functions, is_contract
 from splitlab.importers.rust.families import Families
 from splitlab.importers.rust.keys import KeyTables
-from splitlab.importers.rust.modules import Item, Module, Program
+from splitlab.importers.rust.modules import Program
 from splitlab.importers.rust.policies import instance_policy
 from splitlab.importers.rust.spelling import Spelling
-from splitlab.importers.rust.tracer import EntryPoint, Tracer, is_public
+from splitlab.importers.rust.tracer import Tracer
 from splitlab.importers.rust.workload import ASSUMPTION, starting_workload
 from splitlab.layout.design import FORMAT, Design
-
-FOR_TESTS = re.compile(r"(?:^|[_-])(test|mock|bench|fuzz|proptest)", re.IGNORECASE)
-
-
-def is_contract(program: Program) -> bool:
-    return any(item.declaration.has("contractimpl") for item in program.main.items)
 
 
 def document(program: Program) -> dict[str, Any]:
     package, tracer = program.main.package, Tracer(program)
-    functions = [i for i in program.main.items if i.kind == "function" and not _is_test(i.module)]
-    entry_points = _entry_points(tracer, functions)
-    uses = [(each.name, access) for each in entry_points for access in each.effects.accesses]
-    unreached = tracer.trace_unreached(functions)
+    calls = entry_points(tracer)
+    uses = [(call.name, access) for call in calls for access in call.effects.accesses]
+    unreached = tracer.trace_unreached(functions(program))
     spelling = Spelling(tracer.names)
     families = Families(program, tracer.names, spelling).sort(uses, unreached)
-    keys = KeyTables(families, tracer.names, spelling)
+    keys = KeyTables(families, tracer.names, spelling, {c.name for c in calls if c.is_exported})
 
     doubts: list[str] = []
-    instance = instance_policy(uses, [each.name for each in entry_points], doubts)
+    instance = instance_policy(uses, [call.name for call in calls], doubts)
     for access in unreached:
         if access.key is None and not instance:
             message = "no entry point was seen to reach this extension of the instance."
@@ -48,27 +42,10 @@ def document(program: Program) -> dict[str, Any]:
     found = {name: value for name, value in found.items() if value or name == "assumptions"}
     found["keys"] = keys.tables
     layout = Design(found, str(package.root)).layout()
-    if workload := starting_workload(entry_points, keys.families, layout):
+    if workload := starting_workload(calls, keys.families, layout):
         assumptions.append(ASSUMPTION)
         found["workload"] = workload
     return found
-
-
-def _entry_points(tracer: Tracer, functions: list[Item]) -> list[EntryPoint]:
-    """A library has none of its own, so its public functions stand in."""
-    exported = list(tracer.entry_points())
-    if not is_contract(tracer.program):
-        exported = [(function, None) for function in functions if is_public(function)]  # type: ignore[misc]
-    found: dict[str, EntryPoint] = {}
-    for function, owner in exported:
-        name = re.sub(r"\W", "_", function.name, flags=re.ASCII)
-        effects = tracer.trace(function, owner)
-        found.setdefault(name, EntryPoint(name, function, effects)).effects.add(effects)
-    return list(found.values())
-
-
-def _is_test(module: Module | None) -> bool:
-    return bool(module and (FOR_TESTS.search(module.name) or _is_test(module.parent)))
 
 
 def _shared_policies(tables: dict[str, dict[str, Any]]) -> dict[str, Any]:

@@ -205,7 +205,7 @@ def _integer(scope: Scope, node: Node) -> Value:
         number = int(digits, 0 if digits[1:2].isalpha() else 10)
     except ValueError:
         return unknown()
-    return Value(Ty(literal[2]) if literal[2] else Hole(), (Number(number),))
+    return Value(Ty(literal[2]) if literal[2] else Hole(is_integer=True), (Number(number),))
 
 
 def _string(scope: Scope, node: Node) -> Value:

@@ -75,7 +75,7 @@ class Family:
         return [access for _, access in self.uses if access.operation in operations]
 
     def calls(self, *operations: str) -> list[str]:
-        return list({call: None for call, access in self.uses if access.operation in operations})
+        return list({call: None for call, a in self.uses if call and a.operation in operations})
 
     @property
     def place(self) -> Place:
@@ -95,19 +95,12 @@ class Families:
             for key in self._keys_of(access):
                 self._add(key, call, access)
         self._merge()
-        live = {family.key: family for family in self._found.values()}
-        open_ended = [key for key in live if key.arguments]
-        read = {access.place for family in live.values() for _, access in family.uses}
+        live = list(self._found.values())
+        read = {access.place for family in live for _, access in family.uses}
         for access in unreached:
             for key in self._keys_of(access, is_read=access.place in read):
-                if key in live and (key, access.tier) not in self._found:
-                    self._program.note(
-                        access.place,
-                        f"{key} is used in {access.tier} storage by code that no entry point"
-                        " was seen to reach; that use is left out.",
-                    )
-                elif key not in live and not any(wide.covers(key) for wide in open_ended):
-                    self._add(key, "", access)
+                wider = (f.key for f in live if f.tier == access.tier and f.key.covers(key))
+                self._add(next(wider, key), "", access)
         return list(self._found.values())
 
     def _add(self, key: Part, call: str, access: Access) -> None:

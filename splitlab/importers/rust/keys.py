@@ -14,8 +14,10 @@ from splitlab.protocol.ttl import TIERS
 
 
 class KeyTables:
-    def __init__(self, families: list[Family], names: Names, spelling: Spelling) -> None:
-        self._names, self._spelling = names, spelling
+    def __init__(
+        self, families: list[Family], names: Names, spelling: Spelling, exported: set[str]
+    ) -> None:
+        self._names, self._spelling, self._exported = names, spelling, exported
         self._tiers: dict[Part, list[Family]] = defaultdict(list)
         for family in families:
             self._tiers[family.key].append(family)
@@ -62,10 +64,9 @@ class KeyTables:
             for other in self._tiers[key]
             if other is not family
         )
-        if family.calls("read", "write", "remove", "extend") == [""]:
-            doubts.append(f"no entry point was seen to reach its use at {place}")
-        elif not family.accesses("write"):
-            doubts.append(f"no write was found, only other uses ({place})")
+        if self._exported.isdisjoint(family.calls("write")):
+            does = "write" if family.accesses("write") else "use"
+            doubts.append(f"no exported call was seen to write it (first {does} at {place})")
         policy = key_policy(family, doubts)
         if family.tier == "temporary":
             table |= _lifetime(family, table["type"], policy, doubts)

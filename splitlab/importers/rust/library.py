@@ -65,6 +65,12 @@ GIVES = {
 GROWING = ("push_back", "push_front", "insert", "append", "extend_from_array", "extend_from_slice")
 
 
+def may_have(method: str) -> bool:
+    common = ("get", "set", "has", "remove", "update", "next", "map", "into", "unwrap_or", "eq")
+    known = (*UNCHANGED, *SAME_TYPE, *UNWRAPPING, *GIVES, *GROWING, *ARITHMETIC, *OPERATORS)
+    return method in (*common, *known)
+
+
 def option(content: Type) -> Ty:
     return Ty("Option", (content,))
 
@@ -124,7 +130,7 @@ def calculate(operation: str, left: Value, right: Value) -> Value:
     if operation in ("min", "max") and bool(left.forms) != bool(right.forms):
         bounds = (f for f in left.forms + right.forms if isinstance(f, Number))
         return Value(left.type, tuple(Number(bound.value, exact=False) for bound in bounds))
-    results = []
+    results: list[Number] = []
     for a, b in ((a, b) for a in left.forms for b in right.forms):
         if not (isinstance(a, Number) and isinstance(b, Number)) or len(results) > MAX_FORMS:
             return Value(left.type)

@@ -15,13 +15,15 @@ Table = dict[str, Any]
 def key_policy(family: Family, doubts: list[str]) -> Table | None:
     extending = family.calls("extend")
     if not extending:
+        unreached = family.accesses("extend")[:1]
+        doubts += (f"no call was seen to reach its extension at {a.place}" for a in unreached)
         return None
     when: Table = {"calls": extending}
     if set(extending) == set(family.calls("write")):
         when = {"on": ["write"]}
-    elif set(extending) >= set(family.calls("read", "write")) or extending == [""]:
+    elif set(extending) >= set(family.calls("read", "write")):
         when = {"on": ["read", "write"]}
-    return _figures(family.accesses("extend"), doubts) | when
+    return _figures([a for call, a in family.uses if call and a.ttl], doubts) | when
 
 
 def instance_policy(

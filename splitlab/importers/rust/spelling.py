@@ -27,6 +27,9 @@ class Spelling:
 
     def spell(self, type_: Type, doubts: list[str], needs: list[str]) -> str:
         found = known(type_)
+        if isinstance(found, Hole) and found.is_integer:
+            doubts.append("an integer whose type was not seen is taken to be i32, Rust's default")
+            return "i32"
         if isinstance(found, Hole):
             doubts.append(f"a type that could not be worked out is taken to be {STAND_IN}")
             return STAND_IN

@@ -23,9 +23,10 @@ class Ty(NamedTuple):
 class Hole:
     """A type that is not known yet. A later use may fill it, as in Rust."""
 
-    __slots__ = ("filled",)
+    __slots__ = ("filled", "is_integer")
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_integer: bool = False) -> None:
+        self.is_integer = is_integer
         self.filled: Type | None = None
 
 
@@ -69,6 +70,8 @@ def unify(one: Type, other: Type) -> None:
         inside = pieces(other)
         if one not in inside and len(inside) < MAX_TYPE_PARTS:
             one.filled = other
+            if isinstance(other, Hole):
+                other.is_integer |= one.is_integer
     elif isinstance(other, Hole):
         unify(other, one)
     elif one.name == other.name and one is not other:

@@ -14,7 +14,7 @@ from splitlab.importers.rust import calls
 from splitlab.importers.rust.expressions import Scope
 from splitlab.importers.rust.modules import Item, Module, Origin, Program
 from splitlab.importers.rust.names import Names, type_parameters
-from splitlab.importers.rust.syntax import Declaration, Place, field, parts, segments, text
+from splitlab.importers.rust.syntax import Declaration, Place, field, parts, text
 from splitlab.importers.rust.terms import (
     NEVER,
     Access,
@@ -45,13 +45,6 @@ class Effects:
         self.signers |= other.signers
 
 
-@dataclass
-class EntryPoint:
-    name: str
-    function: Item
-    effects: Effects
-
-
 class Tracer:
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -61,25 +54,9 @@ class Tracer:
         self._results: dict[object, tuple[Value, Effects]] = {}
         self._constants: dict[Item, Value] = {}
         self._blocks: dict[Node, Module] = {}
-        self._reached: set[Item] = set()
+        self.reached: set[Item] = set()
         self._unfollowed: set[str] = set()
         self._steps = 0
-
-    def entry_points(self) -> Iterator[tuple[Item, Type]]:
-        """Each exported function of the main crate, with its contract's type."""
-        for impl in [item for item in self.program.main.items if item.kind == "impl"]:
-            if not impl.declaration.has("contractimpl"):
-                continue
-            members, trait_path = impl.members, segments(field(impl.node, "trait"))
-            if impl.declaration.has("contracttrait"):
-                if trait := self.names.trait(impl):
-                    members = trait.members | members
-                else:
-                    message = f"the source of {trait_path[-1]} is not here"
-                    self.program.note(impl.place, f"{message}; its default calls are missing.")
-            for member in members.values():
-                if member.kind == "function" and (trait_path or is_public(member)):
-                    yield member, self.names.self_type(impl)
 
     def trace(self, function: Item, owner: Type | None = None) -> Effects:
         self._effects = Effects()
@@ -90,11 +67,11 @@ class Tracer:
     def trace_unreached(self, functions: list[Item]) -> list[Access]:
         """Storage in functions that nothing was seen to call: dead code, or a call not followed."""
         accesses: list[Access] = []
-        waiting = [each for each in functions if each not in self._reached]
+        waiting = [each for each in functions if each not in self.reached]
         called = {name for each in waiting for name in _called_names(each)}
         for function in sorted(waiting, key=lambda each: each.name in called):
             is_relevant = function.name not in called or USES_STORAGE.search(text(function.node))
-            if function not in self._reached and is_relevant:
+            if function not in self.reached and is_relevant:
                 accesses += self.trace(function).accesses
         return accesses
 
@@ -106,7 +83,7 @@ class Tracer:
         owner: Type | None = None,
         types: Sequence[Type] = (),
     ) -> Value:
-        self._reached.add(function)
+        self.reached.add(function)
         scope = self._scope(function, owner, types)
         listed = parts(field(function.node, "parameters"))
         parameters = [each for each in listed if each.type != "attribute_item"]
@@ -199,10 +176,6 @@ class Tracer:
                     self._unfollowed.add(name)
                     message = f"#[{name}] is not expanded; any storage that it adds is missing."
                     self.program.note(function.place, message)
-
-
-def is_public(item: Item) -> bool:
-    return item.node.children[0].type == "visibility_modifier"
 
 
 def _called_names(function: Item) -> set[str]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from splitlab.importers.rust import syntax
+from splitlab.importers.rust.entry_points import EntryPoint
 from splitlab.importers.rust.families import Family
-from splitlab.importers.rust.tracer import EntryPoint
 from splitlab.layout.layout import Layout
 from splitlab.layout.types import MapOf, Option, Struct, Type, VecOf
 
@@ -30,6 +30,7 @@ class Touches:
     writes: list[str] = field(default_factory=list)
     appends: list[tuple[str, str]] = field(default_factory=list)  # with the path to the collection
     removes: list[str] = field(default_factory=list)
+    extends: list[str] = field(default_factory=list)  # and nothing else
 
     @property
     def stored(self) -> list[str]:
@@ -47,8 +48,11 @@ def starting_workload(
     for entry_point in active:
         touched = touches[entry_point.name]
         when = _schedule(entry_point, touched, existing, layout)
+        if entry_point.is_exported:
+            existing.update(touched.stored)
+        else:
+            when["times"] = 0
         calls[entry_point.name] = when | _phrases(touched, layout)
-        existing.update(touched.stored)
     used = {count for call in calls.values() for count in re.findall(r"\w+", str(call))}
     counts = {name: count for name, count in COUNTS.items() if name in used}
     return {"days": 365, "counts": counts, "calls": calls} if calls else None
@@ -57,12 +61,15 @@ def starting_workload(
 def _touches(families: dict[str, Family], layout: Layout) -> dict[str, Touches]:
     touches: dict[str, Touches] = defaultdict(Touches)
     for name, family in families.items():
-        key, grown = layout.keys[name], defaultdict(list)
+        key = layout.keys[name]
+        grown: dict[str, list[str]] = defaultdict(list)
         for call, access in family.uses:
             if access.operation == "write" and access.value:
                 grown[call] += (path for path in access.value.grown if _grows(key.type, path))
-        for call in family.calls("read", "extend"):
+        for call in family.calls("read"):
             touches[call].reads.append(name)
+        for call in set(family.calls("extend")) - set(family.calls("read", "write")):
+            touches[call].extends.append(name)
         for call, paths in grown.items():
             touches[call].appends += ((name, path) for path in dict.fromkeys(paths))
             touches[call].writes += [] if paths else [name]
@@ -90,7 +97,7 @@ def _schedule(
     changed = touched.stored + touched.removes
     signers = entry_point.effects.signers
     by_admin = signers == {True}
-    counts = [_counts(layout, name) for name in changed or touched.reads]
+    counts = [_counts(layout, name) for name in changed or touched.reads + touched.extends]
     each = max(counts, key=lambda found: (len(found), "items" in found), default=[])
     if not each and (False in signers or touched.appends):
         each = ["users"]
@@ -134,5 +141,6 @@ def _phrases(touched: Touches, layout: Layout) -> dict[str, list[str]]:
         "writes": [*map(key, touched.writes)],
         "appends": [".".join(filter(None, (key(name), path))) for name, path in touched.appends],
         "removes": [*map(key, touched.removes)],
+        "extends": [*map(key, touched.extends)],
     }
     return {verb: listed for verb, listed in phrases.items() if listed}
