@@ -1,0 +1,175 @@
+"""Per-field writes over a base record, with their dirty masks, flush and caches."""
+
+from itertools import accumulate
+
+from splitlab.contracts.invoice.records import (
+    EXT,
+    EXT2,
+    HOT_FIELDS,
+    STATUSES,
+    Fields,
+    Invoice,
+    Records,
+)
+
+PLAIN_FIELDS = {
+    "funded": "Invoice.FieldFunded",
+    "released": "Invoice.FieldReleased",
+    "refunded": "Invoice.FieldRefunded",
+    "metadata_hash": "Invoice.FieldMetadataHash",
+}
+TOTALS = ("funded", "released", "refunded")
+DIRTY_BITS = {
+    name: 1 << bit
+    for bit, name in enumerate(
+        (*PLAIN_FIELDS, "status", "deadline", "released_bps", "amounts", "paid", EXT, EXT2)
+    )
+}
+
+
+class IncrementalRecords(Records):
+    """A load overlays the per-field keys on the base record; a save writes only what changed."""
+
+    def create(self, invoice: Invoice) -> None:
+        super().create(invoice)
+        self.keys["Storage.StateVersion"].set(invoice.id, to=0)
+        self.keys["Storage.DirtyFields"].set(invoice.id, to=0)
+
+    def load(self, id: int) -> Invoice:
+        keys, env, invoice = self.keys, self.env, self._load_base(id)
+        overlay = {name: keys[key].get(id) for name, key in PLAIN_FIELDS.items()}
+        if (code := keys["Invoice.FieldStatus"].get(id)) is not None:
+            overlay["status"] = STATUSES[code]
+        if (ledger := keys["Invoice.FieldDeadline"].get(id)) is not None:
+            overlay["deadline"] = env.timestamp + int(env.network.seconds(ledger - env.ledger))
+        for index, reached in enumerate(_cumulative_bps(invoice)):
+            if keys["Invoice.FieldTrancheState"].get(id, index) == "Released":
+                overlay["released_bps"] = reached
+        invoice.found({name: value for name, value in overlay.items() if value is not None})
+        return invoice
+
+    def extension(self, invoice: Invoice, name: str) -> Fields:
+        """Read only on demand, through a cache that its first reader fills."""
+        if name not in invoice:
+            cache = self.keys[f"Invoice.{name}Cache"]
+            if (extension := cache.get(invoice.id)) is None:
+                extension = self._home(invoice, name).get(invoice.id)
+                cache.set(invoice.id, to=extension)
+            if extension.get("milestones"):
+                mask = self.keys["Invoice.FieldMilestones"].get(invoice.id, default=0)
+                extension = extension | {"milestones_released": mask.bit_count()}
+            invoice.found({name: extension})
+        return super().extension(invoice, name)
+
+    def load_shares(self, invoice: Invoice) -> None:
+        super().load_shares(invoice)
+        if invoice.is_packed:
+            amounts = self.keys["Invoice.AmountsList"].get(invoice.id, default=invoice["amounts"])
+        else:
+            edits, base = self.keys["Invoice.FieldRecipientAmount"], invoice["amounts"]
+            amounts = [edits.get(invoice.id, n, default=each) for n, each in enumerate(base)]
+        invoice.found({"amounts": tuple(amounts)})
+
+    def save(self, invoice: Invoice) -> None:
+        keys, id, dirty = self.keys, invoice.id, 0
+        for name in filter(invoice.changed, DIRTY_BITS):
+            self._write_field(invoice, name)
+            dirty |= DIRTY_BITS[name]
+        for mask in keys["Temp.DirtyMask"], keys["Storage.DirtyFields"]:
+            mask.set(id, to=mask.get(id, default=0) | dirty)
+        keys["Storage.StateVersion"].add(id)
+        keys["Invoice.FieldUpdatedAt"].set(id, to=self.env.ledger)
+        if invoice.changed("funded"):
+            keys["Temp.PendingDelta"].add(id, by=invoice["funded"] - invoice.stored["funded"])
+        if any(map(invoice.changed, HOT_FIELDS)):
+            self._write_hot(invoice)
+        if any(map(invoice.changed, TOTALS)):
+            self._discard("Temp.DerivedTotals", id)
+
+    def flush(self, invoice: Invoice, *, trust_temporary: bool = False) -> None:
+        """Bring the base record up to date, from the durable keys or from the temporary ones."""
+        keys, id = self.keys, invoice.id
+        dirty = keys["Temp.DirtyMask" if trust_temporary else "Storage.DirtyFields"].get(id) or 0
+        if trust_temporary:
+            invoice["funded"] = invoice.core["funded"] + (keys["Temp.PendingDelta"].get(id) or 0)
+        if dirty & DIRTY_BITS["amounts"]:
+            self.load_shares(invoice)
+        if dirty & DIRTY_BITS[EXT2]:
+            self.extension(invoice, EXT2)
+            self._write_extension(invoice, EXT2)
+        if dirty:
+            self._write_records(invoice)
+        keys["Storage.DirtyFields"].set(id, to=0)
+        self._discard("Temp.DirtyMask", id)
+        self._discard("Temp.PendingDelta", id)
+
+    def totals(self, id: int) -> Fields:
+        cache = self.keys["Temp.DerivedTotals"]
+        totals: Fields | None = cache.get(id)
+        if totals is None:
+            invoice = self.load(id)
+            totals = {name: invoice[name] for name in TOTALS}
+            cache.set(id, to=totals)
+        return totals
+
+    def archive(self, invoice: Invoice) -> None:
+        self.flush(invoice)
+        super().archive(invoice)
+        for name in EXT, EXT2:
+            self._discard(f"Invoice.{name}Cache", invoice.id)
+
+    def _write_field(self, invoice: Invoice, name: str) -> None:
+        keys, env, id, value = self.keys, self.env, invoice.id, invoice[name]
+        if name in PLAIN_FIELDS:
+            keys[PLAIN_FIELDS[name]].set(id, to=value)
+        elif name == "status":
+            keys["Invoice.FieldStatus"].set(id, to=STATUSES.index(value))
+        elif name == "deadline":
+            ledger = env.ledger + int(env.network.ledgers(value - env.timestamp))
+            keys["Invoice.FieldDeadline"].set(id, to=ledger)
+        elif name == "released_bps":
+            for index, reached in enumerate(_cumulative_bps(invoice)):
+                if invoice.stored[name] < reached <= value:
+                    keys["Invoice.FieldTrancheState"].set(id, index, to="Released")
+        elif name == "amounts":
+            self._write_amounts(invoice)
+        elif name == "paid":
+            self._write_paid(invoice)
+        elif value.get("milestones_released") != invoice.stored[name].get("milestones_released"):
+            keys["Invoice.FieldMilestones"].set(id, to=(1 << value["milestones_released"]) - 1)
+        else:  # no other field of an extension has a key of its own
+            self._write_extension(invoice, name)
+
+    def _write_extension(self, invoice: Invoice, name: str) -> None:
+        self._home(invoice, name).set(invoice.id, to=invoice[name])
+        self._discard(f"Invoice.{name}Cache", invoice.id)
+
+    def _paid_unpacked(self, invoice: Invoice) -> int:
+        flags = self.keys["Invoice.FieldRecipientPaid"]
+        return sum(flags.has(invoice.id, n) << n for n in range(len(invoice["recipients"])))
+
+    def _write_amounts(self, invoice: Invoice) -> None:
+        if invoice.is_packed:
+            super()._write_amounts(invoice)
+            return
+        for index, amount in enumerate(invoice["amounts"]):
+            if amount != invoice.stored["amounts"][index]:
+                self.keys["Invoice.FieldRecipientAmount"].set(invoice.id, index, to=amount)
+
+    def _write_paid(self, invoice: Invoice) -> None:
+        if invoice.is_packed:
+            super()._write_paid(invoice)
+            return
+        newly_paid = invoice["paid"] & ~invoice.stored["paid"]
+        for index in range(newly_paid.bit_length()):
+            if newly_paid >> index & 1:
+                self.keys["Invoice.FieldRecipientPaid"].set(invoice.id, index, to=True)
+
+    def _discard(self, name: str, id: int) -> None:
+        """Removing an absent key would still be charged as a write."""
+        if self.keys[name].has(id):
+            self.keys[name].remove(id)
+
+
+def _cumulative_bps(invoice: Invoice) -> list[int]:
+    return list(accumulate(tranche["basis_points"] for tranche in invoice["tranches"]))
