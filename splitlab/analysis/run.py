@@ -1,16 +1,24 @@
 """A finished simulation, and the tables that describe it."""
 
 from functools import cached_property
+from pathlib import Path
 
 import pandas as pd
 
 from splitlab.analysis import frames
 from splitlab.analysis.assumptions import assumptions
+from splitlab.analysis.export import write_csvs
+from splitlab.analysis.findings import findings
 from splitlab.analysis.spans import Spans
 from splitlab.analysis.summary import Summary, summarise
 from splitlab.analysis.timeline import Timeline
 from splitlab.ledger.trace import Trace
 from splitlab.simulation.plan import Plan
+
+FRAMES = (
+    *("entries", "calls", "accesses", "expiries", "growth", "placement", "payers"),
+    *("findings", "waived"),
+)
 
 
 class Run:
@@ -90,3 +98,24 @@ class Run:
         """What each caller paid, dearest first."""
         paid = self.calls.groupby("caller")[list(frames.FEES)].sum()
         return paid.sort_values("fee", ascending=False, kind="stable").reset_index()
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """The design's faults, worst first, each with its evidence and a fix."""
+        found = self._found
+        return found[found["reason"] == ""].drop(columns="reason").reset_index(drop=True)
+
+    @cached_property
+    def waived(self) -> pd.DataFrame:
+        """The findings that the layout waives, with its reasons."""
+        return self._found[self._found["reason"] != ""].reset_index(drop=True)
+
+    def to_csv(self, folder: str | Path) -> list[Path]:
+        """Write each frame as a file in that folder, with the assumptions beside them."""
+        tables = {name: getattr(self, name) for name in FRAMES}
+        tables["assumptions"] = pd.DataFrame({"assumption": self.assumptions})
+        return write_csvs(tables, Path(folder))
+
+    @cached_property
+    def _found(self) -> pd.DataFrame:
+        return findings(self.spans, self.layout, self.plan.design)

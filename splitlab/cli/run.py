@@ -1,8 +1,11 @@
 from dataclasses import asdict
+from pathlib import Path
 
 import click
 
+from splitlab.analysis.check import findings_tally
 from splitlab.analysis.run import Run
+from splitlab.api.audit import report
 from splitlab.cli.options import json_option, takes_plan
 from splitlab.cli.output import print_json, print_lines, print_table
 from splitlab.simulation.plan import Plan
@@ -12,9 +15,15 @@ from splitlab.units import XLM
 @click.command("run")
 @takes_plan
 @json_option
-def command(plan: Plan, as_json: bool) -> None:
+@click.option(
+    "--html", "page", type=Path, metavar="FILE", help="Write a report that works offline."
+)
+@click.option("--csv", "folder", type=Path, metavar="DIR", help="Write each table as a CSV file.")
+def command(plan: Plan, as_json: bool, page: Path | None, folder: Path | None) -> None:
     """Simulate a contract's lifecycle."""
     run = Run.of(plan)
+    tally = findings_tally(run.findings, run.waived)
+    written = [*([report(run, page)] if page else ()), *(run.to_csv(folder) if folder else ())]
     if as_json:
         print_json(
             contract=run.layout.name,
@@ -27,10 +36,17 @@ def command(plan: Plan, as_json: bool) -> None:
             entries=run.entries,
             calls=run.calls,
             expiries=run.expiries,
+            findings=run.findings,
+            waived=run.waived,
         )
         return
     print_lines([repr(run), ""])
+    if written:
+        print_lines(f"Wrote {path}" for path in written)
+        return
     families = run.placement.sort_values("bytes", ascending=False, kind="stable")
     families["rent (XLM)"] = families["rent"] / XLM
     print_table(families[["name", "tier", "count", "bytes", "rent (XLM)"]])
-    print_lines(run.assumptions)
+    found = [f"  {severity:<8} {id}" for severity, id in run.findings[["severity", "id"]].values]
+    explained = " `splitlab check` gives the evidence." * bool(found)
+    print_lines([f"Findings: {tally}.{explained}", *found, "", *run.assumptions])

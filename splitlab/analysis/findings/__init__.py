@@ -1,0 +1,80 @@
+"""Faults in a design, each with the call that shows it. docs/findings.md lists the rules."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from splitlab.analysis.findings import collisions, expiry, extensions, size
+from splitlab.analysis.findings.evidence import Evidence
+from splitlab.analysis.findings.rules import RULES, SEVERITIES, Finding
+from splitlab.analysis.spans import Spans
+from splitlab.errors import InputError, choose, unknown
+from splitlab.layout.design import Design
+from splitlab.layout.layout import RESERVED, Layout
+
+CHECKS = (
+    size.limits,
+    size.unbounded_growth,
+    expiry.data_lost,
+    expiry.ttl_as_deadline,
+    expiry.archival,
+    expiry.never_removed,
+    extensions.extension_traps,
+    extensions.extension_never_fires,
+    extensions.extension_every_call,
+    extensions.one_payer,
+    collisions.key_collisions,
+)
+TEXT = ("id", "severity", "rule", "key", "evidence", "fix", "step", "reason")
+COLUMNS = {
+    **dict.fromkeys(TEXT[:4], "str"),
+    "call": "Int64",
+    "day": "float64",
+    "cost": "Int64",
+    **dict.fromkeys(TEXT[4:], "str"),
+}
+
+Waivers = Mapping[tuple[str, str | None], str]
+
+
+def findings(spans: Spans, layout: Layout, design: Design) -> pd.DataFrame:
+    """Worst first, one for each rule and key. `reason` is the layout's, if it waives one."""
+    run, waivers = Evidence(spans, layout), _waivers(layout, design)
+    found = [finding for check in CHECKS for finding in check(run)]
+    found.sort(key=lambda finding: -(finding.cost or 0))
+    rows = [_row(run, finding, waivers) for finding in found]
+    order = list(RULES)
+    rows.sort(key=lambda r: (SEVERITIES.index(r["severity"]), order.index(r["rule"]), r["key"]))
+    frame = pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
+    return frame.drop_duplicates("id", ignore_index=True)
+
+
+def _row(run: Evidence, finding: Finding, waivers: Waivers) -> dict[str, Any]:
+    rule, call = RULES[finding.rule], finding.call
+    ledger = finding.ledger or (None if call is None else run.trace.calls[call].ledger)
+    return finding._asdict() | {
+        "id": f"{finding.rule}:{finding.key}",
+        "severity": finding.severity or rule.severity,
+        "day": None if ledger is None else float(run.trace.day(ledger)),
+        "fix": rule.fix,
+        "step": "" if call is None else f"sl.step(run, at={call})",
+        "reason": waivers.get((finding.rule, finding.key)) or waivers.get((finding.rule, None), ""),
+    }
+
+
+def _waivers(layout: Layout, design: Design) -> Waivers:
+    """A misspelt waiver is refused, since it would look as if it were in force."""
+    try:
+        for waiver in layout.file.waivers:
+            choose("rule", waiver.rule, RULES)
+            may_name_a_call = waiver.rule.startswith("limit-")
+            if not may_name_a_call and waiver.key not in (None, *RESERVED, *layout.keys):
+                known = [name for each in design.variants for name in design.layout(each).keys]
+                if waiver.key not in known:
+                    raise unknown("key", waiver.key, [*known, "Instance", "Code"])
+            if not waiver.reason.strip():
+                raise InputError(f"{waiver.rule} needs a reason")
+    except InputError as error:
+        raise InputError(f"{design.source}: waivers: {error}") from None
+    return {(waiver.rule, waiver.key): waiver.reason for waiver in layout.file.waivers}

@@ -1,0 +1,90 @@
+"""A run's accesses, arranged for the rules: by family, and with their extensions."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from splitlab.analysis.spans import Spans
+from splitlab.layout.layout import Layout
+from splitlab.ledger.records import CREATE, RESTORE, Call, Entry, Family, Kind
+from splitlab.ledger.trace import Ints, Mask
+from splitlab.units import counted, xlm
+
+
+class Evidence:
+    """Its columns are by span: one for each access that took effect, by entry and then time."""
+
+    def __init__(self, spans: Spans, layout: Layout) -> None:
+        self.spans, self.layout = spans, layout
+        self.trace, self.network = spans.trace, spans.trace.network
+        self.ops, self.rent = self.trace.ops[spans.row], self.trace.rent[spans.row]
+        self.call = self.trace.call[spans.row]
+        order = np.argsort(spans.family, kind="stable")
+        bounds = np.searchsorted(spans.family[order], np.arange(len(self.trace.families) + 1))
+        self._spans_of = [order[start:stop] for start, stop in pairwise(bounds)]
+
+    def families(self, *kinds: Kind) -> Iterator[tuple[Family, Ints]]:
+        """Each family of these kinds that stored something, with its spans."""
+        for family, own in zip(self.trace.families, self._spans_of, strict=True):
+            if family.kind in kinds and self.spans.size[own].any():
+                yield family, own
+
+    @cached_property
+    def requested(self) -> Mask:
+        """Whether the call asked to extend the entry."""
+        asked = np.fromiter(map(bool, self.trace.requests), np.bool_, len(self.trace))
+        return asked[self.spans.row]
+
+    @cached_property
+    def extended(self) -> Mask:
+        """Whether asking moved its TTL, beyond what creating or restoring it gives."""
+        spans, network = self.spans, self.network
+        minimum = np.where(spans.temporary, network.min_temporary_ttl, network.min_persistent_ttl)
+        fresh = (spans.start + minimum - 1) * (self.ops & (CREATE | RESTORE) > 0)
+        unextended = np.maximum(self.trace.old_live_until[spans.row], fresh)
+        return self.requested & (spans.live_until > unextended)
+
+    @cached_property
+    def needed_until(self) -> Ints:
+        """For spans that expire or end an entry's life; otherwise 0."""
+        spans = self.spans
+        ending = np.flatnonzero(spans.expires | spans.remains)
+        until = np.zeros(len(spans.row), np.int64)
+        until[ending] = spans.needed_until(ending)
+        return until
+
+    def lost(self, family: Family, own: Ints) -> Ints:
+        """Spans whose entry is gone while needed, or will be if the calls stop here."""
+        spans = self.spans
+        # A call that releases the entry may yet come in time.
+        ends = spans.expires[own] | (spans.remains[own] & (not family.needed.until))
+        return own[ends & spans.temporary[own] & (self.needed_until[own] > spans.live_until[own])]
+
+    def restored(self, own: Ints) -> Ints:
+        return own[self.ops[own] & RESTORE > 0]
+
+    def restoration_bill(self, family: Family, restored: Ints) -> tuple[int, str]:
+        """The rent that these restorations cost, and the same in words."""
+        rent = int(self.rent[restored].sum())
+        paid = f"{xlm(rent)} of data rent"
+        if family.kind == "instance":
+            code = next(own for _, own in self.families("code"))
+            code_rent = int(self.rent[self.restored(code)].sum())
+            rent, paid = rent + code_rent, f"{paid} and {xlm(code_rent)} of code rent"
+        return rent, f"Callers pay {paid} in {counted(len(restored), 'restoration')}."
+
+    def earliest(self, spans: Ints) -> int:
+        return int(spans[self.spans.row[spans].argmin()])
+
+    def call_of(self, span: int) -> Call:
+        call: Call = self.trace.calls[self.call[span]]
+        return call
+
+    def entry_of(self, span: int) -> Entry:
+        entry: Entry = self.trace.entries[self.spans.entry[span]]
+        return entry
+
+    def day(self, ledger: int) -> str:
+        return f"day {float(self.trace.day(ledger)):,.1f}".removesuffix(".0")

@@ -1,0 +1,168 @@
+"""Rules about size: growth without bound, and limits reached or near."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from splitlab.analysis.findings.evidence import Evidence
+from splitlab.analysis.findings.rules import Finding
+from splitlab.layout import types
+from splitlab.layout.layout import Key
+from splitlab.layout.values import Tag
+from splitlab.ledger.records import WRITE, Call, Family
+from splitlab.ledger.trace import Ints
+from splitlab.protocol import sizes
+from splitlab.protocol.limits import LIMITS, allowed
+from splitlab.units import counted
+
+NEAR = 0.8
+LEAST_STEPS = 3  # fewer rises than this are no trend
+ENTRY_SIZE, KEY_SIZE = LIMITS[:2]
+
+
+class Growth(NamedTuple):
+    family: Family
+    last: int  # the span of the latest rise
+    steps: int
+    step_bytes: float
+
+
+def unbounded_growth(run: Evidence) -> Iterator[Finding]:
+    growing = [
+        growth
+        for family, own in run.families("data", "instance key")
+        if (key := run.layout.keys.get(family.name)) and (growth := _growth(run, family, key, own))
+    ]
+    in_instance = sum(g.steps * g.step_bytes for g in growing if g.family.tier == "instance")
+    instance_peak = run.spans.size[run.spans.entry == run.trace.instance.id].max()
+    limit = run.network.contract_data_entry_size_bytes
+    for family, last, steps, step_bytes in growing:
+        call = run.call_of(last)
+        if family.tier == "instance":
+            what, size = f"{family.name} grows the instance", int(instance_peak)
+            pace = in_instance / steps
+        else:
+            what, size, pace = f"{run.entry_of(last)} grows", int(run.spans.size[last]), step_bytes
+        room = max(int((limit - size) // pace), 0)
+        shared = ", with the other keys that grow there," if pace > step_bytes + 0.5 else ""
+        yield Finding(
+            "unbounded-growth",
+            family.name,
+            f"{what} by {step_bytes:,.0f} B at a time in {call.name}, and it reaches {size:,} B."
+            f" At that pace{shared} the limit of {limit:,} B leaves room for {room:,} more,"
+            f" {steps + room:,} in all.",
+            call.index,
+        )
+
+
+def _growth(run: Evidence, family: Family, key: Key, own: Ints) -> Growth | None:
+    """How the family's largest entry, or its share of the instance, keeps setting records."""
+    spans = run.spans
+    parts = list(_parts(key.type))
+    piles_up = key.tier == "instance" and not all(_is_choice(a.type) for a in key.shape.arguments)
+    if not piles_up:
+        if not any(map(_is_open_ended, parts)):
+            return None
+        own = own[spans.entry[own] == spans.entry[own[spans.size[own].argmax()]]]
+    own = own[np.argsort(spans.row[own])]
+    change = spans.size[own] - run.trace.old_size[spans.row[own]]
+    size = change.cumsum() if piles_up else spans.size[own]
+    rises = np.flatnonzero(change > 0)
+    records = rises[size[rises] > np.maximum.accumulate(np.append(0, size))[rises]]
+    if len(records) < LEAST_STEPS or records[-1] != rises[-1]:
+        return None
+    # A list that the same call rewrites without growing it has met its cap. A map may not have.
+    name, later = run.call_of(own[rises[-1]]).name, own[rises[-1] + 1 :]
+    may_cap = not piles_up and not any(isinstance(part, types.MapOf) for part in parts)
+    if may_cap and any(run.call_of(s).name == name for s in later[run.ops[later] & WRITE > 0]):
+        return None
+    step = float(size[records[-1]] - size[records[0]]) / (len(records) - 1)
+    # An entry that was created empty did not gain an item then.
+    empty = 0 if piles_up else size[records[0]] <= _empty_size(run, key, own[0])
+    return Growth(family, int(own[records[-1]]), len(records) - int(empty), step)
+
+
+def _empty_size(run: Evidence, key: Key, span: int) -> int:
+    overhead = 0 if key.tier == "instance" else sizes.DATA_ENTRY
+    return overhead + run.entry_of(span).key_size + key.type.size(key.type.default)
+
+
+def _parts(type_: types.Type) -> Iterator[types.Type]:
+    """A type and those inside it."""
+    yield type_
+    inner: list[types.Type] = []
+    match type_:
+        case types.Option():
+            inner = [type_.some]
+        case types.Tuple():
+            inner = list(type_.items)
+        case types.Struct():
+            inner = list(type_.fields.values())
+        case types.Enum():
+            inner = [item for payload in type_.variants.values() for item in payload]
+    for part in inner:
+        yield from _parts(part)
+
+
+def _is_open_ended(type_: types.Type) -> bool:
+    if isinstance(type_, types.Scalar):
+        return type_.tag in (Tag.BYTES, Tag.STRING) and not type_.fixed_size
+    return isinstance(type_, types.VecOf | types.MapOf | types.AnyVal)
+
+
+def _is_choice(type_: types.Type) -> bool:
+    """Whether it has only a few values."""
+    few = types.Enum | types.IntEnum | types.Option
+    return all(isinstance(part, few) or part.name == "bool" for part in _parts(type_))
+
+
+def limits(run: Evidence) -> Iterator[Finding]:
+    calls, most = run.trace.calls, allowed(run.network)
+    settings = {limit.setting for limit in LIMITS}
+    failures: dict[str, list[Call]] = {}
+    for call in calls:
+        if call.error in settings:
+            failures.setdefault(_subject(run, call, call.error), []).append(call)
+    for subject, (first, *rest) in failures.items():
+        number = sum(call.name == first.name for call in calls[: first.index + 1])
+        yield Finding(
+            "limit-reached",
+            subject,
+            f"On {run.day(first.ledger)} {first.name} number {number:,} fails: {first.detail}."
+            + (f" So do {counted(len(rest), 'more call')}." if rest else ""),
+            first.index,
+        )
+    usages = {call.usage: call for call in reversed(calls) if call.ok}
+    shares = np.array(list(usages)) / most
+    called, reported = list(usages.values()), set(failures)
+    for row, column in sorted(np.argwhere(shares >= NEAR), key=lambda at: -shares[*at]):
+        call, limit = called[row], LIMITS[column]
+        subject = _subject(run, call, limit.setting)
+        if subject in reported or (limit is KEY_SIZE and not _key_can_grow(run, subject)):
+            continue
+        reported.add(subject)
+        yield Finding(
+            "limit-near",
+            subject,
+            f"On {run.day(call.ledger)} {call.name} uses {shares[row, column]:.0%} of the limit on"
+            f" {limit.label}: {call.usage[column]:,} of {most[column]:,} {limit.unit}.",
+            call.index,
+        )
+
+
+def _subject(run: Evidence, call: Call, setting: str) -> str:
+    """The family at fault, or the call if the limit is on the whole transaction."""
+    trace, rows = run.trace, run.trace.rows(call)
+    if setting == ENTRY_SIZE.setting:
+        row = next(row for row in rows if trace.size[row] == call.usage.entry_bytes)
+    elif setting == KEY_SIZE.setting:
+        row = max(rows, key=lambda row: trace.entries[trace.entry[row]].key_size)
+    else:
+        return call.name
+    return str(trace.families[trace.family[row]].name)
+
+
+def _key_can_grow(run: Evidence, name: str) -> bool:
+    arguments = run.layout.keys[name].shape.arguments if name in run.layout.keys else ()
+    return any(_is_open_ended(part) for each in arguments for part in _parts(each.type))

@@ -1,0 +1,1 @@
+"""Upgrading a deployed contract: what breaks, what migrating costs, and a rehearsal."""

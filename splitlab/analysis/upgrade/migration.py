@@ -1,0 +1,106 @@
+"""What it takes to bring one family's entries into line with new code, priced on the ledger."""
+
+from typing import Literal, NamedTuple
+
+from splitlab.layout.layout import Key
+from splitlab.layout.values import Tag, account
+from splitlab.ledger.env import Env
+from splitlab.ledger.records import Entry, Kind
+from splitlab.ledger.store import OPAQUE, Store
+from splitlab.protocol import sizes
+from splitlab.protocol.network import Network
+
+Action = Literal["rewrite", "move", "remove"]
+STEPS: dict[Action, str] = {
+    "rewrite": "Keep the old type to read each entry, and write it back in the new one",
+    "move": "Read each entry at its old key, write it at the new one, and remove the old",
+    "remove": "Nothing reads these entries: remove them, or leave them to expire",
+}
+ASSUMED = (
+    "Migration costs are rent and writes, for entries that are live with a new entry's TTL and as"
+    " small as their types allow (empty collections, absent options), with account addresses."
+    " Each family is priced alone, in transactions as full as the write limits allow."
+)
+CONTRACT_ENTRIES = 2  # the instance and the code are in every footprint
+
+
+class Cost(NamedTuple):
+    entries: int
+    transactions: int
+    fee: int
+
+
+def migration_cost(
+    network: Network, action: Action, old: Key, new: Key | None, entries: int
+) -> Cost:
+    """A key without arguments has one entry, and the instance holds only as many as fit."""
+    keys = [old, new] if new else [old]
+    entries = entries if old.shape.arguments else min(entries, 1)
+    room = network.contract_data_entry_size_bytes - sizes.EMPTY_INSTANCE
+    in_instance = [sum(_sizes(key)) for key in keys if key.tier == "instance"]
+    entries = min([entries, *(room // size for size in in_instance)])
+    batch = _batch(network, action, old, new) or max(entries, 1)
+
+    def fee(count: int) -> int:
+        return _fee(network, action, old, new, count, batch)
+
+    full, rest = divmod(entries, batch)
+    # The instance's size changes as entries come and go, so its transactions are not alike.
+    total = fee(entries) if in_instance or not full else full * fee(batch) + fee(rest)
+    return Cost(entries, full + bool(rest), total)
+
+
+def _sizes(key: Key) -> tuple[int, int]:
+    arguments = tuple(argument.type.default for argument in key.shape.arguments)
+    return key.shape.size(arguments), key.type.size(key.type.default)
+
+
+def _batch(network: Network, action: Action, old: Key, new: Key | None) -> int | None:
+    """How many entries one transaction can migrate; `None` if all lie within the instance."""
+    written = [old, new] if new and action == "move" else [new or old]
+    own = sum(key.tier != "instance" for key in written)
+    if not own:
+        return None
+    rewrites_instance = own < len(written)
+    most = min(
+        (network.tx_max_write_ledger_entries - rewrites_instance) // own,
+        (network.tx_max_footprint_entries - CONTRACT_ENTRIES) // own,
+    )
+    if new and new.tier != "instance":
+        instance = rewrites_instance * network.contract_data_entry_size_bytes
+        size = sizes.DATA_ENTRY + sum(_sizes(new))
+        most = min(most, (network.tx_max_write_bytes - instance) // size)
+    return max(most, 1)
+
+
+def _fee(
+    network: Network, action: Action, old: Key, new: Key | None, count: int, batch: int
+) -> int:
+    env = Env(network, limits=False)
+    store = env.store
+    sources = _entries(store, "old", old, count)
+    targets = _entries(store, "new", new, count) if new and action == "move" else sources
+    old_size, new_size = _sizes(old)[1], _sizes(new or old)[1]
+    with env.call("before"):
+        for entry in sources:
+            store.write(entry, OPAQUE, old_size)
+    total = 0
+    for first in range(0, count, batch):
+        with env.call("migrate", account("admin")) as call:
+            for index in range(first, min(first + batch, count)):
+                if action != "rewrite":
+                    store.remove(sources[index])
+                if action != "remove":
+                    store.write(targets[index], OPAQUE, new_size)
+        total += call.rent + call.storage_fee
+    return total
+
+
+def _entries(store: Store, name: str, key: Key, count: int) -> list[Entry]:
+    """Stand-ins with the key's size."""
+    kind: Kind = "instance key" if key.tier == "instance" else "data"
+    family, key_size = store.family(name, kind, key.tier), _sizes(key)[0]
+    return [
+        store.entry(family, store.address, (Tag.SYMBOL, f"{name}{index}"), key_size=key_size)
+        for index in range(count)
+    ]

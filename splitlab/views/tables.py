@@ -1,0 +1,39 @@
+"""Tables of text in HTML, wrapped in full where pandas would cut them short."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from splitlab.views.live import tag
+
+CSS = """<style>
+.splitlab-table { border-collapse: collapse; margin: 6px 0; width: 100%; }
+.splitlab-table :is(th, td) { text-align: left; vertical-align: top; padding: 5px 10px;
+  border-bottom: 1px solid rgba(138, 144, 153, 0.35); overflow-wrap: break-word; }
+.splitlab-table .number { text-align: right; font-variant-numeric: tabular-nums; }
+.splitlab-table :is(.bad, .mixed, .good) { font-weight: 600; white-space: nowrap; }
+.splitlab-table .bad { background: rgba(213, 94, 0, 0.18); }
+.splitlab-table .mixed { background: rgba(230, 159, 0, 0.18); }
+.splitlab-table .good { background: rgba(0, 158, 115, 0.16); }
+</style>"""
+
+
+def table(columns: Mapping[str, str | Mapping[str, str]], rows: Iterable[Sequence[object]]) -> str:
+    """`columns` gives each heading its cells' class, or a class for each of its values."""
+    styles = list(columns.values())
+    head = "".join(tag("th", name, _style(style, "")) for name, style in columns.items())
+    body = (
+        "".join(
+            tag("td", _text(cell), _style(style, str(cell)))
+            for cell, style in zip(row, styles, strict=True)
+        )
+        for row in rows
+    )
+    lines = "".join(f"<tr>{cells}</tr>" for cells in (head, *body))
+    return f'<table class="splitlab-table">{lines}</table>'
+
+
+def _style(style: str | Mapping[str, str], text: str) -> str:
+    return style if isinstance(style, str) else style.get(text, "")
+
+
+def _text(cell: object) -> str:
+    return f"{cell:,}" if isinstance(cell, int) else str(cell)
