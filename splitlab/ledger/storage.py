@@ -9,6 +9,7 @@ from splitlab.layout.schema import Policy
 from splitlab.layout.types import VAL
 from splitlab.layout.values import Address, family_name, val_size
 from splitlab.ledger.records import Entry, Extension, Kind, LimitedExtension, Stored
+from splitlab.ledger.storable import storable
 from splitlab.ledger.store import Store
 from splitlab.protocol.arithmetic import U32_MAX
 from splitlab.protocol.ttl import Tier
@@ -134,7 +135,7 @@ class _Storage:
     def entry(self, key: "SCVal") -> Entry:
         from splitlab.layout.scvals import from_scval
 
-        val, store = from_scval(key), self._store
+        val, store = storable(from_scval(key), is_key=True), self._store
         kind: Kind = "instance key" if self._tier == "instance" else "data"
         family = store.family(family_name(val), kind, self._tier)
         return store.entry(family, store.address, val, key_size=val_size(val))
@@ -152,7 +153,7 @@ class _Storage:
         """Writing never extends a live entry."""
         from splitlab.layout.scvals import from_scval
 
-        val = from_scval(value)
+        val = storable(from_scval(value), is_key=False)
         self._store.write(self.entry(key), Stored(VAL, val), val_size(val))
 
     def remove(self, key: "SCVal") -> None:

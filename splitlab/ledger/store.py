@@ -142,6 +142,8 @@ class Store:
             entry.live_until = ttl.extended(network, ledger, entry.live_until, extend_to)
 
     def extend_with_limits(self, entry: Entry, request: LimitedExtension) -> None:
+        if self.network.protocol_version < ttl.LIMITED_EXTENSION_FROM:
+            raise InputError(f"extend_ttl_with_limits needs protocol {ttl.LIMITED_EXTENSION_FROM}")
         self.touch(entry)
         entry.requests += (request,)
         if request.max_extension < request.min_extension:

@@ -1,6 +1,8 @@
 """A Stellar Asset Contract: the entries and events that moving money adds to a call."""
 
-from splitlab.errors import Trap
+import re
+
+from splitlab.errors import InputError, Trap
 from splitlab.layout.layout import Key
 from splitlab.layout.schema import Needed, Policy
 from splitlab.layout.syntax import Types
@@ -51,6 +53,8 @@ class _Parties(dict[str, Address]):
 
 class Token:
     def __init__(self, store: Store, asset: str, *, kept_alive: bool) -> None:
+        if not re.fullmatch("[A-Za-z0-9]{1,12}", asset):
+            raise InputError(f"asset: a code has 1 to 12 letters or digits, not {asset!r}")
         self.asset, self.address, self.issuer = asset, contract("token"), account("issuer")
         self._store = store
         self._minter = None if asset == NATIVE else self.issuer  # who has no trustline

@@ -8,6 +8,7 @@ from splitlab.protocol.network import Network
 
 Tier = Literal["instance", "persistent", "temporary"]
 TIERS: tuple[Tier, ...] = ("instance", "persistent", "temporary")
+LIMITED_EXTENSION_FROM = 26  # the protocol that added `extend_ttl_with_limits`
 OVERFLOW_CLAMPED_FROM = 29  # the protocol from which `extend_to = u32::MAX` no longer traps
 
 

@@ -56,6 +56,11 @@ def main(calls, seed):
         deployed = example[0][1]
         click.echo(f"Host protocol {deployed['protocol']}, fresh seed {seed}")
 
+        odd = run_on(host, scripts.odd_values())
+        for name, script in {"worked example": example, "odd values": odd}.items():
+            check(name, replay.first_disagreement(script))
+            recorded["scenarios"][name] = script
+
         lifecycles = steps = 0
         for settings in ({}, HARSH):
             for plan, script, disagreement in compare_scenarios(host, deployed, **settings):

@@ -7,7 +7,7 @@ has just reported. Nothing here asks splitlab what will happen.
 import random
 from functools import cache
 
-from stellar_sdk import Keypair, StrKey, scval, xdr
+from stellar_sdk import Keypair, MuxedAccount, StrKey, scval, xdr
 
 from splitlab.layout.scvals import strkey
 from splitlab.layout.values import account
@@ -227,7 +227,7 @@ class RandomScript:
         ttl = self.ttl(self.rng.choice(["instance", "code"]) if is_instance else f"{tier} {key}")
         name, place = ("extend_instance", []) if is_instance else ("extend_ttl", [tier, key])
         extend_to, in_order = self.extend_to(ttl), self.rng.random() < 0.95
-        if self.rng.random() < 0.65 or tier == "temporary":
+        if self.rng.random() < 0.65:
             threshold = self.near(0, ttl, ttl, ttl, extend_to)
             return {name: [*place, min(threshold, extend_to) if in_order else threshold, extend_to]}
         room = self.network.max_entry_ttl - 1 - ttl
@@ -314,6 +314,25 @@ def random_fee_inputs(rng):
         "changes": [change() for _ in range(rng.randrange(4))],
         "resources": [number(32, 16) for _ in range(7)],
     }
+
+
+def odd_values():
+    """Each as a key and as a value in every tier. The host refuses most of them."""
+    one, kind = scval.to_uint32(1), xdr.SCValType
+    muxed = scval.to_address(MuxedAccount(ACCOUNTS[0], 5).account_muxed)
+    odd = [
+        muxed,
+        scval.to_vec([muxed]),
+        scval.to_symbol("two words"),
+        scval.to_vec([scval.to_symbol("a-longer-symbol")]),
+        xdr.SCVal(kind.SCV_MAP, map=xdr.SCMap([xdr.SCMapEntry(one, one)] * 2)),
+        xdr.SCVal(kind.SCV_LEDGER_KEY_CONTRACT_INSTANCE),
+        xdr.SCVal(kind.SCV_LEDGER_KEY_NONCE, nonce_key=xdr.SCNonceKey(xdr.Int64(1))),
+    ]
+    pairs = [(a.to_xdr(), b.to_xdr()) for each in odd for a, b in ((each, one), (one, each))]
+    call = {"step": "call", "ledger": 1_000, "source": ACCOUNTS[0]}
+    writes = [call | {"ops": [{"set": [tier, *pair]}]} for tier in TIERS for pair in pairs]
+    return [worked_example()[0], *writes]
 
 
 def worked_example():
