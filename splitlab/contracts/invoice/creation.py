@@ -1,8 +1,9 @@
 """The ways to make an invoice: outright, as a subscription, from a template, or in a group."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
+from splitlab.contracts.invoice.arguments import check_accounts, check_integers
 from splitlab.contracts.invoice.bookkeeping import Bookkeeping
 from splitlab.contracts.invoice.money import BPS
 from splitlab.contracts.invoice.monitoring import Monitoring
@@ -144,7 +145,8 @@ class Creation(Bookkeeping, Monitoring):
     ) -> int:
         deadline = self.now + DAYS_TO_DEADLINE * DAY if deadline is None else deadline
         _require_shares(recipients, amounts)
-        require(deadline > self.now, "InvalidDeadline")
+        check_integers(deadline, *milestones, *chain(*tranches))
+        require(self.now < deadline < 2**64, "InvalidDeadline")
         self.token.decimals()
         self.token.balance(self.address)
         core = self.new(
@@ -176,5 +178,7 @@ class Creation(Bookkeeping, Monitoring):
 
 
 def _require_shares(recipients: Sequence[Address], amounts: Sequence[int]) -> None:
+    check_accounts(recipients)
+    check_integers(*amounts)
     require(0 < len(recipients) == len(amounts), "InvalidRecipients")
-    require(min(amounts) > 0, "InvalidAmount")
+    require(min(amounts) > 0 and sum(amounts) < 2**127, "InvalidAmount")

@@ -94,7 +94,7 @@ class IncrementalRecords(Records):
             invoice["funded"] = invoice.core["funded"] + (keys["Temp.PendingDelta"].get(id) or 0)
         if dirty & DIRTY_BITS["amounts"]:
             self.load_shares(invoice)
-        if dirty & DIRTY_BITS[EXT2]:
+        if dirty & DIRTY_BITS[EXT2] and keys["Invoice.FieldMilestones"].has(id):
             self.extension(invoice, EXT2)
             self._write_extension(invoice, EXT2)
         if dirty:

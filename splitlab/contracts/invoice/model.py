@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from splitlab.contracts.invoice.arguments import check_accounts, check_integers
 from splitlab.contracts.invoice.incremental import IncrementalRecords
 from splitlab.contracts.invoice.money import BPS
 from splitlab.contracts.invoice.records import EXT, EXT2, Fields, Invoice
@@ -30,6 +31,7 @@ class Invoices(Settlement):
     @entry_point
     def update_amount(self, creator: Address, id: int, index: int, amount: int) -> None:
         """Change one recipient's amount, before anyone has paid."""
+        check_integers(index, amount)
         invoice = self._editable(id, creator)
         require(not invoice["funded"] and not invoice["released"], "AlreadyFunded")
         require(0 <= index < len(invoice["recipients"]), "NotARecipient")
@@ -41,6 +43,7 @@ class Invoices(Settlement):
 
     @entry_point
     def extend_deadline(self, creator: Address, id: int, deadline: int) -> None:
+        check_integers(deadline)
         invoice = self._editable(id, creator)
         require(deadline > max(invoice["deadline"], self.now), "InvalidDeadline")
         invoice["deadline"] = deadline
@@ -49,6 +52,7 @@ class Invoices(Settlement):
     @entry_point
     def allow_payers(self, creator: Address, id: int, payers: Sequence[Address]) -> None:
         """From now on, only these may pay."""
+        check_accounts(payers)
         invoice = self._editable(id, creator)
         invoice[EXT] = self._records.extension(invoice, EXT) | {"allowed_payers": Vec(payers)}
         self._records.save(invoice)

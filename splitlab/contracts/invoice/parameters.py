@@ -3,6 +3,8 @@
 from splitlab.contracts.invoice.administration import MAX_FEE_BPS
 from splitlab.simulation.scenario import Parameters, slider
 
+MAX_OPEN_INVOICES = 100  # in the source; the design has no key to count them in
+
 
 class InvoiceParameters(Parameters):
     invoices: int = slider(15, "Invoices", most=100_000, slide_to=120)
@@ -31,3 +33,9 @@ class InvoiceParameters(Parameters):
 
     def calls(self) -> int:
         return self.invoices * (self.payers + self.tranches + 2)
+
+    def what_ifs(self) -> list[str]:
+        days_open = self.days_to_pay + max(self.tranches - 1, 0) * self.days_between_tranches
+        if min(self.invoices, days_open * self.invoices_per_day) <= MAX_OPEN_INVOICES:
+            return []
+        return [f"The real contract lets one creator have only {MAX_OPEN_INVOICES} invoices open."]

@@ -63,7 +63,7 @@ class Records:
         released = sum(invoice["claimed"])
         refunded = invoice["funded"] - released if invoice["status"] == "Refunded" else 0
         invoice.found({"released": released, "refunded": refunded})
-        self.payments(invoice)
+        self._shards(invoice)
         invoice.found({name: self._home(invoice, name).get(id) for name in (EXT, EXT2)})
         self.keys["Invoice.InvoiceCompact"].get(id)
         invoice.found({"metadata_hash": self.keys["Invoice.MetadataHash"].get(id)})
@@ -82,8 +82,7 @@ class Records:
         invoice.found({"paid": paid})
 
     def payments(self, invoice: Invoice) -> list[Fields]:
-        shards = self.keys["Invoice.PaymentShard"]
-        return [each for n in range(SHARDS) for each in shards.get(invoice.id, n, default=())]
+        return [payment for shard in self._shards(invoice) for payment in shard]
 
     def save(self, invoice: Invoice) -> None:
         self._write_records(invoice, EXT, EXT2)
@@ -113,6 +112,10 @@ class Records:
                 invoice.found(hot)
                 break
         return invoice
+
+    def _shards(self, invoice: Invoice) -> list[Vec[Fields]]:
+        shards = self.keys["Invoice.PaymentShard"]
+        return [shards.get(invoice.id, number, default=()) for number in range(SHARDS)]
 
     def _home(self, invoice: Invoice, record: str) -> TypedKey:
         return self.keys[f"{'Archive' if invoice.archived else 'Invoice'}.{record}"]

@@ -180,7 +180,7 @@ def templates(cast: Cast) -> Story:
 
 
 def groups(contract: Invoices, parameters: InvoiceParameters) -> Story:
-    """Invoices come in groups of three, and one call releases a group when all are funded."""
+    """Invoices come in whole groups of three; one call releases a group when all are funded."""
 
     def life(cast: Cast) -> Story:
         ids = [id for _ in range(GROUP_SIZE) if (id := cast.create())]
@@ -253,13 +253,13 @@ def _flush_late(cast: Cast, *, trust_temporary: bool) -> Story:
 
 @for_each_invoice
 def late_flush(cast: Cast) -> Story:
-    """Temporary keys expire between payments; the flush goes by the per-field keys."""
+    """The flush goes by the per-field keys, so temporary keys may expire between payments."""
     return _flush_late(cast, trust_temporary=False)
 
 
 @for_each_invoice
 def trusting_flush(cast: Cast) -> Story:
-    """Temporary keys expire between payments; the flush adds PendingDelta to the base record."""
+    """The flush goes by PendingDelta; if that expired meanwhile, the base record falls short."""
     return _flush_late(cast, trust_temporary=True)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from splitlab.contracts.invoice import money
+from splitlab.contracts.invoice.arguments import check_integers
 from splitlab.contracts.invoice.creation import Creation
 from splitlab.contracts.invoice.money import BPS
 from splitlab.contracts.invoice.records import EXT, EXT2, SHARDS, Invoice
@@ -19,6 +20,7 @@ class Settlement(Creation):
 
         Without a `nonce`, the payer's next is used, as a wallet would look it up.
         """
+        check_integers(amount)
         self.env.require_auth(payer)
         invoice = self._undisputed(id)
         allowed = self._records.extension(invoice, EXT)["allowed_payers"]
