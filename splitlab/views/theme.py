@@ -60,6 +60,20 @@ def heading(text: str, x: float, y: float) -> dict[str, Any]:
     return {"text": text, "showarrow": False, "align": "left", **place}
 
 
+def rule(axis: str, at: float, text: str) -> dict[str, Any]:
+    """A dashed, labelled line across the figure, at a value of the x or y axis."""
+    other = "y" if axis == "x" else "x"
+    place = {f"{axis}0": at, f"{axis}1": at, f"{other}0": 0, f"{other}1": 1, f"{other}ref": "paper"}
+    caption = {"text": text, "textposition": "end", "textangle": 0, "yanchor": "bottom"}
+    line = {"dash": "dash", "width": 1.5, "color": HIGHLIGHT}
+    return {
+        "type": "line",
+        "line": line,
+        "label": caption | {"font": {"color": HIGHLIGHT}},
+        **place,
+    }
+
+
 def colours(names: Iterable[str]) -> list[str]:
     """A name keeps its colour from chart to chart, unless an earlier name has taken it."""
     taken: list[str] = []

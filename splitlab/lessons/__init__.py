@@ -1,0 +1,15 @@
+"""The pictures of the tour and of the patterns notebook. Each is a small run on the real ledger."""
+
+from splitlab.lessons.entries import entry_bytes, three_tiers
+from splitlab.lessons.patterns import pattern
+from splitlab.lessons.time import archived_or_lost, choose_a_tier, ttl_over_time, who_pays
+
+__all__ = [
+    "archived_or_lost",
+    "choose_a_tier",
+    "entry_bytes",
+    "pattern",
+    "three_tiers",
+    "ttl_over_time",
+    "who_pays",
+]
