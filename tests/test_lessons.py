@@ -22,8 +22,8 @@ def ends(control):
 def test_every_control_draws_at_both_ends(name):
     panel = getattr(lessons, name)()
     for control in panel.controls.values():
-        start = control.value
-        for control.value in (*ends(control), start):
+        for value in (*ends(control), control.value):
+            control.value = value
             if "extend_ttl traps" not in panel.summary:
                 go.Figure(json.loads(panel.chart.figure))
 
@@ -65,7 +65,10 @@ def test_every_picture_of_the_tour_and_the_patterns_follows_its_controls():
             assert len(panels) == pictures
             for panel in panels:
                 before = panel.locator(".splitlab-text").inner_text()
-                panel.locator(".noUi-handle, select").first.press("ArrowDown")
+                if panel.locator(".noUi-handle").count():
+                    panel.locator(".noUi-handle").first.press("ArrowRight")
+                else:
+                    panel.locator("select").first.select_option(index=1)
                 expect(panel.locator(".splitlab-text")).not_to_have_text(
                     before, timeout=PATIENCE_MS
                 )

@@ -148,6 +148,7 @@ def test_a_type_may_hold_a_vec_of_itself():
         ("DataKey::Admin", (), scval.to_enum("Admin", None)),
         ('"admin"', (), scval.to_symbol("admin")),
         ('symbol_short!("admin")', (), scval.to_symbol("admin")),
+        ('String("the admin")', (), scval.to_string("the admin")),
         ("7u32", (), scval.to_uint32(7)),
         ("u64", (7,), scval.to_uint64(7)),
         ('("pen", id: u64)', (7,), scval.to_enum("pen", scval.to_uint64(7))),

@@ -139,6 +139,13 @@ class _Reader:
         token, following = self.tokens[-1], self.tokens[-2]
         if token == "(" and following != ")":
             return self.bracketed("(", ")", self.part)
+        if (token, following) == ("String", "("):
+            del self.tokens[-2:]
+            if not re.fullmatch('".*"', self.tokens[-1]):
+                raise self._unexpected("text in quotes")
+            text = self.tokens.pop()[1:-1]
+            self.expect(")")
+            return Tag.STRING, text.encode()
         if token == "symbol_short!":
             self.tokens.pop()
             return next(iter(self.bracketed("(", ")", self.part)), (Tag.SYMBOL, ""))
