@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from splitlab.importers.rust.cargo import Package, find_packages
 from splitlab.importers.rust.contract import document
 from splitlab.importers.rust.entry_points import is_contract
 from splitlab.importers.rust.modules import Program
+from splitlab.importers.rust.syntax import parse_file
 from splitlab.layout.design import Design
 
 RECURSION_LIMIT = 6_000  # Python's frames; several for each level of syntax in each open call
@@ -32,12 +34,12 @@ class Source(NamedTuple):
 
 def read_source(path: Path) -> list[Source]:
     """Every contract in a file, crate or folder of crates."""
-    with _room_to_recurse(path):
+    with _reading(path):
         return [_source(program, path) for program in _programs(path)]
 
 
 def design_from_source(path: Path) -> Design:
-    with _room_to_recurse(path):
+    with _reading(path):
         first, *others = programs = _programs(path)
         if others:
             listed = [str(_location(each.main.package)) for each in programs[:MAX_LISTED]]
@@ -53,9 +55,10 @@ def _programs(path: Path) -> list[Program]:
     packages = find_packages(path)
     if len(packages) > 1:
         packages = [p for p in packages if "soroban_sdk" in p.dependencies or not p.dependencies]
-    programs = [Program(package) for package in packages]
+    parse_once = cache(parse_file)
+    programs = [Program(package, parse_once) for package in packages]
     if path.suffix.lower() == ".rs" and path.is_file() and not programs[0].includes(path):
-        programs = [Program(replace(packages[0], name=path.stem, root=path))]
+        programs = [Program(replace(packages[0], name=path.stem, root=path), parse_once)]
     contracts = [program for program in programs if is_contract(program)]
     if not contracts and len(programs) != 1:
         raise InputError(f"{path}: holds no Rust source with a #[contractimpl]")
@@ -74,12 +77,14 @@ def _location(package: Package) -> Path:
 
 
 @contextmanager
-def _room_to_recurse(path: Path) -> Iterator[None]:
+def _reading(path: Path) -> Iterator[None]:
     before = sys.getrecursionlimit()
     sys.setrecursionlimit(max(before, RECURSION_LIMIT))
     try:
         yield
     except RecursionError:
         raise InputError(f"{path}: its calls, types or modules are nested too deeply") from None
+    except OSError as error:
+        raise InputError(f"{error.filename or path}: {error.strerror}") from None
     finally:
         sys.setrecursionlimit(before)

@@ -31,6 +31,7 @@ from splitlab.importers.rust.terms import (
     unify,
     unknown,
 )
+from splitlab.layout.types import PRIMITIVES
 from splitlab.protocol.network import load_network
 from splitlab.protocol.ttl import TIERS, Tier
 
@@ -207,17 +208,25 @@ def _associated(scope: "Scope", node: Node, names: list[str], outside: Outside |
     is_type = name_of(owner)[:1].isupper() or library.INTEGER.fullmatch(name_of(owner))
 
     def call_outside(arguments: list[Value]) -> Value:
-        crate = outside.path[0] if outside else ""
+        whole = outside.path if outside else tuple(names)
         takes_env = any(name_of(each.type) == "Env" for each in arguments)
-        is_client = name_of(owner).endswith("Client")
-        if takes_env and not is_client and crate not in STORAGE_FREE_CRATES:
-            scope.tracer.unfollowed(outside.path if outside else tuple(names), scope, node)
+        if takes_env and not (whole[0] in STORAGE_FREE_CRATES or _stores_nothing(owner, name)):
+            scope.tracer.unfollowed(whole, scope, node)
+        for each in arguments:
+            library.apply(each, [])
         if name in ("min", "max") and len(arguments) == 2:
             return library.calculate(name, *arguments)
         gives_own = is_type and name_of(owner) != "Default" and (not item or name == "default")
         return library.associated(owner, name, arguments) if gives_own else unknown()
 
     return _function(call_outside)
+
+
+def _stores_nothing(owner: Type, function: str) -> bool:
+    """The SDK's values and conversions, and clients, whose storage is another contract's."""
+    kind = name_of(owner)
+    is_value = kind in PRIMITIVES or kind in ("Vec", "Map", "BytesN")
+    return is_value or kind.endswith("Client") or function.endswith(("_val", "_xdr"))
 
 
 def _converted(scope: "Scope", conversions: list[Item], given: list[Value]) -> Value | None:
@@ -260,6 +269,7 @@ def _method(
     if own := _own_method(scope, name, [receiver, *arguments], types):
         return own
     if name in (*TIERS, "storage") and not arguments:
+        scope.tracer.handles.add(callee)
         return Value(Ty(name.capitalize()))
     if kind.lower() in TIERS and not getattr(receiver.type, "item", None):
         return _storage(scope, cast("Tier", kind.lower()), name, place, arguments, types)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from splitlab.errors import InputError
 from splitlab.files import read_toml
@@ -14,13 +14,18 @@ MAX_FOLDERS = 20_000
 NOT_SOURCE = {"target", "node_modules", "tests", "test", "benches", "fuzz", "test_snapshots"}
 
 
+class Dependency(NamedTuple):
+    folder: Path | None  # if it is on disk
+    features: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Package:
     name: str
     folder: Path
     root: Path  # its lib.rs
-    dependencies: dict[str, Path | None] = field(default_factory=dict)  # folders, if on disk
-    features: frozenset[str] = frozenset()  # on by default
+    dependencies: dict[str, Dependency] = field(default_factory=dict)
+    features: frozenset[str] = frozenset()  # those that are on
     sdk: int | None = None
 
 
@@ -45,7 +50,7 @@ def find_packages(path: Path) -> list[Package]:
     return [_around(file) or Package(file.stem, file.parent, file) for file in roots]
 
 
-def read_package(folder: Path) -> Package | None:
+def read_package(folder: Path, features: tuple[str, ...] = ("default",)) -> Package | None:
     if not (folder / MANIFEST).is_file():
         return None
     manifest = read_toml(folder / MANIFEST)
@@ -53,15 +58,17 @@ def read_package(folder: Path) -> Package | None:
     if "package" not in manifest or not root.is_file():
         return None
     name = str(_table(manifest, "package").get("name", folder.resolve().name))
-    dependencies: dict[str, Path | None] = {}
+    dependencies: dict[str, Dependency] = {}
     sdk = None
     for crate, base, dependency in _dependencies(folder, manifest):
         on_disk = base / str(dependency["path"]) if "path" in dependency else None
-        dependencies[crate.replace("-", "_")] = on_disk
+        wanted = _texts(dependency, "features")
+        wanted += ["default"] if dependency.get("default-features", True) else []
+        dependencies[crate.replace("-", "_")] = Dependency(on_disk, tuple(wanted))
         major = re.search(r"\b[2-9]\d\b", str(dependency.get("version")).partition(".")[0])
         if crate == "soroban-sdk" and major:
             sdk = int(major[0])
-    return Package(name, folder, root, dependencies, _default_features(manifest), sdk)
+    return Package(name, folder, root, dependencies, _implied(features, manifest), sdk)
 
 
 def _around(file: Path) -> Package | None:
@@ -100,7 +107,7 @@ def _dependencies(
         inherits = isinstance(given, dict) and given.get("workspace")
         found = _table(workspace, "dependencies").get(name) if inherits else given
         table = found if isinstance(found, dict) else {"version": found}
-        yield name, home if inherits else folder, table
+        yield name, home if inherits else folder, table | (given if inherits else {})
 
 
 def _workspace(folder: Path) -> tuple[Path, dict[str, Any]]:
@@ -110,13 +117,17 @@ def _workspace(folder: Path) -> tuple[Path, dict[str, Any]]:
     return folder, {}
 
 
-def _default_features(manifest: dict[str, Any]) -> frozenset[str]:
-    features = ["default"]
+def _implied(wanted: tuple[str, ...], manifest: dict[str, Any]) -> frozenset[str]:
+    features = list(wanted)
     for name in features:
-        implied = _table(manifest, "features").get(name)
-        if isinstance(implied, list):
-            features += (str(each) for each in implied if str(each) not in features)
+        implied = _texts(_table(manifest, "features"), name)
+        features += (each for each in implied if each not in features)
     return frozenset(features)
+
+
+def _texts(parent: dict[str, Any], name: str) -> list[str]:
+    listed = parent.get(name)
+    return [*map(str, listed)] if isinstance(listed, list) else []
 
 
 def _table(parent: dict[str, Any], name: str) -> dict[str, Any]:

@@ -19,6 +19,7 @@ def document(program: Program) -> dict[str, Any]:
     calls = entry_points(tracer)
     uses = [(call.name, access) for call in calls for access in call.effects.accesses]
     unreached = tracer.trace_unreached(functions(program))
+    tracer.note_skipped_storage()
     spelling = Spelling(tracer.names)
     families = Families(program, tracer.names, spelling).sort(uses, unreached)
     keys = KeyTables(families, tracer.names, spelling, {c.name for c in calls if c.is_exported})
@@ -29,6 +30,7 @@ def document(program: Program) -> dict[str, Any]:
         if access.key is None and not instance:
             message = "no entry point was seen to reach this extension of the instance."
             program.note(access.place, message)
+    _note_features(program)
     ttl = _shared_policies(keys.tables) | ({"instance": instance} if instance else {})
     assumptions = [
         *_about_the_crate(program),
@@ -65,6 +67,11 @@ def _about_the_crate(program: Program) -> list[str]:
         sentences.append("There is no #[contractimpl], so public functions stand for the calls.")
     if not crate.package.sdk:
         sentences.append("No Cargo.toml gives soroban-sdk's version; set `sdk` if it is below 28.")
-    if off := sorted(name for name in crate.features_off if not FOR_TESTS.search(name)):
-        sentences.append(f"The contract is built without the features {', '.join(off)}.")
     return sentences
+
+
+def _note_features(program: Program) -> None:
+    for crate in program.crates.values():
+        for name, place in crate.features_off.items():
+            if not FOR_TESTS.search(name):
+                program.note(place, f"the feature {name} is taken to be off, as it is by default.")

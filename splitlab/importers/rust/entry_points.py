@@ -57,7 +57,11 @@ def _candidates(tracer: Tracer) -> Iterator[tuple[Item, Type | None, bool]]:
                 yield member, names.self_type(impl), True
     contracts = {names.self_type(impl) for impl in exported}
     for impl in impls:
-        if impl in exported or names.self_type(impl) not in contracts or _is_test(impl.module):
+        if (
+            impl.declaration.has("contractimpl")
+            or names.self_type(impl) not in contracts
+            or _is_test(impl.module)
+        ):
             continue
         public = [m for m in impl.members.values() if m.kind == "function" and _is_public(m)]
         if uncalled := [member for member in public if member not in tracer.reached]:

@@ -7,7 +7,7 @@ from itertools import islice, product
 
 from splitlab.importers.rust.modules import Item, Program
 from splitlab.importers.rust.names import Names
-from splitlab.importers.rust.spelling import Spelling, as_tuple, is_numbered
+from splitlab.importers.rust.spelling import Spelling, as_tuple, has_known_encoding, is_numbered
 from splitlab.importers.rust.syntax import Place
 from splitlab.importers.rust.terms import (
     MAX_FORMS,
@@ -24,6 +24,8 @@ from splitlab.layout.syntax import MAX_SYMBOL
 from splitlab.protocol.ttl import Tier
 
 KEY_NUMBERS = ("u32", "i32", "u64", "i64", "u128", "i128")
+SYMBOL = re.compile(rf"\w{{1,{MAX_SYMBOL}}}", re.ASCII)
+PLAIN_STRING = re.compile(r'[^"\\\n]+')
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ class Families:
         self._program, self._names, self._spelling = program, names, spelling
         self._found: dict[tuple[Part, Tier], Family] = {}
         self._keys: dict[Value, list[Part]] = {}
+        self._read: set[Place] = set()  # where an entry point gave the key
 
     def sort(
         self, reached: Iterable[tuple[str, Access]], unreached: Iterable[Access]
@@ -96,9 +99,9 @@ class Families:
                 self._add(key, call, access)
         self._merge()
         live = list(self._found.values())
-        read = {access.place for family in live for _, access in family.uses}
+        self._read = {access.place for family in live for _, access in family.uses}
         for access in unreached:
-            for key in self._keys_of(access, is_read=access.place in read):
+            for key in self._keys_of(access, is_reached=False):
                 wider = (f.key for f in live if f.tier == access.tier and f.key.covers(key))
                 self._add(next(wider, key), "", access)
         return list(self._found.values())
@@ -126,55 +129,59 @@ class Families:
                 kept.uses += dropped.uses
                 self._found.pop((dropped.key, dropped.tier), None)
 
-    def _keys_of(self, access: Access, *, is_read: bool = False) -> list[Part]:
-        """Nothing for a key that could not be worked out, which is noted unless `is_read`."""
-        if access.key is None:
+    def _keys_of(self, access: Access, *, is_reached: bool = True) -> list[Part]:
+        """Nothing for a key that could not be worked out, or an uncalled helper's parameter."""
+        if (key := access.key) is None:
             return []
-        if access.key not in self._keys:
-            self._keys[access.key] = self._parts(access.key, "", is_whole=True)
-        keys = self._keys[access.key]
-        is_open = not access.key.forms and name_of(access.key.type) in ("", "Val")
-        if is_open and not is_read:
+        if key not in self._keys:
+            self._keys[key] = self._parts(key, "", leads=True, is_whole=True)
+        is_vague = any(part.is_argument and part.doubts for part in self._keys[key])
+        if not (is_vague and (not is_reached or name_of(key.type) in ("", "Val"))):
+            return self._keys[key]
+        if is_reached or access.place not in self._read:
             message = f"the key of this {access.operation} in {access.tier} storage"
             self._program.note(access.place, f"{message} could not be worked out; it is left out.")
-        return [] if is_open or (is_read and not access.key.forms) else keys
+        return []
 
-    def _parts(self, value: Value, label: str, *, is_whole: bool = False) -> list[Part]:
-        """All that a value may be. Only a whole key is taken to be one particular number."""
-        choices = [self._constant(form, value, is_whole) for form in value.forms]
+    def _parts(
+        self, value: Value, label: str, leads: bool, *, is_whole: bool = False
+    ) -> list[Part]:
+        """All that a value may be. Only a number that `leads` a key tells families apart."""
+        choices = [self._constant(form, value, leads) for form in value.forms]
         if choices and all(choices):
             return list(dict.fromkeys(part for found in choices for part in found))
         doubts: list[str] = []
         needs: list[str] = []
         type_ = self._spelling.spell(value.type, doubts, needs)
         item = getattr(known(value.type), "item", None)
-        if is_whole and (type_ in ("Symbol", "String") or (item and item.kind == "enum")):
+        if is_whole and (type_ in ("Symbol", "String", "Bytes") or (item and item.kind == "enum")):
             doubts.append(f"which {type_} is the key could not be worked out")
         return [Part(type_, (), True, type_, label, None, tuple(doubts), tuple(needs))]
 
-    def _constant(self, form: Form, value: Value, is_whole: bool) -> list[Part]:
+    def _constant(self, form: Form, value: Value, leads: bool) -> list[Part]:
         type_ = name_of(value.type)
         match form:
-            case Text(text) if re.fullmatch(rf"\w{{1,{MAX_SYMBOL}}}", text, re.ASCII):
-                doubt = f'the String "{text}" stands here as a Symbol, which has the same size'
-                return [_symbol(text, "Symbol", *[doubt] * (type_ != "Symbol"))]
-            case Number(number, True, name) if is_whole and type_ != "bool":
+            case Text(text) if type_ == "Symbol" and SYMBOL.fullmatch(text):
+                return [_symbol(text, type_)]
+            case Text(text) if type_ in ("str", "String") and PLAIN_STRING.fullmatch(text):
+                return [Part(f'String("{text}")', type="String", label=re.sub(r"\W", "_", text))]
+            case Number(number, True, name) if leads and type_ != "bool":
                 doubt = f"the type of the number {number} is taken to be u32"
                 stored = f"{number}{type_ if type_ in KEY_NUMBERS else 'u32'}"
                 doubts = (doubt,) * (type_ not in KEY_NUMBERS)
-                return [Part(stored, label=name or f"Key{abs(number)}", doubts=doubts)]
+                return [Part(stored, type=type_, label=name or f"Key{abs(number)}", doubts=doubts)]
             case Built(item=Item(kind="enum") as enum):
                 return self._variant(form, enum)
             case Built(item=None, name="()" | "[]") if form.items:
                 return [Part("", items) for items in self._combinations(form)]
             case Built(item=Item() as struct) if "0" in self._names.fields(struct):
-                found = self._combinations(form) if is_whole else []
+                found = self._combinations(form) if leads else []
                 return [Part("", items) for items in found if any(not i.is_argument for i in items)]
         return []
 
     def _variant(self, form: Built, enum: Item) -> list[Part]:
         doubts = []
-        if not enum.declaration.has("contracttype"):
+        if not has_known_encoding(enum, self._names):
             doubts.append(f"{enum.name} is not a #[contracttype], so its encoding is a guess")
         name = self._spelling.name(enum)
         if is_numbered(enum, self._names):
@@ -191,8 +198,13 @@ class Families:
 
     def _combinations(self, form: Built) -> list[tuple[Part, ...]]:
         labels = [*form.labels, *[""] * len(form.items)]
-        return list(islice(product(*map(self._parts, form.items, labels)), MAX_FORMS))
+        leading = [form.name == "()" and index == 0 for index in range(len(form.items))]
+        choices = map(self._parts, form.items, labels, leading)
+        if len(found := list(islice(product(*choices), MAX_FORMS + 1))) <= MAX_FORMS:
+            return found
+        open_items = (item._replace(forms=()) for item in form.items)
+        return list(product(*map(self._parts, open_items, labels, leading)))
 
 
-def _symbol(text: str, type_: str, *doubts: str) -> Part:
-    return Part(f'"{text}"', type=type_, label=text, doubts=doubts)
+def _symbol(text: str, type_: str) -> Part:
+    return Part(f'"{text}"', type=type_, label=text)

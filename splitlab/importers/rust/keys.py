@@ -43,7 +43,8 @@ class KeyTables:
     def _order(self, family: Family) -> tuple[Any, ...]:
         """As declared, which house rules on reordering rely on; the written tier first."""
         declared = [
-            (variant.enum.place, variant.position) for variant in self._variants(family.key)
+            (variant.enum.place, variant.enum.name, variant.position)
+            for variant in self._variants(family.key)
         ]
         by_text = "" if declared else str(family.key)
         return not declared, declared, by_text, -len(family.accesses("write")), family.tier
@@ -100,7 +101,7 @@ class KeyTables:
             if access.value and all(telling(access)[:2]):
                 unsure: list[str] = []
                 other = self._spelling.spell(access.value.type, unsure, [])
-                if other != spelled and not unsure:
+                if other not in (spelled, f"Option<{spelled}>") and not unsure:
                     others[other] = access.place
         doubts += (f"it is also used as {other} ({place})" for other, place in others.items())
         return spelled
@@ -111,7 +112,8 @@ def _lifetime(
 ) -> dict[str, Any]:
     """Source cannot say how long a temporary entry matters, so this guesses from its use."""
     writers, place = set(family.calls("write")), family.place
-    if writers and writers <= set(family.calls("remove")) and not family.key.arguments:
+    last = {call: access.operation for call, access in family.uses if access.operation != "read"}
+    if writers and all(last[call] == "remove" for call in writers) and not policy:
         doubts.append(f"every call that writes it removes it, so it is taken for a lock ({place})")
         return {"needed": "one call"}
     is_guard = type_ in ("bool", "()") and writers and writers <= set(family.calls("read"))

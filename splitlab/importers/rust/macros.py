@@ -8,7 +8,12 @@ from tree_sitter import Node
 from splitlab.importers.rust.syntax import COMMENTS, field, parts, text
 
 MAX_EXPANSION_CHARACTERS = 200_000
-STORE_NOTHING = ("contractmeta", "contractimport", "contractfile", "compile_error")
+# The language's and the SDK's. None of them uses storage.
+BUILT_IN = {
+    *("contractmeta", "contractimport", "contractfile", "compile_error", "symbol_short", "log"),
+    *("vec", "map", "bytes", "bytesn", "matches", "panic", "panic_with_error", "unreachable"),
+    *("assert", "assert_eq", "assert_ne", "assert_with_error", "debug_assert", "todo"),
+}
 ONE_TOKEN = ("ident", "tt", "literal", "lifetime", "block")
 PASTED = re.compile(r"\[\s*<([^\[\]<>]*)>\s*\]")
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from dataclasses import field as default
 from pathlib import Path
@@ -51,6 +51,7 @@ class Origin:
 class Module:
     name: str  # empty for a block, which also sees its parent's names
     crate: "Crate"
+    origin: Origin
     parent: "Module | None" = None
     types: "dict[str, Item | Module]" = default(default_factory=dict)
     values: "dict[str, Item]" = default(default_factory=dict)
@@ -58,7 +59,12 @@ class Module:
     globs: list[list[str]] = default(default_factory=list)
 
     def declarations(self, body: Node | None) -> Iterator[Declaration]:
-        return syntax.declarations(body, self.crate.has_feature)
+        return syntax.declarations(body, self._has_feature)
+
+    def _has_feature(self, name: str, node: Node) -> bool:
+        if name not in self.crate.package.features:
+            self.crate.features_off.setdefault(name, self.origin.of(node))
+        return name in self.crate.package.features
 
 
 @dataclass(eq=False)
@@ -89,34 +95,37 @@ class Crate:
     program: "Program"
     items: list[Item] = default(default_factory=list)  # members too
     macros: dict[str, Node] = default(default_factory=dict)
-    features_off: set[str] = default(default_factory=set)
+    features_off: dict[str, Place] = default(default_factory=dict)  # each with its first use
+    _dependencies: "dict[str, Crate | None]" = default(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.root = Module("crate", self)
-
-    def has_feature(self, name: str) -> bool:
-        if name not in self.package.features:
-            self.features_off.add(name)
-        return name in self.package.features
+        self.root = Module("crate", self, Origin(""))
 
     def dependency(self, name: str) -> "Crate | None":
-        folder = self.package.dependencies.get(name)
-        if folder and (package := read_package(folder)):
-            return self.program.crate(package)
-        return self.program.token_sdk() if name == "soroban_token_sdk" else None
+        if name not in self._dependencies:
+            found = self.package.dependencies.get(name)
+            if found and found.folder and (package := read_package(found.folder, found.features)):
+                self._dependencies[name] = self.program.crate(package)
+            else:
+                is_known = name == "soroban_token_sdk"
+                self._dependencies[name] = self.program.token_sdk() if is_known else None
+        return self._dependencies[name]
 
     def macro(self, name: str) -> Node | None:
-        on_disk = (each for each, folder in self.package.dependencies.items() if folder)
-        for crate in (self, *map(self.dependency, on_disk)):
-            if crate and name in crate.macros:
-                return crate.macros[name]
-        return None
+        if name in self.macros or name in macros.BUILT_IN:
+            return self.macros.get(name)
+        crates = filter(None, map(self.dependency, self.package.dependencies))
+        return next((crate.macros[name] for crate in crates if name in crate.macros), None)
 
 
 class Program:
     """One contract's crate, and its dependencies, each read when it is first named."""
 
-    def __init__(self, package: Package) -> None:
+    def __init__(
+        self, package: Package, parse_file: Callable[[Path], tuple[Node, list[int]]]
+    ) -> None:
+        """`parse_file` may be shared, so that a workspace's libraries are parsed only once."""
+        self._parse_file = parse_file
         self.notes: dict[tuple[Place, str], None] = {}
         self.crates: dict[Path, Crate] = {}
         self.nodes = 0
@@ -154,7 +163,7 @@ class Program:
 
     def block(self, items: list[Declaration], parent: Module, origin: Origin) -> Module:
         """The scope of the items declared inside a function."""
-        module = Module("", parent.crate, parent)
+        module = Module("", parent.crate, origin, parent)
         for declaration in items:
             self._add(module, declaration, origin, self._folder)
         return module
@@ -179,9 +188,9 @@ class Program:
         if len(self._files) >= MAX_FILES:
             raise InputError(f"{path}: the contract has more than {MAX_FILES:,} files")
         self._files.add(path.resolve())
-        root, unread = syntax.parse_file(path)
+        root, unread = self._parse_file(path.resolve())
         self.nodes += root.descendant_count
-        origin = Origin(self.label(path))
+        origin = module.origin = Origin(self.label(path))
         for line in unread:
             self.note(Place(origin.file, line), "could not be parsed, and is left out.")
         self._fill(module, root, origin, folder)
@@ -227,7 +236,7 @@ class Program:
         self, parent: Module, declaration: Declaration, origin: Origin, folder: Path
     ) -> None:
         name = text(field(declaration.node, "name"))
-        module = parent.types[name] = Module(name, parent.crate, parent)
+        module = parent.types[name] = Module(name, parent.crate, origin, parent)
         if body := field(declaration.node, "body"):
             self._fill(module, body, origin, folder / name)
             return
@@ -236,7 +245,7 @@ class Program:
             path = (self._folder / origin.file).parent / given[1]
             choices = [(path, path.parent)]
         for path, inner in choices:
-            if os.path.isfile(path) and not self.includes(path):  # noqa: PTH113
+            if path.is_file() and not self.includes(path):
                 self._read(path, module, inner)
                 return
         message = f"module {name} has no file of its own here; any storage in it is missing."
@@ -249,7 +258,7 @@ class Program:
             if root := self.expand(use, module, place, "{}"):
                 for declaration in module.declarations(root):
                     self._add(module, declaration, Origin(*place), self._folder, owner)
-            elif not module.crate.macro(name) and name not in macros.STORE_NOTHING:
+            elif not module.crate.macro(name) and name not in macros.BUILT_IN:
                 self.note(place, f"{name}! is defined elsewhere; any storage in it is missing.")
 
 

@@ -59,7 +59,7 @@ def equal(one: Value, other: Value) -> bool | None:
                 answers.add(a == b)
             case Built() as first, Built() as second:
                 same = first.name == second.name
-                answers.add(None if same and first.items else same)
+                answers.add(None if same and first.items + second.items else same)
             case _:
                 answers.add(None)
     return answers.pop() if len(answers) == 1 else None

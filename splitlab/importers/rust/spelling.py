@@ -1,11 +1,12 @@
 """Writing the source's types as a layout spells them."""
 
+import re
 from typing import Any
 
 from splitlab.errors import InputError
 from splitlab.importers.rust.modules import Item
 from splitlab.importers.rust.names import Names
-from splitlab.importers.rust.syntax import field
+from splitlab.importers.rust.syntax import field, text
 from splitlab.importers.rust.terms import Hole, Ty, Type, argument, known, name_of
 from splitlab.layout.syntax import UNSUPPORTED, Types
 from splitlab.layout.types import PRIMITIVES
@@ -33,7 +34,7 @@ class Spelling:
         if isinstance(found, Hole):
             doubts.append(f"a type that could not be worked out is taken to be {STAND_IN}")
             return STAND_IN
-        if found.item:
+        if found.item and found.item.kind != "trait":
             needs.append(self.name(found.item))
             return needs[-1]
         name = ALIASES.get(found.name, found.name)
@@ -69,7 +70,7 @@ class Spelling:
             self._named[item], self._definitions[name] = name, STAND_IN
             doubts, needs = self._doubts.setdefault(name, []), self._needs.setdefault(name, [])
             self._definitions[name] = self._define(item, doubts, needs)
-            if not (item.declaration.has("contracttype") or item.declaration.has("contracterror")):
+            if not has_known_encoding(item, self._names):
                 doubts.append(f"{name} is not a #[contracttype], but is taken to be stored as one")
             doubts[:] = (f"{doubt} ({item.place})" for doubt in doubts)
         return self._named[item]
@@ -109,6 +110,13 @@ class Spelling:
             doubts.append(f"{item.name} cannot be stored ({error}), and is taken to be {STAND_IN}")
             return STAND_IN
         return definition
+
+
+def has_known_encoding(item: Item, names: Names) -> bool:
+    """Derived, or else the usual conversion of a C-like enum to `Val` with `as u32`."""
+    conversions = (text(each.node) for each in names.members(Ty("Val"), "try_from_val"))
+    casts = rf"&{re.escape(item.name)}\b[^{{]*{{\s*Ok\(\(\*\w+ as u32\)\.into\(\)\)\s*}}"
+    return item.declaration.has("contracttype") or any(re.search(casts, c) for c in conversions)
 
 
 def is_numbered(enum: Item, names: Names) -> bool:

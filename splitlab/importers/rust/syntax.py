@@ -18,6 +18,8 @@ MERGE_MARKER = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
 COMMENTS = ("line_comment", "block_comment")
 WASM_BUILD = {'target_arch="wasm32"', 'target_family="wasm"', 'target_pointer_width="32"'}
 
+HasFeature = Callable[[str, Node], bool]  # given its name, and where that is written
+
 
 class Place(NamedTuple):
     file: str
@@ -52,7 +54,8 @@ def parse_file(path: Path) -> tuple[Node, list[int]]:
     if deep := too_deep(root):
         raise InputError(f"{path}:{line(deep)}: nested deeper than {MAX_NESTING} levels")
     unread = []
-    for error in _errors(root):
+    dangling = [node for node in parts(root)[-1:] if node.type == "attribute_item"]
+    for error in (*_errors(root), *dangling):
         if not _in_whole_function(error):
             raise InputError(
                 f"{path}:{line(error)}: not valid Rust; is the file cut short, or another kind?"
@@ -118,7 +121,7 @@ def segments(node: Node | None) -> list[str]:
     return [text(node)]
 
 
-def declarations(body: Node | None, has_feature: Callable[[str], bool]) -> Iterator[Declaration]:
+def declarations(body: Node | None, has_feature: HasFeature) -> Iterator[Declaration]:
     """The children of a file or block that a release build compiles."""
     attributes, doc, compiled = "", "", True
     for node in body.named_children if body else ():
@@ -137,20 +140,20 @@ def declarations(body: Node | None, has_feature: Callable[[str], bool]) -> Itera
             attributes, doc, compiled = "", "", True
 
 
-def _is_compiled(attribute_item: Node, has_feature: Callable[[str], bool]) -> bool:
+def _is_compiled(attribute_item: Node, has_feature: HasFeature) -> bool:
     name, *arguments = parts(parts(attribute_item)[0])
     if text(name) == "cfg" and arguments:
         return all(_conditions(arguments[0], has_feature))
     return segments(name)[-1] not in ("test", "bench")
 
 
-def _conditions(tree: Node, has_feature: Callable[[str], bool]) -> Iterator[bool]:
+def _conditions(tree: Node, has_feature: HasFeature) -> Iterator[bool]:
     for first, *rest in split(tree.children[1:-1], ","):
         if rest and rest[0].type == "token_tree":
             inner = list(_conditions(rest[0], has_feature))
             yield {"all": all(inner), "any": any(inner)}.get(text(first), not any(inner))
         elif text(first) == "feature" and rest:
-            yield has_feature(text(rest[-1]).strip('"'))
+            yield has_feature(text(rest[-1]).strip('"'), first)
         else:
             yield "".join(map(text, (first, *rest))) in WASM_BUILD
 

@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from dataclasses import field as default
 
-from tree_sitter import Node
+from tree_sitter import Node, Query, QueryCursor
 
 from splitlab.errors import InputError
 from splitlab.importers.rust import calls
 from splitlab.importers.rust.expressions import Scope
 from splitlab.importers.rust.modules import Item, Module, Origin, Program
 from splitlab.importers.rust.names import Names, type_parameters
-from splitlab.importers.rust.syntax import Declaration, Place, field, parts, text
+from splitlab.importers.rust.syntax import RUST, Declaration, Place, field, parts, text
 from splitlab.importers.rust.terms import (
     NEVER,
     Access,
@@ -27,11 +27,13 @@ from splitlab.importers.rust.terms import (
     unify,
     unknown,
 )
+from splitlab.protocol.ttl import TIERS
 
 MAX_CALL_DEPTH = 40
 # Helpers are read again for each new set of constant arguments, which could take forever.
 FREE_STEPS, STEPS_PER_NODE = 100_000, 20
 USES_STORAGE = re.compile(r"\.\s*(persistent|temporary|instance)\s*\(\s*\)")
+METHODS = Query(RUST, "(call_expression function: (field_expression) @method)")
 
 
 @dataclass
@@ -55,6 +57,7 @@ class Tracer:
         self._constants: dict[Item, Value] = {}
         self._blocks: dict[Node, Module] = {}
         self.reached: set[Item] = set()
+        self.handles: set[Node] = set()  # each `.persistent` and the like that was read
         self._unfollowed: set[str] = set()
         self._steps = 0
 
@@ -146,12 +149,23 @@ class Tracer:
 
     def unfollowed(self, path: tuple[str, ...], scope: Scope, node: Node) -> None:
         """Note the first call that hands the `Env` to a crate or function that is not here."""
-        package = scope.module.crate.package
-        if path[0] not in self._unfollowed and (path[0].islower() or path[0] == "Self"):
-            self._unfollowed.add(path[0] if path[0] in package.dependencies else "")
-            message = f"the source of {'::'.join(path)} is not here"
-            more = f", or elsewhere in {path[0]}," if path[0] in package.dependencies else ""
-            self.program.note(scope.place(node), f"{message}; any storage in it{more} is missing.")
+        is_crate = path[0] in scope.module.crate.package.dependencies
+        whole = path[0] if is_crate else "::".join(path)
+        if whole not in self._unfollowed:
+            self._unfollowed.add(whole)
+            message = f"the source of {whole} is not here; any storage in it is missing."
+            self.program.note(scope.place(node), message)
+
+    def note_skipped_storage(self) -> None:
+        """A last guard against silent gaps: storage in a function that was read, but passed by."""
+        for function in self.reached:
+            if not USES_STORAGE.search(text(function.node)):
+                continue
+            for node in QueryCursor(METHODS).captures(function.node).get("method", ()):
+                name = parts(node)[-1]
+                if text(name) in TIERS and node not in self.handles:
+                    message = f"this use of {text(name)} storage was never reached; it is left out."
+                    self.program.note(function.origin.of(name), message)
 
     def _scope(self, item: Item, owner: Type | None, types: Sequence[Type]) -> Scope:
         generics: dict[str, Type] = {name: Hole() for name in type_parameters(item)}
