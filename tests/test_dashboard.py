@@ -78,6 +78,28 @@ def test_names_from_a_layout_stay_text():
     assert "<img" not in dashboard.text.value + dashboard.chart.figure
 
 
+def test_risk_follows_the_charts_and_is_never_stale():
+    dashboard = sl.explore("group", members=3)
+    dashboard._repr_mimebundle_()
+    dashboard.risk.timer.join()
+    assert json.loads(dashboard.risk.chart.figure)["data"]
+    assert not move(dashboard, **{KEY: "Group.Data", TIER: "temporary"}).risk.chart.figure
+    dashboard.risk.timer.join()
+    restored, lost = json.loads(dashboard.risk.chart.figure)["data"]
+    assert dict(zip(lost["y"], lost["x"], strict=True))["Group.Data"] == 1
+    assert restored["y"] == lost["y"]
+
+
+def test_the_report_button_overwrites_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    dashboard = sl.explore("group", members=2)
+    dashboard.save.click()
+    move(dashboard, members=3).save.click()
+    first, second = (path.read_text() for path in sorted(tmp_path.iterdir()))
+    assert "--set members=2" in first
+    assert "--set members=3" in second
+
+
 @needs_browser
 def test_a_slider_changes_the_chart_in_jupyterlab():
     top = "document.querySelector('.splitlab-chart').data.filter(t => t.stackgroup)"

@@ -1,17 +1,21 @@
 """Any contract's dashboard: controls generated from its plan, and the picture of its run."""
 
+from itertools import count
+from pathlib import Path
 from typing import Any
 
 import ipywidgets
 
 from splitlab.analysis.run import Run
-from splitlab.files import shipped_tomls
+from splitlab.files import shipped_tomls, write_text
 from splitlab.layout.layout import DROPPED
 from splitlab.protocol.ttl import TIERS
 from splitlab.simulation.plan import EXTEND_ON, TTL_SETTINGS, Plan
 from splitlab.views import controls
 from splitlab.views.headline import picture
-from splitlab.views.live import Panel, Picture
+from splitlab.views.late_risk import LateRisk
+from splitlab.views.live import Panel, Picture, banner, explain, tag
+from splitlab.views.report import report
 
 AS_DESIGNED = "as designed"
 KEY, TIER = "(key)", "(tier)"  # two controls that make one `tier.KEY` setting
@@ -31,7 +35,39 @@ class Dashboard(Panel):
         self._networks[plan.network.name] = plan.settings.get("network", plan.network.name)
         made = self._controls(plan)
         self._seen = {name: control.value for name, control in made.items()}
+        self.risk, self._is_shown = LateRisk(), False
+        self.save, self.saved = ipywidgets.Button(description="Save report"), ipywidgets.HTML()
+        self.save.on_click(self._save_report)
         super().__init__(self._update, made)
+        self.children += (self.risk, ipywidgets.HBox([self.save, self.saved]))
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        self._is_shown = True
+        self._follow_chart()
+        return super()._repr_mimebundle_(**options)
+
+    def redraw(self, change: object = None) -> None:
+        if not self.is_holding:
+            self.risk.abandon()
+            super().redraw()
+            self._follow_chart()
+
+    def _follow_chart(self) -> None:
+        """With a banner in the chart's place, there is no run to sample or report."""
+        self.save.disabled, self.saved.value = not self.chart.figure, ""
+        if self.chart.figure and self._is_shown:
+            self.risk.follow(self.plan)
+        else:
+            self.risk.clear()
+
+    def _save_report(self, button: object) -> None:
+        paths = (Path(f"splitlab-report-{number}.html") for number in count(1))
+        path = next(path for path in paths if not path.exists())
+        try:
+            write_text(path, report(self.run))
+            self.saved.value = tag("span", f"Saved as {path}, in the notebook's folder.")
+        except Exception as error:  # behind a button, it would reach only the log console
+            self.saved.value = banner(explain(error), "error")
 
     def _update(self, **values: Any) -> Picture:
         moved = {name: value for name, value in values.items() if value != self._seen[name]}

@@ -57,7 +57,7 @@ class Panel(ipywidgets.VBox):  # type: ignore[misc]
     def __init__(
         self, draw: Callable[..., Picture], controls: Mapping[str, ipywidgets.Widget]
     ) -> None:
-        self.controls, self._draw, self._holding = controls, draw, False
+        self.controls, self._draw, self.is_holding = controls, draw, False
         self.text, self.chart, self.summary = ipywidgets.HTML(), Chart(), ""
         self.grid = ipywidgets.Box(_dom_classes=["splitlab-controls"])
         super().__init__([self.grid, self.text, self.chart], _dom_classes=["splitlab"])
@@ -79,21 +79,21 @@ class Panel(ipywidgets.VBox):  # type: ignore[misc]
     @contextmanager
     def holding(self) -> Iterator[None]:
         """Change controls from code, without a redraw for each."""
-        was_holding, self._holding = self._holding, True
+        was_holding, self.is_holding = self.is_holding, True
         try:
             yield
         finally:
-            self._holding = was_holding
+            self.is_holding = was_holding
 
     def redraw(self, change: object = None) -> None:
-        if self._holding:
+        if self.is_holding:
             return
         try:
             with self.holding():
                 picture = self._draw(**{name: each.value for name, each in self.controls.items()})
             self.chart.show(picture.figure)
         except Exception as error:  # behind a slider, it would reach only the log console
-            self.summary = str(error) if isinstance(error, InputError) else repr(error)
+            self.summary = explain(error)
             self.chart.show(None)
             self.text.value = banner(self.summary, "error")
         else:
@@ -105,6 +105,10 @@ def tag(name: str, text: str, css_class: str = "") -> str:
     """Text as one HTML element. The dollar signs are kept from MathJax."""
     safe = escape(text).replace("$", "<span>$</span>")
     return f'<{name} class="{css_class}">{safe}</{name}>'
+
+
+def explain(error: Exception) -> str:
+    return str(error) if isinstance(error, InputError) else repr(error)
 
 
 def banner(text: str, kind: str = "") -> str:
