@@ -103,7 +103,8 @@ class Change:
     def notes(self) -> list[str]:
         ops, notes = self.access.ops, []
         if ops & RESTORE:
-            notes.append("It was archived, so it is restored and pays rent as a new entry does.")
+            rent = ", at the rent of a new entry" if self.access.size else ""
+            notes.append(f"It was archived, so the call restores it{rent}.")
         if ops & GONE:
             notes.append("It had expired, so the contract finds nothing here.")
         if ops & REMOVE and not self.access.old_size and not ops & CREATE:

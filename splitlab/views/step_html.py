@@ -39,6 +39,7 @@ def _entry(change: Change, unchanged_fields: bool) -> str:
     cells = f"{tag('td', name, 'splitlab-key')}{tag('td', place)}<td>{operations}</td>"
     cells += "".join(tag("td", number) for number in numbers)
     shown = [field for field in change.fields if field.changed or unchanged_fields]
+    shown.sort(key=lambda field: not field.changed)
     details = "".join(tag("div", note, "splitlab-note") for note in change.notes)
     if shown:
         details += f'<div class="splitlab-fields">{"".join(map(_field, shown))}</div>'

@@ -50,7 +50,7 @@ def movements(step: Step) -> list[str]:
 
 def expiries(step: Step) -> list[tuple[str, str]]:
     """Each sentence with the fate that it tells of."""
-    periods = {"Since the last call": step.expired_before, "After this call": step.expired_after}
+    periods = {"Since the call before": step.expired_before, "After this call": step.expired_after}
     return [(each.fate, _expiry(when, each)) for when, all_ in periods.items() for each in all_]
 
 

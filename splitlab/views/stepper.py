@@ -135,8 +135,8 @@ class Stepper(ipywidgets.VBox):  # type: ignore[misc]
     def _sync_encoding(self) -> None:
         entries = filter(None, [*(change.entry for change in self.step.changes), self._entry])
         labelled = {f"{name_of(each)}, {step_text.place(each)}": each for each in entries}
-        self.entry.options = [("choose an entry", None), *labelled.items()]
-        self.entry.value = self._entry
+        self.entry.options = [("choose an entry", ""), *labelled.items()]
+        self.entry.value = self._entry or ""
         key, entry, note = self.step.encoded(self._entry) if self._entry else ("", "", "")
         self.copy_key.text, self.copy_entry.text = key, entry or ""
         absent = "Nothing is stored under this key after this call."
@@ -176,7 +176,7 @@ class Stepper(ipywidgets.VBox):  # type: ignore[misc]
         ]
 
     def _choose_entry(self, entry: Entry | None) -> None:
-        self._entry = entry
+        self._entry = entry or None
         self._show(self.step.call.index)
 
     def _button(self, title: str, action: Callable[[], object]) -> ipywidgets.Widget:

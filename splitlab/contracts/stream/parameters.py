@@ -13,7 +13,7 @@ MOST = 200_000
 class StreamParameters(Parameters):
     streams: int = slider(20, "Streams", most=MOST, slide_to=200)
     senders: int = slider(4, "Senders", "They take turns to fund", most=MOST, slide_to=100)
-    recipients: int = slider(10, "Recipients", "They take turns too", most=MOST, slide_to=100)
+    recipients: int = slider(5, "Recipients", "They take turns too", most=MOST, slide_to=100)
     duration_days: int = slider(180, "Duration", "Days", most=3_650, slide_to=730)
     cliff_days: int = slider(
         0,
