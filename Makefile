@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: lab test notebooks bench host
+.PHONY: lab test test-install notebooks bench host
 
 lab: $(INSTALLED)
 	$(BIN)/splitlab lab $(LAB_OPTIONS)
@@ -13,6 +13,10 @@ test: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2 --dist loadscope --nbval tests notebooks
+
+# Install from a wheel and from git, outside the checkout, and use what was installed.
+test-install: $(INSTALLED)
+	$(BIN)/pytest -m install tests/test_install.py
 
 # Run every notebook again, and save its outputs and pictures. Needs chromium.
 notebooks: $(INSTALLED)

@@ -19,14 +19,15 @@ def command(arguments: tuple[str, ...]) -> None:
     notebooks = shipped("notebooks")
     in_checkout = (notebooks.parent / "pyproject.toml").is_file()
     folder = Path(named[0] if named else notebooks if in_checkout else DEFAULT_FOLDER).resolve()
-    copy_notebooks(folder)
+    if folder != notebooks:
+        copy_notebooks(folder)
     first = min(notebooks.glob("*.ipynb")).name
     lab = [
         sys.executable,
         "-m",
         "jupyterlab",
-        f"--ServerApp.root_dir={folder}",
-        str(folder / first),
+        str(folder),
+        f"--LabApp.default_url=/lab/tree/{first}",
     ]
     os.execv(sys.executable, [*lab, *arguments[len(named) :]])
 

@@ -72,14 +72,16 @@ def lifecycle(run: Run) -> Figure:
 
 
 def _rows(families: pd.DataFrame, expiries: pd.DataFrame) -> pd.DataFrame:
-    """The instance and code, whatever is lost or restored, then the largest; grouped by tier."""
+    """The instance and code, each tier's largest, what is lost or restored, then the rest."""
     names, kinds = families["name"].to_numpy(), families["kind"].to_numpy()
     outcomes, expired = expiries["outcome"].to_numpy(), expiries["name"].to_numpy()
     is_lost, is_restored = (np.isin(names, expired[outcomes == o]) for o in ("lost", "restored"))
     is_shared, size = np.isin(kinds, ("instance", "code")), families["peak_bytes"].to_numpy()
     is_restored &= size >= np.median(size)
-    chosen = np.lexsort((-size, ~is_restored, ~is_lost, ~is_shared))[:MOST_ROWS]
     tier = np.array([TIERS.index(tier) for tier in families["tier"]])
+    by_size = np.argsort(-size * np.isin(kinds, ("data", "instance key")), kind="stable")
+    leads_tier = np.isin(families.index, by_size[np.unique(tier[by_size], return_index=True)[1]])
+    chosen = np.lexsort((-size, ~is_restored, ~is_lost, ~leads_tier, ~is_shared))[:MOST_ROWS]
     order = np.lexsort((-size[chosen], tier[chosen], ~is_shared[chosen]))
     return families.take(chosen[order])
 
