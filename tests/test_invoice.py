@@ -147,6 +147,18 @@ def test_a_wide_release_meets_the_event_limit_first(variant, most, settings):
     assert "fails: event size would be" in repr(run)
 
 
+def test_an_invoice_too_wide_for_one_release_can_be_paid_one_by_one():
+    run = sl.simulate("invoice", scenario="one-by-one", invoices=1, recipients=68)
+    assert run.summary.failed_calls == 0
+    assert sum(len(call.transfers) for call in run.trace.calls) == 3 + 68
+
+
+def test_the_recipients_indexes_are_the_next_ceiling():
+    quick = {"payers": 1, "tranches": 0, "invoices_per_day": 100}
+    run = sl.simulate("invoice", variant="whole-entry", invoices=1_272, **quick)
+    assert "create_invoice number 1,272 fails: bytes written" in repr(run)
+
+
 def test_paid_flags_are_packed_up_to_32_recipients():
     packed, apart = (sl.simulate("invoice", invoices=1, recipients=n) for n in (32, 33))
     names = "Invoice.PaidFlags", "Invoice.AmountsList", "Invoice.FieldRecipientPaid"
