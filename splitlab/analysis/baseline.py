@@ -3,10 +3,10 @@
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, Self
 
 import pandas as pd
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from splitlab.analysis.findings.rules import SEVERITIES, Severity
 from splitlab.analysis.run import Run
@@ -15,6 +15,15 @@ from splitlab.files import read_text, write_text
 
 FORMAT = 1
 MAX_BYTES = 50_000_000
+TOTALS = (
+    "entries",
+    "bytes",
+    "largest entry",
+    "data rent",
+    "code rent",
+    "storage fee",
+    "failed calls",
+)
 EXACT = ("failed calls",)  # no tolerance applies
 
 Amount = Annotated[int, Field(ge=0, le=2**63, strict=True)]
@@ -23,9 +32,15 @@ Amount = Annotated[int, Field(ge=0, le=2**63, strict=True)]
 class Measures(BaseModel, extra="forbid"):
     """One scenario's figures, in bytes and stroops."""
 
-    totals: Annotated[dict[str, Amount], Field(min_length=1)]
+    totals: dict[str, Amount]
     keys: dict[str, Amount]
     findings: dict[str, Severity]
+
+    @model_validator(mode="after")
+    def _has_every_total(self) -> Self:
+        if missing := [name for name in TOTALS if name not in self.totals]:
+            raise ValueError(f"totals lacks {missing[0]!r}")
+        return self
 
 
 class Baseline(BaseModel, extra="forbid"):
@@ -107,8 +122,7 @@ def moves(before: Baseline, after: Baseline, tolerance: float, fail_on: Severity
         then = before.scenarios[name]
         rows += _finding_moves(name, then, now, fail_on)
         # A key that is new, or renamed, regresses only through the totals.
-        totals = dict.fromkeys(now.totals, 0) | then.totals
-        rows += _figure_moves(name, totals | then.keys, now.totals | now.keys, tolerance)
+        rows += _figure_moves(name, then.totals | then.keys, now.totals | now.keys, tolerance)
     rows.sort(key=lambda move: not move.regression)
     types = {"before": "Int64", "after": "Int64", "regression": "bool"}
     return pd.DataFrame(rows, columns=Move._fields, dtype=object).astype(types)

@@ -65,7 +65,11 @@ class Check:
     def __repr__(self) -> str:
         if self.moved is None:
             waived = [f"waived   {id}: {why}" for id, why in self.waived[["id", "reason"]].values]
-            body = [*self._described(self.findings), "\n".join(waived)]
+            is_aside = self.findings["severity"].eq("info") & (self.fail_on != "info")
+            body = [
+                *self._described(self.findings[~is_aside]),
+                "\n".join([*_in_brief(self.findings[is_aside]), *waived]),
+            ]
         else:
             is_new = self.findings["id"].isin(self.moved.query("regression")["measure"])
             body = ["\n".join(self._moves(self.moved)), *self._described(self.findings[is_new])]
@@ -112,6 +116,14 @@ class Check:
             where = f"{scenario}: " if self.runs[1:] else ""
             lines.append(f"{'WORSE' if regression else 'moved':<8} {where}{measure}: {what}")
         return lines or ["Nothing has moved."]
+
+
+def _in_brief(findings: pd.DataFrame) -> list[str]:
+    lines = [
+        f"info     {rule}: {', '.join(keys)}"
+        for rule, keys in findings.groupby("rule", sort=False)["key"]
+    ]
+    return lines + ["         (--json or --fail-on info gives their evidence)"] * bool(lines)
 
 
 def findings_tally(findings: pd.DataFrame, waived: pd.DataFrame) -> str:

@@ -1,7 +1,7 @@
 """Checking a design, checking an upgrade, and writing a report."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -17,8 +17,20 @@ from splitlab.layout.design import Design
 from splitlab.layout.layout import Layout
 from splitlab.layout.types import LENIENT_STRUCTS_SDK
 from splitlab.protocol.network import Network, load_network
+from splitlab.simulation.model import Model
+
+if TYPE_CHECKING:
+    from splitlab.views.live import Picture
 
 SOURCES = (".toml", ".rs", ".py", ".ipynb")  # a slip of the hand must not replace one of these
+
+
+class Upgrade(Diff):
+    def picture(self) -> "Picture":
+        """Each change's effect, under each SDK."""
+        from splitlab.views.verdicts import effects
+
+        return effects(self)
 
 
 def check(
@@ -44,7 +56,7 @@ def check(
     if not (baseline and update_baseline):
         return Check(runs, recorded, tolerance, fail_on)
     checked = Check(runs, Baseline.of(runs), tolerance, fail_on)
-    checked.now.write(_writable(baseline))
+    checked.now.write(writable(baseline))
     return checked
 
 
@@ -58,10 +70,10 @@ def diff(
     old_variant: str | None = None,
     new_variant: str | None = None,
     network: str | Path | Network = "mainnet",
-) -> Diff:
+) -> Upgrade:
     """What new code makes of the old code's entries, and the cost of migrating that many."""
     layouts = _layout(old, old_variant), _layout(new, new_variant)
-    return Diff(*layouts, load_network(network), sdk=sdk, entries=entries)
+    return Upgrade(*layouts, load_network(network), sdk=sdk, entries=entries)
 
 
 def rehearse(
@@ -82,11 +94,19 @@ def rehearse(
     return rehearsal.rehearse(env, _layout(new, new_variant), sdks)
 
 
+def upgrade(
+    model: Model, new: Subject | Layout, /, *, variant: str | None = None, sdk: int | None = None
+) -> None:
+    """Have a model from `sl.deploy` read and write by another layout. Its entries stay."""
+    layout = _layout(new, variant)
+    model.env.upgrade(layout if sdk is None else rehearsal.built_with(layout, sdk))
+
+
 def report(contract: Subject, path: str | Path, /, **settings: Any) -> Path:
     """Write one HTML page that works offline."""
     from splitlab.views.report import report as page  # charts are slow to import
 
-    target = _writable(path)
+    target = writable(path)
     write_text(target, page(_run(contract, settings)))
     return target
 
@@ -107,7 +127,7 @@ def _layout(subject: Subject | Layout, variant: str | None) -> Layout:
     return plan_for(subject, variant=variant).layout if variant else subject.layout
 
 
-def _writable(name: str | Path) -> Path:
+def writable(name: str | Path) -> Path:
     path = Path(name)
     if path.suffix.lower() in SOURCES and path.exists():
         raise InputError(f"{path}: that would overwrite a source file; choose another name")

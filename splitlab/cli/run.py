@@ -47,6 +47,7 @@ def command(plan: Plan, as_json: bool, page: Path | None, folder: Path | None) -
     families = run.placement.sort_values("bytes", ascending=False, kind="stable")
     families["rent (XLM)"] = families["rent"] / XLM
     print_table(families[["name", "tier", "count", "bytes", "rent (XLM)"]])
-    found = [f"  {severity:<8} {id}" for severity, id in run.findings[["severity", "id"]].values]
-    explained = " `splitlab check` gives the evidence." * bool(found)
+    faults = run.findings.query("severity != 'info'")
+    found = [f"  {severity:<8} {id}" for severity, id in faults[["severity", "id"]].values]
+    explained = " `splitlab check` gives the evidence." * bool(len(run.findings))
     print_lines([f"Findings: {tally}.{explained}", *found, "", *run.assumptions])

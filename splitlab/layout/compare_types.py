@@ -70,7 +70,7 @@ class _Comparison:
             case IntEnum(), IntEnum():
                 yield from self._int_enums(old, new)
             case Option(), Option():
-                yield from self.of(old.some, new.some, place)
+                yield from self.of(_bare(old), _bare(new), place)
             case VecOf(), VecOf():
                 yield from self.of(old.item, new.item, place)
             case MapOf(), MapOf():
@@ -96,7 +96,8 @@ class _Comparison:
             if field in new.fields:
                 yield from self.of(type_, new.fields[field], place)
                 continue
-            heir = next((name for name in added if _bare(added[name]) == _bare(type_)), None)
+            bare = _bare(type_).name
+            heir = next((name for name in added if _bare(added[name]).name == bare), None)
             if heir is None:
                 lost = "it is ignored, and lost at the next write"
                 yield self._by_sdk(place, "The field is removed", "safe", lost)
@@ -179,8 +180,9 @@ def _takes_void(type_: Type) -> bool:
     return type_.accepts(VAL.default, LENIENT_STRUCTS_SDK)
 
 
-def _bare(type_: Type) -> str:
-    return (type_.some if isinstance(type_, Option) else type_).name
+def _bare(type_: Type) -> Type:
+    """`Some(x)` is stored as `x`, however many options wrap it."""
+    return _bare(type_.some) if isinstance(type_, Option) else type_
 
 
 def reordered(old: list[str], new: list[str]) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 from base64 import b64encode
+from collections.abc import Mapping
 from functools import cache
 from hashlib import sha256
 from html import escape
@@ -19,31 +20,39 @@ from splitlab.views.headline import headline
 from splitlab.views.lifecycle import lifecycle
 from splitlab.views.live import HERE, banner, tag
 from splitlab.views.tables import table
+from splitlab.views.theme import Figure
 
 SEVERITY_STYLES = {"error": "bad", "warning": "mixed"}
 DRAW = """
-const chart = document.getElementById("chart");
-const { data, layout } = JSON.parse(chart.dataset.figure);
-layout.font = { color: getComputedStyle(chart).color, ...layout.font };
-Plotly.newPlot(chart, data, layout, { displaylogo: false, responsive: true });
+for (const chart of document.querySelectorAll("[data-figure]")) {
+  const { data, layout } = JSON.parse(chart.dataset.figure);
+  layout.font = { color: getComputedStyle(chart).color, ...layout.font };
+  Plotly.newPlot(chart, data, layout, { displaylogo: false, responsive: true });
+}
 """
 
 
 def report(run: Run) -> str:
-    """The page. Its policy lets only its own two scripts run, and allows no request at all."""
-    figure = json.dumps(lifecycle(run), allow_nan=False, default=lambda array: array.tolist())
     sections = {
         "Summary": headline(run),
         "Findings": _findings(run),
-        "Growth, expiry and placement": (
-            f'<div id="chart" class="splitlab-chart" data-figure="{escape(figure)}"></div>'
-        ),
+        "Growth, expiry and placement": chart(lifecycle(run)),
         "Keys": _keys(run),
         "Assumptions": f"<ul>{''.join(tag('li', line) for line in run.assumptions)}</ul>",
         f"Network: {run.network}": _network(run),
         "To reproduce": _reproduction(run),
     }
-    body = "\n".join(f"{tag('h2', title)}\n{html}" for title, html in sections.items())
+    return page(run.title, sections)
+
+
+def chart(figure: Figure) -> str:
+    data = json.dumps(figure, allow_nan=False, default=lambda array: array.tolist())
+    return f'<div class="splitlab-chart" data-figure="{escape(data)}"></div>'
+
+
+def page(title: str, sections: Mapping[str, str]) -> str:
+    """HTML under each heading. The page's policy runs only its own scripts, and no request."""
+    body = "\n".join(f"{tag('h2', heading)}\n{html}" for heading, html in sections.items())
     policy, scripts = _scripts()
     css = "".join((HERE / name).read_text("utf-8") for name in ("widgets.css", "report.css"))
     return f"""<!doctype html>
@@ -53,11 +62,11 @@ def report(run: Run) -> str:
 <meta http-equiv="Content-Security-Policy" content="{policy}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <link rel="icon" href="data:,">
-<title>{escape(run.title)}</title>
+<title>{escape(title)}</title>
 <style>{css}</style>{tables.CSS}
 </head>
 <body class="splitlab">
-{tag("h1", run.title)}
+{tag("h1", title)}
 {body}
 {scripts}
 </body>
@@ -80,10 +89,12 @@ def _scripts() -> tuple[str, str]:
 def _findings(run: Run) -> str:
     findings, waived = run.findings, run.waived
     parts = [banner(f"{findings_tally(findings, waived).capitalize()}.", "fine" * findings.empty)]
-    if len(findings):
-        shown = findings[["severity", "id", "evidence", "fix", "step"]].to_numpy()
-        columns = {"Finding": "name", "Evidence": "", "Fix": "", "In the stepper": "code"}
-        parts.append(table({"Severity": SEVERITY_STYLES, **columns}, shown.tolist()))
+    columns = {"Finding": "name", "Evidence": "", "Fix": "", "In the stepper": "code"}
+    for is_aside, some in findings.groupby(findings["severity"] == "info"):
+        shown = some[["severity", "id", "evidence", "fix", "step"]].to_numpy()
+        html = table({"Severity": SEVERITY_STYLES, **columns}, shown.tolist())
+        fold = "<details><summary>For information</summary>{}</details>"
+        parts.append(fold.format(html) if is_aside else html)
     if len(waived):
         shown = waived[["id", "evidence", "reason"]].to_numpy()
         parts.append(table({"Waived": "name", "Evidence": "", "Reason": ""}, shown.tolist()))

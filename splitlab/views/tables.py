@@ -1,8 +1,11 @@
 """Tables of text in HTML, wrapped in full where pandas would cut them short."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias
 
 from splitlab.views.live import tag
+
+Columns: TypeAlias = Mapping[str, str | Mapping[str, str]]
 
 CSS = """<style>
 .splitlab-table { border-collapse: collapse; margin: 6px 0; width: 100%; }
@@ -16,7 +19,7 @@ CSS = """<style>
 </style>"""
 
 
-def table(columns: Mapping[str, str | Mapping[str, str]], rows: Iterable[Sequence[object]]) -> str:
+def table(columns: Columns, rows: Iterable[Sequence[object]]) -> str:
     """`columns` gives each heading its cells' class, or a class for each of its values."""
     styles = list(columns.values())
     head = "".join(tag("th", name, _style(style, "")) for name, style in columns.items())

@@ -9,7 +9,7 @@ from splitlab.analysis.upgrade.house_rules import house_rules
 from splitlab.analysis.upgrade.migration import ASSUMED, STEPS, Action, migration_cost
 from splitlab.errors import InputError
 from splitlab.layout.compare import Change, changes
-from splitlab.layout.compare_types import EFFECTS, Effect
+from splitlab.layout.compare_types import EFFECTS, LENIENT, STRICT, Effect
 from splitlab.layout.layout import Layout
 from splitlab.protocol.network import Network
 from splitlab.units import counted, xlm
@@ -61,6 +61,16 @@ class Diff:
         return pd.DataFrame(rows, columns=["key", "place", "effect", "change"])
 
     @cached_property
+    def by_sdk(self) -> pd.DataFrame:
+        """Each change's effect under both ways of decoding, whatever `sdk` is."""
+        found = [change.difference for change in self._changes]
+        return pd.DataFrame(
+            [(each.strict, each.lenient, each.sentence) for each in found],
+            index=[_where(change.name, change.difference.place) for change in self._changes],
+            columns=[STRICT, LENIENT, "change"],
+        )
+
+    @cached_property
     def migrations(self) -> pd.DataFrame:
         """What each broken family needs, and its fee in stroops."""
         broken = defaultdict(list)
@@ -78,7 +88,10 @@ class Diff:
             new = self.new.keys.get(old.name) or (moves or own)[0].new
             action: Action = "remove" if new is None else "move" if moves else "rewrite"
             cost = migration_cost(self.network, action, old, new, self.entries)
-            rows.append((old.name, action, *cost, STEPS[action]))
+            how = STEPS[action]
+            if old.shape.arguments and cost.entries < self.entries:
+                how += f". Only {cost.entries:,} fit in the instance"
+            rows.append((old.name, action, *cost, how))
         return pd.DataFrame(
             rows, columns=["key", "action", "entries", "transactions", "fee", "how"]
         )
@@ -91,7 +104,7 @@ class Diff:
 
     def __repr__(self) -> str:
         changed = [
-            f"  {effect:<9}  {_where(key, place)}{change}."
+            f"  {effect:<9}  {_where(key, place)}: {change}."
             for key, place, effect, change in self.changes.to_numpy()
         ]
         migrations = [
@@ -121,8 +134,8 @@ class Diff:
 
 def _where(key: str, place: str) -> str:
     if place in ("key", "tier", "TTL", "order", "value"):
-        return f"{key}: " if key else ""
-    return f"{place}: " if place.startswith(f"{key}.") else f"{key}, {place}: "
+        return key or "Every key"
+    return place if place.startswith(f"{key}.") else f"{key}, {place}"
 
 
 def check_sdk(sdk: int | None) -> None:

@@ -1,0 +1,63 @@
+"""Grids of verdicts: a claim on each network, or an upgrade's changes under each SDK."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from splitlab.analysis.upgrade.diff import Diff
+from splitlab.views import theme
+from splitlab.views.live import Picture
+from splitlab.views.theme import Figure
+
+FILLS = {
+    "good": "rgba(0,158,115,0.35)",
+    "mixed": "rgba(230,159,0,0.3)",
+    "bad": "rgba(213,94,0,0.55)",
+}
+EFFECT_STYLES = {"safe": "good", "orphaning": "mixed", "silent": "mixed", "trapping": "bad"}
+ROW_HEIGHT = 24
+MOST_ROWS = 40
+
+
+def grid(words: pd.DataFrame, styles: Mapping[str, str], hints: Sequence[str]) -> Figure:
+    """Each cell shows its word, so colour is never the only sign. A row's hint shows on hover."""
+    levels = list(FILLS)
+    rows, columns = ([theme.label(name) for name in names] for names in words.axes)
+    cells = {
+        "type": "heatmap",
+        "z": words.map(lambda word: levels.index(styles[word])).to_numpy().tolist(),
+        "text": words.to_numpy().tolist(),
+        "customdata": [[theme.label(hint)] * len(columns) for hint in hints],
+        "texttemplate": "%{text}",
+        "textfont": {"size": 12},
+        "hovertemplate": "%{customdata}<extra>%{text}</extra>",
+        "colorscale": [[level / 2, fill] for level, fill in enumerate(FILLS.values())],
+        "zmin": 0,
+        "zmax": 2,
+        "xgap": 3,
+        "ygap": 3,
+        "showscale": False,
+    }
+    return theme.figure(
+        [cells],
+        height=ROW_HEIGHT * len(rows) + 90,
+        xaxis=_named(columns) | {"side": "top"},
+        yaxis=_named(rows) | {"autorange": "reversed"},
+    )
+
+
+def effects(upgrade: Diff) -> Picture:
+    """What each change does under the two ways of decoding, the worst first."""
+    every = upgrade.by_sdk
+    shown = every.head(MOST_ROWS)
+    lines = [
+        f"{column}: " + ", ".join(f"{n:,} {effect}" for effect, n in words.value_counts().items())
+        for column, words in every.drop(columns="change").items()
+    ]
+    cut = [f"The first {MOST_ROWS} changes are drawn."] * (len(every) > MOST_ROWS)
+    figure = grid(shown.drop(columns="change"), EFFECT_STYLES, list(shown["change"]))
+    return Picture(figure, "\n".join(lines + cut) if len(every) else "Nothing changes.")
+
+
+def _named(names: list[str]) -> dict[str, object]:
+    return {"tickvals": list(range(len(names))), "ticktext": names, "showgrid": False, "ticks": ""}

@@ -1,0 +1,259 @@
+"""Changes between layouts, held against what the ledger does with the old entries."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import splitlab as sl
+from splitlab.layout import types
+from splitlab.layout.compare_types import type_differences
+from splitlab.layout.syntax import Types
+from tests.designs import design, text
+
+SAFE, TRAP, SILENT, ORPHAN = "safe", "trapping", "silent", "orphaning"
+
+
+def holding(definition, key="K::Item(u64)", type="T"):
+    return f"""
+    types.T = {definition}
+    keys.Item = {{ key = "{key}", type = "{type}", tier = "persistent" }}
+    """
+
+
+def worst(old, new, sdk=None):
+    upgrade = sl.diff(design(old), design(new), sdk=sdk)
+    effect = upgrade.changes["effect"].iloc[0]
+    assert upgrade.breaking == (effect != SAFE) == bool(len(upgrade.migrations))
+    return effect
+
+
+# The old and the new type; the effect on a value under SDK 27 and 28; and on a key.
+CHANGES = [
+    ('{a="u32", b="u64"}', '{b="u64", a="u32"}', SAFE, SAFE, SAFE),
+    ('{a="u32", b="u64"}', '{a="u32", b="u64", c="Option<u32>"}', TRAP, SAFE, ORPHAN),
+    ('{a="u32"}', '{c="Option<u32>", a="u32"}', TRAP, SAFE, ORPHAN),
+    ('{a="u32"}', '{a="u32", c="u32"}', TRAP, TRAP, ORPHAN),
+    ('{a="u32"}', '{a="u32", c="Val"}', TRAP, SAFE, ORPHAN),
+    ('{a="u32", b="u64"}', '{a="u32"}', TRAP, SAFE, ORPHAN),
+    ('{a="u32"}', '{z="u32"}', TRAP, TRAP, ORPHAN),
+    ('{a="Option<u32>"}', '{z="Option<u32>"}', TRAP, SILENT, ORPHAN),
+    ('{a="u32"}', '{a="u64"}', TRAP, TRAP, ORPHAN),
+    ('{a="u32"}', '{a="Option<u32>"}', SAFE, SAFE, SAFE),
+    ('{a="Option<u32>"}', '{a="u32"}', TRAP, TRAP, ORPHAN),
+    ('["A", "B"]', '["B", "New", "A"]', SAFE, SAFE, SAFE),
+    ('["A", "B"]', '["A", "C"]', TRAP, TRAP, ORPHAN),
+    ('["A(u32)"]', '["A(u32, u32)"]', TRAP, TRAP, ORPHAN),
+    ("{A=0, B=1}", "{A=0, Bee=1}", SAFE, SAFE, SAFE),
+    ("{A=0, B=1}", "{A=1, B=0}", SILENT, SILENT, SILENT),
+    ("{A=0, B=1}", "{A=0}", TRAP, TRAP, ORPHAN),
+    ("{A=0, B=1}", '["A", "B"]', TRAP, TRAP, ORPHAN),
+    ('"(u32, u32)"', '"(u32, u32, Option<u32>)"', TRAP, TRAP, ORPHAN),
+    ('"BytesN<32>"', '"Bytes"', SAFE, SAFE, SAFE),
+    ('"Bytes"', '"BytesN<32>"', TRAP, TRAP, ORPHAN),
+    ('{kids="Vec<T>"}', '{kids="Vec<T>", n="Option<u32>"}', TRAP, SAFE, ORPHAN),
+]
+
+
+@pytest.mark.parametrize(("old", "new", "strict", "lenient", "in_key"), CHANGES)
+def test_a_change_of_type(old, new, strict, lenient, in_key):
+    for nested in ("T", "Map<u32, Vec<Option<(u32, T)>>>"):
+        layouts = holding(old, type=nested), holding(new, type=nested)
+        assert [worst(*layouts, sdk) for sdk in (20, 27, 28, None)] == [
+            strict,
+            strict,
+            lenient,
+            strict,
+        ]
+    layouts = (holding(each, "K::Item(T)", "u32") for each in (old, new))
+    assert worst(*layouts, 28) == in_key
+
+
+def keyed(**shapes):
+    return "\n".join(
+        f"keys.{name} = {{ key = '{shape}', type = 'u32', tier = 'persistent' }}"
+        for name, shape in shapes.items()
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "effect", "action"),
+    [
+        (keyed(A="K::A", B="K::B"), keyed(B="K::B", New="K::New", A="K::A"), SAFE, None),
+        (keyed(A="K::A(u64)"), keyed(Other='("A", u64)'), SAFE, None),
+        (keyed(A="K::A(u64)"), keyed(B="K::B(u64)"), ORPHAN, "move"),
+        (keyed(A="K::A(u64)"), keyed(A="K::A(u32)"), ORPHAN, "move"),
+        (keyed(A="K::A(u64)"), keyed(A="K::A(u64, u32)"), ORPHAN, "move"),
+        (keyed(A="K::A", B="K::B"), keyed(A="K::A"), ORPHAN, "remove"),
+        (keyed(A="K::A"), keyed(A="K::A").replace("persistent", "instance"), ORPHAN, "move"),
+        (keyed(A="0u32", B="1u32"), keyed(A="1u32", B="0u32"), SILENT, "move"),
+        (keyed(A="K::A(x: u32, y: u32)"), keyed(A="K::A(y: u32, x: u32)"), SILENT, "move"),
+        (keyed(A="K::A"), keyed(A="K::A").replace("u32", "u64"), TRAP, "rewrite"),
+    ],
+)
+def test_a_change_of_key(old, new, effect, action):
+    assert worst(old, new) == effect
+    assert set(sl.diff(design(old), design(new)).migrations["action"]) == {action} - {None}
+
+
+@pytest.mark.parametrize("contract", ["group", "invoice", "stream"])
+def test_a_layout_does_not_differ_from_itself(contract):
+    same = sl.diff(contract, contract)
+    assert same.changes.empty
+    assert same.house_rules["kept"].all()
+
+
+@st.composite
+def definitions(draw):
+    """`T`, and the type `U` that it may hold."""
+
+    def definition(leaves):
+        leaf = st.sampled_from(leaves)
+        type_ = leaf | st.builds(
+            str.format, st.sampled_from(["Option<{}>", "Vec<{}>", "({},)"]), leaf
+        )
+        names = st.sampled_from("ab")
+        return st.one_of(
+            type_,
+            st.dictionaries(names, type_, min_size=1),
+            st.dictionaries(names, type_, min_size=1).map(
+                lambda variants: [f"{name}({held})" for name, held in variants.items()]
+            ),
+            st.lists(st.integers(0, 2), min_size=1, max_size=2, unique=True).map(
+                lambda numbers: dict(zip("ab", numbers, strict=False))
+            ),
+        )
+
+    old = {"T": draw(definition(["u32", "U"])), "U": draw(definition(["u32", "u64"]))}
+    changed = draw(st.sampled_from("TU"))
+    return old, old | {changed: draw(definition(["u32", "U" if changed == "T" else "u64"]))}
+
+
+def examples(type_):
+    """Enough values to reach every branch of a type."""
+    match type_:
+        case types.Option():
+            return [None, *examples(type_.some)]
+        case types.VecOf():
+            return [[], *([item] for item in examples(type_.item))]
+        case types.Tuple():
+            return [(item,) for item in examples(type_.items[0])]
+        case types.Struct():
+            fields = type_.fields.items()
+            return [type_.new({name: value}) for name, t in fields for value in examples(t)]
+        case types.Enum():
+            return [(name, v) for name, (t,) in type_.variants.items() for v in examples(t)]
+        case types.IntEnum():
+            return list(type_.numbers)
+    return [0, 7]
+
+
+@settings(max_examples=400)
+@given(definitions(), st.sampled_from([27, 28]))
+def test_a_change_is_trapping_exactly_when_some_old_value_traps(both, sdk):
+    old, new = (Types(each).named("T") for each in both)
+    traps = not all(new.accepts(old.encode(value), sdk) for value in examples(old))
+    assert traps == any(each.effect(sdk) == TRAP for each in type_differences(old, new, "value"))
+
+
+def migration(old, new, entries):
+    return sl.diff(design(old), design(new), entries=entries).migrations.iloc[0]
+
+
+def test_a_rewrite_pays_for_its_writes_and_its_added_bytes():
+    # 56 + key 36 + a map of 12, with 20 B for `a` and 16 B for `c`: 124 B become 140 B.
+    growth = -(-16 * 1_000 * 2_073_600 // (1_024 * 1_215))
+    layouts = holding('{a="u32"}'), holding('{a="u32", c="Option<u32>"}')
+
+    def transaction(entries):
+        return entries * (growth + 1_250) + -(-entries * 140 * 437 // 1_024)
+
+    cost = migration(*layouts, 450)
+    assert (cost.transactions, cost.fee) == (3, 2 * transaction(200) + transaction(50))
+    assert migration(*layouts, 10**9).fee == 10**9 // 200 * transaction(200)
+    assert migration(*layouts, 0).fee == 0
+
+
+def test_a_move_pays_for_a_new_entry_and_two_writes():
+    cost = migration(keyed(A="K::A"), keyed(A="K::B"), 1_000)
+    rent = -(-88 * 1_000 * 2_073_600 // (1_024 * 1_215)) + 1_250 + 21
+    assert (cost.entries, cost.fee) == (1, rent + 2 * 1_250 + -(-88 * 437 // 1_024))
+
+
+def test_a_move_to_the_instance_says_when_the_entries_cannot_fit():
+    old = keyed(A="K::A(u64)")
+    cost = migration(old, old.replace("persistent", "instance"), 10_000)
+    assert cost.entries == (65_536 - 108) // 44
+    assert "Only 1,487" in cost.how
+
+
+RULES = "house_rules = { append_only = true, frozen_keys = 2, bump_version = true }"
+
+
+@pytest.mark.parametrize(
+    ("order", "version", "kept"),
+    [
+        ("ABCD", 2, [True, True, True]),
+        ("ABCD", 1, [True, True, False]),
+        ("ABDC", 2, [False, True, True]),
+        ("BAC", 2, [False, False, True]),
+        ("ABC", 1, [True, True, True]),
+    ],
+)
+def test_house_rules_stand_apart_from_what_breaks(order, version, kept, cli, tmp_path):
+    for name, names, number in (("old", "ABC", 1), ("new", order, version)):
+        layout = text(keyed(**{n: f"K::{n}" for n in names}), f"version = {number}\n{RULES}")
+        (tmp_path / f"{name}.toml").write_text(layout)
+    files = tmp_path / "old.toml", tmp_path / "new.toml"
+    assert list(sl.diff(*files).house_rules["kept"]) == kept
+    assert cli("diff", *files).exit_code == 0
+    assert cli("diff", *files, "--house-rules").exit_code == (not all(kept))
+
+
+def test_an_added_option_through_the_command(cli, tmp_path):
+    old, new = tmp_path / "old.toml", tmp_path / "new layout.toml"
+    old.write_text(text(holding('{a="u32", b="u32"}')))
+    new.write_text(text(holding('{a="u32", b="u32", c="Option<u32>"}')))
+    codes = [cli("diff", old, new, *sdk).exit_code for sdk in ([], ["--sdk", 27], ["--sdk", 28])]
+    assert codes == [1, 1, 0]
+    [change] = json.loads(cli("diff", old, new, "--json").output)["changes"]
+    assert (change["key"], change["place"], change["effect"]) == ("Item", "T.c", TRAP)
+    for wrong, cause in (
+        ([old, tmp_path / "gone.toml"], "gone.toml"),
+        ([old, new, "--sdk", 19], "from 20"),
+        ([old, new, "--entries", -1], "entries"),
+        ([old, new, "--new-variant", "v7"], "v7"),
+    ):
+        result = cli("diff", *wrong)
+        assert (result.exit_code, cause in result.output) == (2, True)
+
+
+def test_v5_streams_under_v6_code():
+    upgrade = sl.diff("stream", "stream", old_variant="v5")
+    assert list(upgrade.changes.query("effect != 'safe'")["place"]) == ["Stream.memo"]
+    assert upgrade.house_rules["kept"].all()
+    reads = sl.rehearse("stream", "stream", old_variant="v5", streams=3)
+    streams = reads.query("key == 'Stream'")
+    assert streams[["sdk", "outcome", "entries"]].values.tolist() == [
+        [27, "traps", 3],
+        [28, "reads", 3],
+    ]
+    assert streams["detail"].iloc[1] == "memo = None"
+    assert set(reads.query("key != 'Stream'")["outcome"]) == {"reads"}
+
+
+@pytest.mark.parametrize(("sdk", "error"), [(27, "ConversionError"), (28, None)])
+def test_a_withdrawal_after_the_upgrade(sdk, error):
+    streams, (ann, bob) = sl.deploy("stream", variant="v5"), map(sl.account, ("ann", "bob"))
+    streams.init(ann)
+    streams.approve(ann, sl.DAY)
+    streams.create_stream(ann, bob, sl.DAY, 1, streams.now, streams.now, streams.now + sl.DAY)
+    streams.env.advance(days=1)
+    sl.upgrade(streams, "stream", variant="v6", sdk=sdk)
+    assert streams.withdraw(bob, 0).error == error
+
+
+def test_a_rehearsal_finds_renamed_keys_absent():
+    reads = sl.rehearse(design(keyed(A="K::A")), design(keyed(A="K::B")), sdk=28)
+    assert reads[["key", "outcome"]].values.tolist() == [["A", "absent"]]
