@@ -1,0 +1,117 @@
+"""Which of a layout's families a stored key belongs to, and where the two disagree."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from splitlab.errors import Trap
+from splitlab.layout.layout import Key, Layout
+from splitlab.layout.shapes import Part
+from splitlab.layout.types import LENIENT_STRUCTS_SDK
+from splitlab.layout.values import Tag, Val, describe, family_name
+from splitlab.ledger.state import Found, State
+from splitlab.protocol.ttl import Tier
+
+STRICT_SDK = LENIENT_STRUCTS_SDK - 1
+
+
+class Disagreement(NamedTuple):
+    file: str
+    name: str
+    problem: str
+    key: str
+    detail: str
+
+
+class Matcher:
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        # Of two families that overlap, the more particular one wins.
+        keys = sorted(layout.keys.values(), key=lambda key: len(key.shape.arguments))
+        self._symbols = [(key, frozenset(_constant_symbols(key.shape.root))) for key in keys]
+        self._named = frozenset[str]().union(*(symbols for _, symbols in self._symbols))
+        self._candidates = lru_cache(maxsize=None)(self._having)
+
+    def family(self, key: Val, tier: Tier) -> Key | None:
+        candidates = self._candidates(self._named.intersection(_symbols(key)), tier)
+        return next((family for family in candidates if family.shape.matches(key)), None)
+
+    def _having(self, symbols: frozenset[str], tier: Tier) -> list[Key]:
+        possible = [key for key, own in self._symbols if own <= symbols]
+        return sorted(possible, key=lambda key: key.tier != tier)
+
+
+class Comparison:
+    """One snapshot beside a layout, which is taken to describe the contracts that fit it best."""
+
+    def __init__(self, state: State, matcher: Matcher) -> None:
+        self.state, self._layout = state, matcher.layout
+        stored: dict[str, list[tuple[Found, Key | None]]] = defaultdict(list)
+        for entry in stored_keys(state):
+            stored[entry.contract].append((entry, matcher.family(entry.key, entry.tier)))
+        fit = Counter({c: len({key.name for _, key in own if key}) for c, own in stored.items()})
+        best = max(fit.values(), default=0)
+        self.contracts = [contract for contract, matched in fit.items() if matched == best]
+        self._stored = [pair for contract in self.contracts for pair in stored[contract]]
+        self.names = {(e.contract, e.tier, e.key): key.name for e, key in self._stored if key}
+
+    def disagreements(self) -> Iterator[Disagreement]:
+        for entry, key in self._stored:
+            name = key.name if key else printable(family_name(entry.key))
+            for problem, detail in self._problems(entry, key):
+                shown = printable(describe(entry.key))
+                yield Disagreement(self.state.name, name, problem, shown, detail)
+
+    def _problems(self, entry: Found, key: Key | None) -> Iterator[tuple[str, str]]:
+        if not key:
+            yield "unknown key", f"stored in {entry.tier} storage, but no key of the layout fits"
+            return
+        if key.tier != entry.tier:
+            yield "wrong tier", f"stored in {entry.tier} storage; the layout says {key.tier}"
+        try:
+            key.type.decode(entry.value, STRICT_SDK)
+        except Trap as trap:
+            is_read = key.type.accepts(entry.value, self._layout.file.sdk)
+            detail = trap.detail.removeprefix(f"under SDK {STRICT_SDK}, ")
+            if is_read:
+                yield "other fields", detail.replace("cannot be read as", "is stored for")
+            else:
+                yield "wrong type", detail
+        least = self._least_ttl(key) if key.tier == entry.tier != "instance" else 0
+        if least and entry.live_until and entry.live_until < entry.last_modified + least:
+            yield "not extended", f"each write should leave a TTL of at least {least:,}"
+
+    def _least_ttl(self, key: Key) -> int:
+        policy = self._layout.policy(key)
+        if not policy or "write" not in policy.on:
+            return 0
+        longest = self.state.ttl_settings.get("max_entry_ttl", policy.threshold + 1) - 1
+        return min(policy.threshold, policy.extend_to, longest)
+
+
+def stored_keys(state: State) -> Iterator[Found]:
+    """What contracts store, with each key of an instance as if it were an entry."""
+    for entry in state.entries:
+        if entry.kind == "data":
+            yield entry
+        elif entry.kind == "instance":
+            for key, value in entry.value[1]:
+                yield entry._replace(kind="instance key", key=key, value=value)
+
+
+def printable(text: str) -> str:
+    """Anyone can store a key, and its control characters must not reach a terminal."""
+    return text if text.isprintable() else text.encode("unicode_escape").decode()
+
+
+def _constant_symbols(part: Part) -> list[str]:
+    if isinstance(part, list):
+        return [symbol for inner in part for symbol in _constant_symbols(inner)]
+    return _symbols(part) if isinstance(part, tuple) else []
+
+
+def _symbols(val: Val) -> list[str]:
+    if val[0] == Tag.VEC:
+        return [symbol for item in val[1] for symbol in _symbols(item)]
+    return [val[1]] if val[0] == Tag.SYMBOL else []

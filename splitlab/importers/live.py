@@ -1,0 +1,136 @@
+"""A live network's settings as a network file, and a contract's entries as a snapshot."""
+
+from datetime import UTC, datetime
+from hashlib import sha256
+from typing import Any
+
+from stellar_sdk import Network as Passphrases
+from stellar_sdk import xdr
+
+from splitlab.errors import InputError
+from splitlab.importers.rpc import Fetched, Server
+from splitlab.importers.snapshot import TTL_SETTINGS
+from splitlab.layout.scvals import from_scval, to_scval
+from splitlab.layout.values import Address, Val
+from splitlab.ledger.store import INSTANCE_KEY
+from splitlab.protocol.network import Network
+
+NAMES = {
+    Passphrases.PUBLIC_NETWORK_PASSPHRASE: "mainnet",
+    Passphrases.TESTNET_NETWORK_PASSPHRASE: "testnet",
+}
+WINDOW = "LIVE_SOROBAN_STATE_SIZE_WINDOW"
+# For each `ConfigSettingID`, our settings and where its entry holds them.
+SETTINGS = {
+    "CONTRACT_MAX_SIZE_BYTES": {"contract_max_size_bytes": ""},
+    "CONTRACT_DATA_KEY_SIZE_BYTES": {"contract_data_key_size_bytes": ""},
+    "CONTRACT_DATA_ENTRY_SIZE_BYTES": {"contract_data_entry_size_bytes": ""},
+    "CONTRACT_COMPUTE_V0": {"fee_per_instruction_increment": "fee_rate_per_instructions_increment"},
+    "CONTRACT_LEDGER_COST_V0": {
+        "tx_max_disk_read_entries": "tx_max_disk_read_entries",
+        "tx_max_disk_read_bytes": "tx_max_disk_read_bytes",
+        "tx_max_write_ledger_entries": "tx_max_write_ledger_entries",
+        "tx_max_write_bytes": "tx_max_write_bytes",
+        "fee_per_disk_read_entry": "fee_disk_read_ledger_entry",
+        "fee_per_write_entry": "fee_write_ledger_entry",
+        "fee_per_disk_read_1kb": "fee_disk_read1_kb",
+        "state_target_size_bytes": "soroban_state_target_size_bytes",
+        "rent_fee_1kb_state_size_low": "rent_fee1_kb_soroban_state_size_low",
+        "rent_fee_1kb_state_size_high": "rent_fee1_kb_soroban_state_size_high",
+        "state_size_rent_fee_growth_factor": "soroban_state_rent_fee_growth_factor",
+    },
+    "CONTRACT_LEDGER_COST_EXT_V0": {
+        "tx_max_footprint_entries": "tx_max_footprint_entries",
+        "fee_per_write_1kb": "fee_write1_kb",
+    },
+    "CONTRACT_HISTORICAL_DATA_V0": {"fee_per_historical_1kb": "fee_historical1_kb"},
+    "CONTRACT_EVENTS_V0": {
+        "tx_max_contract_events_size_bytes": "tx_max_contract_events_size_bytes",
+        "fee_per_contract_event_1kb": "fee_contract_events1_kb",
+    },
+    "CONTRACT_BANDWIDTH_V0": {"fee_per_transaction_size_1kb": "fee_tx_size1_kb"},
+    "STATE_ARCHIVAL": {
+        "max_entry_ttl": "max_entry_ttl",
+        "min_temporary_ttl": "min_temporary_ttl",
+        "min_persistent_ttl": "min_persistent_ttl",
+        "persistent_rent_rate_denominator": "persistent_rent_rate_denominator",
+        "temporary_rent_rate_denominator": "temp_rent_rate_denominator",
+    },
+    "SCP_TIMING": {
+        "ledger_target_close_time_milliseconds": "ledger_target_close_time_milliseconds"
+    },
+}
+
+
+def network_file(server: Server) -> dict[str, Any]:
+    """Every setting, with none inherited from a built-in network."""
+    names = [*SETTINGS, WINDOW]
+    keys = [
+        xdr.LedgerKey(
+            xdr.LedgerEntryType.CONFIG_SETTING,
+            config_setting=xdr.LedgerKeyConfigSetting(
+                xdr.ConfigSettingID[f"CONFIG_SETTING_{name}"]
+            ),
+        )
+        for name in names
+    ]
+    values = {"protocol_version": server.protocol}
+    for name, entry in zip(names, server.entries(keys), strict=True):
+        if not entry or not entry.data.config_setting:
+            raise InputError(f"it has no setting {name}; splitlab needs protocol 23 or later")
+        [held] = _item(entry)["entry"]["data"]["config_setting"].values()
+        if name == WINDOW:
+            values["state_size_bytes"] = sum(map(int, held)) // max(len(held), 1)
+        for ours, field in SETTINGS.get(name, {}).items():
+            values[ours] = int(held[field] if field else held)
+    today = datetime.now(UTC).date()
+    return {
+        "format": 1,
+        "name": f"live {NAMES.get(server.passphrase, 'network')}",
+        "as_of": today,
+        "settings": {name: {"value": value, "source": "rpc"} for name, value in values.items()},
+        "sources": {"rpc": {"ref": f"{server.host}, ledger {server.ledger}", "as_of": today}},
+    }
+
+
+def contract_snapshot(
+    server: Server, network: Network, contract: Address, keys: list[Val]
+) -> tuple[dict[str, Any], list[Val]]:
+    """The instance, its code and the keys, with those that no tier holds."""
+    [instance] = server.entries([_data_key(contract, INSTANCE_KEY, "PERSISTENT")])
+    held = instance and instance.data.contract_data and instance.data.contract_data.val.instance
+    if not held:
+        raise InputError(f"it has no contract {contract}; is it on another network?")
+    in_instance = {from_scval(pair.key) for pair in held.storage.sc_map} if held.storage else set()
+    keys = [key for key in keys if key != INSTANCE_KEY]
+    # Both tiers are asked for, so that a key in an unexpected one is found.
+    wanted = [_data_key(contract, k, tier) for k in keys for tier in ("PERSISTENT", "TEMPORARY")]
+    if wasm_hash := held.executable.wasm_hash:
+        code = xdr.LedgerKeyContractCode(wasm_hash)
+        wanted.append(xdr.LedgerKey(xdr.LedgerEntryType.CONTRACT_CODE, contract_code=code))
+    found = server.entries(wanted)
+    absent = [
+        key
+        for index, key in enumerate(keys)
+        if not any(found[2 * index : 2 * index + 2]) and key not in in_instance
+    ]
+    snapshot = {
+        "protocol_version": server.protocol,
+        "sequence_number": server.ledger,
+        "timestamp": int(datetime.now(UTC).timestamp()),
+        "network_id": sha256(server.passphrase.encode()).hexdigest(),
+        **{theirs: getattr(network, ours) for ours, theirs in TTL_SETTINGS.items()},
+        "ledger_entries": [_item(entry) for entry in (instance, *found) if entry],
+    }
+    return snapshot, absent
+
+
+def _data_key(contract: Address, key: Val, durability: str) -> xdr.LedgerKey:
+    owner = xdr.SCAddress.from_xdr_bytes(bytes(contract))
+    data = xdr.LedgerKeyContractData(owner, to_scval(key), xdr.ContractDataDurability[durability])
+    return xdr.LedgerKey(xdr.LedgerEntryType.CONTRACT_DATA, contract_data=data)
+
+
+def _item(fetched: Fetched) -> dict[str, Any]:
+    entry = xdr.LedgerEntry(xdr.Uint32(fetched.last_modified), fetched.data, xdr.LedgerEntryExt(0))
+    return {"entry": entry.to_json_dict(), "live_until": fetched.live_until}

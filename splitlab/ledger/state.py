@@ -1,0 +1,31 @@
+"""Entries as a real ledger held them at one moment, read from a snapshot or a server."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from splitlab.layout.values import Val
+from splitlab.ledger.records import Kind
+from splitlab.protocol.ttl import Tier
+
+
+class Found(NamedTuple):
+    contract: str  # a strkey; for code, its hash
+    kind: Kind
+    tier: Tier
+    key: Val
+    value: Val  # of an instance, the Map of its storage
+    size: int
+    rent_size: int | None  # None for a test's placeholder code
+    live_until: int | None  # None if unknown
+    last_modified: int
+    wasm_hash: str = ""  # of an instance
+
+
+@dataclass(frozen=True)
+class State:
+    name: str
+    ledger: int
+    timestamp: int
+    ttl_settings: dict[str, int]  # those that it states, named as in `Network`
+    entries: list[Found]
+    classic_entries: int  # accounts, trustlines and the like, which pay no rent

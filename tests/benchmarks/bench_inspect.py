@@ -1,0 +1,57 @@
+"""Inspecting a snapshot, beside stellar-sdk only parsing and encoding the same entries."""
+
+import json
+import tempfile
+from pathlib import Path
+
+from stellar_sdk import scval
+
+import splitlab as sl
+from splitlab.views.inspection import picture
+from tests.benchmarks.timing import command_seconds, peak_bytes, seconds
+from tests.snapshots import EXAMPLE, account, data_entry, key, ledger, sdk_entries
+
+COUNTS = (1_000, 10_000, 100_000)
+GOAL = 1.5
+
+
+def entries(count):
+    """A card and a flag for each member, every one with an address and a TTL of its own."""
+    for number in range(count // 2):
+        member = scval.to_address(account(number))
+        card = {"joined_at": scval.to_uint64(number), "points": scval.to_int128(number)}
+        yield data_entry(key("Card", member), scval.to_struct(card)), 2_000_000 + 9 * number
+        yield data_entry(key("Claimed", member), scval.to_bool(True), "temporary"), 9_000 + number
+
+
+def parse_and_encode(path):
+    return [len(entry.to_xdr_bytes()) for entry, _ in sdk_entries(json.loads(path.read_text()))]
+
+
+def inspect(path, layout=None):
+    found = sl.inspect(path, layout)
+    return picture(found), found.instance_keys, found.entries["bytes"].tolist()
+
+
+def measure(path, count):
+    repeats = 3 if count < COUNTS[-1] else 1
+    assert inspect(path)[-1] == parse_and_encode(path)
+    theirs = seconds(lambda: parse_and_encode(path), repeats)
+    ours = seconds(lambda: inspect(path), repeats)
+    compared = seconds(lambda: inspect(path, EXAMPLE), repeats)
+    memory = peak_bytes(lambda: inspect(path))
+    command = command_seconds("inspect", path, "--json", repeats=1)
+    print(
+        f"{count:>7,} entries: stellar-sdk {theirs:.2f} s; inspect {ours:.2f} s"
+        f" ({ours / theirs:.2f}x, goal {GOAL}x), with a layout {compared / theirs:.2f}x;"
+        f" {ours / count * 1e6:.0f} µs and {memory / count:,.0f} B an entry;"
+        f" the command with --json {command:.2f} s"
+    )
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        for count in COUNTS:
+            path = Path(folder, f"{count}.json")
+            path.write_text(json.dumps(ledger(*entries(count))))
+            measure(path, count)
