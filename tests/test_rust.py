@@ -361,6 +361,14 @@ def test_a_computed_ttl_takes_its_lower_bound_and_says_so(read):
     assert "src/lib.rs:3 is not a constant" in layout.keys["Count"].assumed
 
 
+def test_an_allowance_that_lives_to_a_given_ledger_is_no_fault(read, tmp_path):
+    key = "&Key::Owned(who)"
+    left = "let left = id as u32 - env.ledger().sequence();"
+    read(contract(f"{left} {TEMPORARY}.set({key}, &id); {TEMPORARY}.extend_ttl({key}, left, left)"))
+    run = sl.simulate(tmp_path / "crate")
+    assert set(run.expiries.query("name == 'Owned'")["outcome"]) == {"lapsed"}
+
+
 def test_only_a_temporary_key_removed_last_is_taken_for_a_lock(read):
     def body(key, *verbs):
         return "".join(f"{TEMPORARY}.{verb.replace('K', key)};" for verb in verbs)
@@ -380,6 +388,7 @@ def test_only_a_temporary_key_removed_last_is_taken_for_a_lock(read):
         ("", f"{PERSISTENT}.set(&mystery(), &id)", "3: the key of this write in persistent"),
         ("", "other::store(&env)", "3: the source of other::store is not here"),
         ("use other::*;", "Base::mint(&env)", "3: the source of Base::mint is not here"),
+        ("#[derive(Stored)] struct Pool;", "Pool.save(&env)", "3: the source of Pool::save is not"),
         ("mod gone;", "", "1: module gone has no file"),
         ("other::generate!();", "", "1: generate! is defined elsewhere"),
         ('#[cfg(feature = "extra")] fn f() {}', "", "1: the feature extra is taken to be off"),

@@ -27,6 +27,7 @@ from splitlab.importers.rust.terms import (
     Type,
     Value,
     either,
+    item_of,
     name_of,
     unify,
     unknown,
@@ -80,7 +81,7 @@ def constructed(scope: "Scope", names: list[str]) -> tuple[Type, str, dict[str, 
     if isinstance(found, Variant):
         return Ty(found.enum.name, (), found.enum), found.name, scope.names.fields(found)
     type_ = scope.names.type_of(found, names[-1])
-    item = getattr(type_, "item", None)
+    item = item_of(type_)
     return type_, name_of(type_), scope.names.fields(item) if item else {}
 
 
@@ -182,7 +183,7 @@ def _constructor(scope: "Scope", names: list[str], argument_labels: tuple[str, .
     def build(arguments: list[Value]) -> Value:
         given = [*arguments, *(unknown() for _ in fields)]
         items = tuple(map(typed, given, fields.values()))
-        return Value(type_, (Built(name, items, argument_labels, getattr(type_, "item", None)),))
+        return Value(type_, (Built(name, items, argument_labels, item_of(type_)),))
 
     return _function(build) if fields else build([])
 
@@ -197,7 +198,7 @@ def _associated(scope: "Scope", node: Node, names: list[str], outside: Outside |
         return _function(lambda given: _converted(scope, members, given) or Value(owner))
     if members:
         return _item(scope, node, members[0], owner)
-    item = getattr(owner, "item", None)
+    item = item_of(owner)
     if item and item.kind == "trait":
         return _function(lambda given: _own_method(scope, name, given, []) or unknown())
     if name[:1].isupper():
@@ -208,9 +209,8 @@ def _associated(scope: "Scope", node: Node, names: list[str], outside: Outside |
     is_type = name_of(owner)[:1].isupper() or library.INTEGER.fullmatch(name_of(owner))
 
     def call_outside(arguments: list[Value]) -> Value:
-        whole = outside.path if outside else tuple(names)
-        takes_env = any(name_of(each.type) == "Env" for each in arguments)
-        if takes_env and not (whole[0] in STORAGE_FREE_CRATES or _stores_nothing(owner, name)):
+        whole = outside.path if outside else (name_of(owner), name) if item else tuple(names)
+        if _may_store(owner, name, arguments) and whole[0] not in STORAGE_FREE_CRATES:
             scope.tracer.unfollowed(whole, scope, node)
         for each in arguments:
             library.apply(each, [])
@@ -222,11 +222,12 @@ def _associated(scope: "Scope", node: Node, names: list[str], outside: Outside |
     return _function(call_outside)
 
 
-def _stores_nothing(owner: Type, function: str) -> bool:
-    """The SDK's values and conversions, and clients, whose storage is another contract's."""
+def _may_store(owner: Type, function: str, arguments: list[Value]) -> bool:
+    """Given the `Env`, and not one of the SDK's values or conversions, or another contract."""
     kind = name_of(owner)
     is_value = kind in PRIMITIVES or kind in ("Vec", "Map", "BytesN")
-    return is_value or kind.endswith("Client") or function.endswith(("_val", "_xdr"))
+    is_harmless = kind.endswith("Client") or function.endswith(("_val", "_xdr", "publish"))
+    return any(name_of(each.type) == "Env" for each in arguments) and not (is_value or is_harmless)
 
 
 def _converted(scope: "Scope", conversions: list[Item], given: list[Value]) -> Value | None:
@@ -271,7 +272,7 @@ def _method(
     if name in (*TIERS, "storage") and not arguments:
         scope.tracer.handles.add(callee)
         return Value(Ty(name.capitalize()))
-    if kind.lower() in TIERS and not getattr(receiver.type, "item", None):
+    if kind.lower() in TIERS and not item_of(receiver.type):
         return _storage(scope, cast("Tier", kind.lower()), name, place, arguments, types)
     if not kind and (only := _only_method(scope, name)):
         return scope.tracer.call(only, [receiver, *arguments], types=types)
@@ -279,7 +280,7 @@ def _method(
         return Value(U32, (Number(load_network("mainnet").max_entry_ttl - 1, exact=False),))
     if name.startswith("require_auth"):
         scope.tracer.authorised(receiver)
-    elif name == "into" and getattr(receiver.type, "item", None):
+    elif name == "into" and item_of(receiver.type):
         if converted := _converted(scope, scope.names.members_named("from"), [receiver]):
             return converted
     elif name in library.GROWING or (name == "set" and kind == "Map"):
@@ -287,6 +288,8 @@ def _method(
     elif name.startswith("extend_ttl"):
         message = f"{name} is not called on a tier of storage, and is left out."
         scope.tracer.program.note(place, message)
+    elif item_of(receiver.type) and _may_store(receiver.type, name, arguments):
+        scope.tracer.unfollowed((kind, name), scope, callee)  # perhaps a derive macro's
     result = library.method(receiver, name, arguments)
     return typed(result, types[0]) if types and name == "invoke_contract" else result
 

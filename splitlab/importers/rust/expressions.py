@@ -23,7 +23,7 @@ from splitlab.importers.rust.terms import (
     Type,
     Value,
     either,
-    known,
+    item_of,
     truth,
     unify,
     unknown,
@@ -64,7 +64,7 @@ class Scope:
     def meaning(self, path: list[str], *, is_value: bool = False) -> Meaning | None:
         if path[0] not in self.generics:
             return self.names.resolve(path, self.module, is_value=is_value)
-        item = getattr(known(self.generics[path[0]]), "item", None)
+        item = item_of(self.generics[path[0]])
         if item and item.kind == "enum" and path[1:]:
             return self.names.variants(item).get(path[1])
         return None if path[1:] else item
@@ -304,7 +304,7 @@ def _struct(scope: Scope, node: Node) -> Value:
             unify(type_, value.type)
         elif (label := text(field(each, "field") or each)) in fields:
             given[label] = calls.typed(value, fields[label])
-    built = Built(name, tuple(given.values()), tuple(given), getattr(type_, "item", None))
+    built = Built(name, tuple(given.values()), tuple(given), item_of(type_))
     return Value(type_, (built,) if is_whole else ())
 
 

@@ -17,7 +17,7 @@ from splitlab.importers.rust.terms import (
     Number,
     Text,
     Value,
-    known,
+    item_of,
     name_of,
 )
 from splitlab.layout.syntax import MAX_SYMBOL
@@ -153,7 +153,7 @@ class Families:
         doubts: list[str] = []
         needs: list[str] = []
         type_ = self._spelling.spell(value.type, doubts, needs)
-        item = getattr(known(value.type), "item", None)
+        item = item_of(value.type)
         if is_whole and (type_ in ("Symbol", "String", "Bytes") or (item and item.kind == "enum")):
             doubts.append(f"which {type_} is the key could not be worked out")
         return [Part(type_, (), True, type_, label, None, tuple(doubts), tuple(needs))]

@@ -57,6 +57,7 @@ class KeyTables:
         table["tier"] = family.tier
         if variants := self._variants(key):
             sentence = re.split(r"(?<=\.)\s|\n\s*\n", variants[-1].doc.strip())[0]
+            sentence = "".join(each if each.isprintable() else " " for each in sentence).strip()
             table |= {"purpose": " ".join(sentence.split())} if sentence else {}
         doubts += self._spelling.doubts(needs)
         self.needs += needs
@@ -121,8 +122,8 @@ def _lifetime(
         doubts.append(f"it is a flag tested before it is set, so it is taken for a guard ({place})")
     role = {"role": "guard"} if is_guard else {}
     if policy and policy.get("adaptive"):
-        doubts.append(f"its computed TTL is taken to be its deadline ({place})")
-        return role | {"ttl_is_deadline": True}
+        doubts.append(f"it is taken to be needed only while that TTL is sure to last ({place})")
+        return role | {"needed": f"{policy['threshold']} ledgers"}
     doubts.append(f"it is taken to be needed forever, until `needed` says otherwise ({place})")
     return role
 

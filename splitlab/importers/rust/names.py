@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from splitlab.importers.rust.modules import Crate, Item, Module, Program
 from splitlab.importers.rust.syntax import field, parts, segments, text
-from splitlab.importers.rust.terms import UNIT, Hole, Ty, Type, known, name_of
+from splitlab.importers.rust.terms import UNIT, Hole, Ty, Type, item_of, known, name_of
 
 Generics: TypeAlias = Mapping[str, Type]
 
@@ -191,7 +191,7 @@ class Names:
 
     def _inside(self, outer: Meaning | None, name: str, is_value: bool) -> Meaning | None:
         if isinstance(outer, Item) and outer.kind == "type":
-            outer = getattr(known(self.type_of(outer, outer.name)), "item", None)
+            outer = item_of(self.type_of(outer, outer.name))
         match outer:
             case Module():
                 return outer.parent if name == "super" else self._member(outer, name, is_value)
@@ -270,7 +270,7 @@ class _Impls:
 
 
 def _identity(type_: Type) -> Item | str:
-    return getattr(type_, "item", None) or name_of(type_)
+    return item_of(type_) or name_of(type_)
 
 
 def type_parameters(item: Item) -> list[str]:

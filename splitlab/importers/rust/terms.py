@@ -44,6 +44,11 @@ def name_of(type_: Type) -> str:
     return found.name if isinstance(found := known(type_), Ty) else ""
 
 
+def item_of(type_: Type) -> Item | None:
+    """The type's definition, if it is in the source."""
+    return found.item if isinstance(found := known(type_), Ty) else None
+
+
 def argument(type_: Type, index: int) -> Type:
     found = known(type_)
     has_it = isinstance(found, Ty) and index < len(found.arguments)
