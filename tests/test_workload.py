@@ -232,6 +232,18 @@ def test_a_layout_without_a_workload_writes_every_key_and_says_so():
     assert any("Tree.note" in line and "16 bytes" in line for line in run.assumptions)
 
 
+def test_the_assumed_workload_takes_any_key_name_and_makes_the_calls_that_extend():
+    run = simulate("""
+        [keys."Cash  to (me)"]
+        key = "DataKey::Cash"
+        type = "u32"
+        tier = "persistent"
+        ttl = { threshold = 2_000_000, extend_to = 3_000_000, calls = ["bump"] }
+    """)
+    assert sizes(run, "Cash  to (me)") == [88]
+    assert "Cash  to (me)" not in set(run.expiries["name"])
+
+
 @given(st.integers(0, 40), st.integers(0, 4))
 def test_made_up_values_are_as_large_as_their_xdr(text_bytes, list_items):
     plan = plan_for(design(RICH), text_bytes=text_bytes, list_items=list_items, users=2, days=20)

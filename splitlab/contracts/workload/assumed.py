@@ -21,7 +21,7 @@ def assumed_workload(layout: Layout) -> dict[str, Any]:
     # Calls that the layout relies on for its extensions take place too.
     for key in layout.keys.values():
         policy = layout.policy(key)
-        for name in policy.calls if policy else ():
+        for name in filter(str.isidentifier, policy.calls if policy else ()):
             call = calls.setdefault(name, {"wait": "30 days", **by_users})
             call["reads"] = [*call.get("reads", ()), key.name]
     return {"days": 365, "counts": {"users": 10}, "calls": calls}

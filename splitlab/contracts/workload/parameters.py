@@ -92,7 +92,7 @@ def parameters_for(workload: Workload) -> type[WorkloadParameters]:
             fields.append((setting, _number(default, title, about, MAX_LENGTH, least=0)))
     taken = {*TAKEN, *dir(WorkloadParameters)}
     for name, _ in fields:
-        if name in taken or name.startswith(("_", "model_")):
+        if name in taken or name.startswith(("_", "model_dump", "model_validate")):
             raise InputError(f"workload: a setting cannot be named {name!r}; rename its source")
         taken.add(name)
     parameters = create_model("Workload", __base__=WorkloadParameters, **dict(fields))

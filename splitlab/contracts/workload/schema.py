@@ -46,7 +46,8 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Count = Annotated[int, Field(ge=1, le=MAX_COUNT, strict=True)]
 Span = Annotated[Duration | None, PlainValidator(Duration.parse)]
 Texts = Annotated[
-    tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+    tuple[Annotated[str, Field(max_length=500)], ...],
+    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
 ]
 
 

@@ -47,10 +47,12 @@ class Phrases:
         self.layout, self.counts, self.call = layout, counts, call
 
     def step(self, verb: str, text: str) -> Step:
-        written = STEP.fullmatch(" ".join(text.split()))
-        if not written:
+        if text in self.layout.keys:  # whatever characters its name has
+            subject, preposition, name, arguments, tail = None, None, text, None, None
+        elif written := STEP.fullmatch(" ".join(text.split())):
+            subject, preposition, name, arguments, tail = written.groups()
+        else:
             raise InputError('write a key and its arguments, such as "Balance(users)"')
-        subject, preposition, name, arguments, tail = written.groups()
         allowed = {"writes": "to", "appends": "to", "removes": "from"}.get(verb)
         if preposition and preposition != allowed:
             raise InputError(f'{verb} takes no "{preposition}"')
