@@ -137,7 +137,7 @@ class Risk:
 
     @cached_property
     def over_time(self) -> pd.DataFrame:
-        """The chance that it has happened by each day, for `Any` family and each that is at risk."""
+        """The chance that it has happened by each day, to `Any` family and to each at risk."""
         at_risk = [key for key in self._firsts if key[1] in OUTCOMES and key[0] != ANY]
         days = np.linspace(0, self.samples["days"].max(), TIME_POINTS)
         frames = []
@@ -183,7 +183,7 @@ class Risk:
     @cached_property
     def warnings(self) -> list[str]:
         """Where the figures may mislead."""
-        return list(dict.fromkeys(self._warnings()))
+        return list(self._warnings())
 
     @cached_property
     def assumptions(self) -> list[str]:
@@ -216,9 +216,24 @@ class Risk:
                 " Only losses up to the last call and idle_days after it are counted."
             )
         most = limits.allowed(self.plan.network)
-        for recording, _ in self.parts:
-            if any(any(map(gt, call.usage, most)) for call in recording.trace.calls):
-                yield "A call passes a network limit, which replay ignores; see capacity."
+        calls = (call for recording, _ in self.parts for call in recording.trace.calls)
+        if any(any(map(gt, call.usage, most)) for call in calls):
+            yield "A call passes a network limit, which replay ignores; see capacity."
+        else:
+            yield from self._spot_check()
+
+    def _spot_check(self) -> Iterator[str]:
+        """Run the sample of median cost in full, to show when replay is only approximate."""
+        fees = self.samples.reindex(columns=["fee"])["fee"].dropna().sort_values()
+        if len(fees):
+            sample = int(fees.index[len(fees) // 2])
+            summary = self.run(sample).summary
+            if gap := summary.fee - fees[sample]:
+                yield (
+                    f"Costs are approximate: run in full, a typical sample pays {xlm(abs(gap))}"
+                    f" {'more' if gap > 0 else 'less'}. Timing changes this contract's path, as"
+                    " keys made from the date, caches that rebuild and adaptive TTLs do."
+                )
 
     def _safe_gap_days(self, name: str) -> float:
         """Between two calls that extend it; NaN if its layout never does."""
@@ -249,7 +264,8 @@ def _lifecycles(recording: Recording, bill: Bill, priced: bool) -> pd.DataFrame:
         {
             "scenario": recording.plan.scenario.name,
             "days": recording.trace.day(bill.end),
-            **{outcome: bill.suffers(outcome) for outcome in OUTCOMES},
+            "restored": bill.suffers("restored"),
+            "lost": bill.suffers("lost"),
             "cut": bill.cut,
         }
     )

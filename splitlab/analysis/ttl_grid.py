@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from splitlab.analysis.replay.bill import Bill
-from splitlab.analysis.replay.chance import estimate
+from splitlab.analysis.replay.chance import estimate, percent
 from splitlab.analysis.replay.recording import Recording, check_work, shares
 from splitlab.analysis.replay.tape import BLANK
 from splitlab.analysis.replay.timing import Timing
@@ -15,7 +15,7 @@ from splitlab.ledger.records import Extension
 from splitlab.protocol import ttl
 from splitlab.protocol.network import Network
 from splitlab.simulation.plan import Plan
-from splitlab.units import DAY
+from splitlab.units import DAY, xlm
 
 LADDER_DAYS = (1, 7, 30, 60, 90, 120, 150)
 FIGURES = ("threshold", "extend_to")
@@ -61,6 +61,26 @@ def ttl_grid(plan: Plan, timing: Timing, samples: int, seed: int, target: str = 
         data_fee=totals["data_fee"] / whole,
         code_rent=totals["code_rent"] / whole,
     )
+
+
+def grid_summary(grid: pd.DataFrame) -> str:
+    """The cheapest pair and the safest, among those that lose the least."""
+    ranked = grid.assign(fee=grid["data_fee"] + grid["code_rent"])
+    orders = {"Cheapest": ["lost", "fee"], "Safest": ["lost", "restored", "restorations", "fee"]}
+    lines = []
+    for name, order in orders.items():
+        best = ranked.sort_values(order).iloc[0]
+        cost = (
+            f"data {xlm(best['data_fee'])}, code {xlm(best['code_rent'])}"
+            if best["fee"] > 0
+            else "no cost known"
+        )
+        lines.append(
+            f"{name}: threshold {best['threshold']:,.0f} and extend_to {best['extend_to']:,.0f}"
+            f" ({best['threshold_days']:.4g} and {best['extend_to_days']:.4g} days):"
+            f" {percent(best['restored'])} restore, {percent(best['lost'])} lose; {cost}."
+        )
+    return "\n".join(lines)
 
 
 def _blanked(plan: Plan, target: str) -> Plan:

@@ -38,7 +38,7 @@ class Bill:
     ) -> None:
         self._tape, self._network, samples = tape, tape.network, ledgers.shape[1]
         self._walk, self._cuts = Walk(tape, ledgers, policy), cuts
-        self._zeros = lambda: np.zeros(samples, np.int64)
+        self._zeros: Callable[[], Ints] = lambda: np.zeros(samples, np.int64)
         self.rent: dict[int, Ints] = defaultdict(self._zeros)  # by family, with TTL-entry writes
         self.restoring: dict[int, Ints] = defaultdict(self._zeros)  # its reads and writes
         self.paid: dict[str, Ints] = defaultdict(self._zeros)  # both, by caller

@@ -81,7 +81,7 @@ class Recording:
     def trials(
         self, policies: Sequence[Extension], samples: int, seed: Sequence[int]
     ) -> Iterator[tuple[Ints, Ints, tuple[Ints, Ints]]]:
-        """Every policy on the same timings, in batches: its index, ledgers and figures by column."""
+        """Every policy on the same timings, in batches: by column, its index, ledgers, figures."""
         threshold, extend_to = np.array(policies, np.int64).T
         for ledgers in self.clock.batches(samples, seed):
             columns = len(policies) * ledgers.shape[1]

@@ -83,7 +83,7 @@ class Walk:
         return Change(where, now, before, until, expired if any_expired and step.renews else None)
 
     def _highest_threshold(self, step: Step) -> Number:
-        highest = NEVER_DUE
+        highest: Number = NEVER_DUE
         for request in step.requests:
             threshold = self._policy[0] if isinstance(request, Blank) else request[0]
             highest = threshold if highest is NEVER_DUE else np.maximum(highest, threshold)

@@ -1,0 +1,298 @@
+"""A recommended design: chosen on one set of timings, then confirmed and priced on another."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from splitlab.analysis.advice import rust, safety
+from splitlab.analysis.advice.reasons import listed, reason
+from splitlab.analysis.advice.search import Search
+from splitlab.analysis.advice.trials import Sampling
+from splitlab.analysis.replay.chance import Z, interval, percent
+from splitlab.analysis.replay.timing import Timing
+from splitlab.analysis.risk import Risk
+from splitlab.errors import InputError
+from splitlab.layout.layout import Layout
+from splitlab.layout.schema import Policy
+from splitlab.ledger.records import Extension
+from splitlab.protocol import sizes
+from splitlab.simulation.plan import Plan
+from splitlab.units import counted, xlm
+
+FRONTIER_BOUNDS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1)
+MAX_SAMPLES = 100_000
+UNSEEN_FOR_EACH = 4  # one design is cheap to replay, next to the search's hundreds
+SHARED = ("Instance", "Code")
+
+
+class Advice:
+    """`bound` is the most that any one family may risk a restoration. Loss is never allowed."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        timing: Timing,
+        bound: float,
+        samples: int,
+        seed: int,
+        policies: Sequence[Extension] | None = None,
+    ) -> None:
+        _check_bound(bound, samples)
+        self.original, self.bound = plan, bound
+        unseen = UNSEEN_FOR_EACH * samples
+        self.before = Risk(plan, timing, unseen, seed + 1, cuts=False)
+        self._search = Search(self.before, Sampling(timing, samples, seed), policies)
+        self._choice = self._search.choose(bound)
+        self.settings = self._search.settings(self._choice)
+        self.plan = plan.but(self.settings)
+        self.after = Risk(self.plan, timing, unseen, seed + 1)
+
+    def __repr__(self) -> str:
+        keys = self.keys
+        changed = keys[keys["changed"]]
+        moved = changed[changed["tier"] != changed["old_tier"]]
+        lines = [
+            f"{self.before.title} on {self.plan.network}",
+            f"For at most a {percent(self.bound)} chance of restoring any one family:"
+            f" {counted(len(moved), 'move')} and"
+            f" {counted(len(changed) - len(moved), 'other change')} of TTL policy.",
+        ]
+        for (old, new), group in moved.groupby(["old_tier", "tier"]):
+            verb = "Drop" if new == "dropped" else f"From {old} to {new}"
+            lines.append(f"{verb}: {listed(group['name'])}.")
+        before, after = self.totals.to_dict("records")
+        lines += [
+            f"A lifecycle's data costs {xlm(after['data_fee'])} instead of"
+            f" {xlm(before['data_fee'])}, and its code {xlm(after['code_fee'])} instead of"
+            f" {xlm(before['code_fee'])}.",
+            f"Something is restored in {percent(after['restored'])} of lifecycles instead of"
+            f" {percent(before['restored'])}, and lost in {percent(after['lost'])} instead of"
+            f" {percent(before['lost'])}.",
+        ]
+        return "\n".join([*lines, *self._caveats()])
+
+    @property
+    def assumptions(self) -> list[str]:
+        margin = (
+            f"Assumed: Ledgers may come to close in {percent(safety.FASTEST_CLOSE)} of today's"
+            " time, and a temporary entry must outlast its need even then."
+        )
+        *stated, left_out = self.before.assumptions
+        return [*stated, margin, "Assumed: Only the scenarios' calls touch these keys.", left_out]
+
+    @cached_property
+    def keys(self) -> pd.DataFrame:
+        """One row a key, after the instance and the code. Figures are from the unseen timings."""
+        rows = [self._row(name) for name in (*SHARED, *self.original.layout.keys)]
+        frame = pd.DataFrame(rows).astype({"threshold": "Int64", "extend_to": "Int64"})
+        for column, risk in (("old_fee", self.before), ("fee", self.after)):
+            frame[column] = frame["name"].map(_fees(risk)).fillna(0.0)
+        frame["saving"] = frame["old_fee"] - frame["fee"]
+        old, found = (
+            risk.families.set_index("name").select_dtypes("number").reindex(frame["name"]).fillna(0)
+            for risk in (self.before, self.after)
+        )
+        frame["old_restored"] = old["restored"].to_numpy(float)
+        frame["restored"] = found["restored"].to_numpy(float)
+        holds = (found["restored_low"] <= self.bound) & (found["lost"] == 0)
+        frame["confirmed"] = holds.to_numpy() & frame["meets"] & self.confirmations["clean"].all()
+        return frame[[*frame.columns.drop(["reason", "rust"]), "reason", "rust"]]
+
+    @property
+    def changes(self) -> pd.DataFrame:
+        return self.keys[self.keys["changed"]].reset_index(drop=True)
+
+    @property
+    def rust(self) -> str:
+        """Constants for every policy that changes."""
+        return "\n\n".join(filter(None, self.changes["rust"]))
+
+    @cached_property
+    def totals(self) -> pd.DataFrame:
+        """Mean fees for our entries: rent, TTL-entry writes, restoration and writes."""
+        rows = [
+            {
+                "design": design,
+                "data_fee": sum(risk.fees.values()) - risk.fees["Code"],
+                "code_fee": risk.fees["Code"],
+                "restored": risk.samples["restored"].mean(),
+                "lost": risk.samples["lost"].mean(),
+                "worst_family": risk.families["restored"].max(),
+            }
+            for design, risk in (("current", self.before), ("advised", self.after))
+        ]
+        return pd.DataFrame(rows)
+
+    @cached_property
+    def confirmations(self) -> pd.DataFrame:
+        """Full runs on the exact ledger: each scenario's worst unseen timing, and its first."""
+        after, rows = self.after, []
+        for (recording, _), (old, _) in zip(after.parts, self.before.parts, strict=True):
+            own = after.samples[after.samples["scenario"] == recording.plan.scenario.name]
+            worst = own.sort_values(["lost", "restored", "fee"], ascending=False).index[0]
+            expected = sum(not call.ok for call in old.trace.calls)
+            for sample in dict.fromkeys([worst, own.index[0]]):
+                summary = after.run(sample).summary
+                kinds = {trouble.kind: trouble.sentence for trouble in summary.troubles}
+                fails = summary.failed_calls != expected
+                trouble = kinds.get("lost") or (
+                    kinds.get("failed", "A refused call now succeeds.") if fails else ""
+                )
+                rows.append(
+                    {
+                        "sample": sample,
+                        "scenario": recording.plan.scenario.name,
+                        "fee": summary.fee,
+                        "replayed_fee": own["fee"][sample],
+                        "clean": not trouble,
+                        "trouble": trouble,
+                    }
+                )
+        return pd.DataFrame(rows)
+
+    @cached_property
+    def frontier(self) -> pd.DataFrame:
+        """The cheapest design for each bound, with its riskiest family, on the searched timings."""
+        search, rows = self._search, []
+        samples = search.sampling.samples
+        for bound in sorted({*FRONTIER_BOUNDS, self.bound}):
+            if bound >= interval(0, samples)[1]:
+                choice = search.choose(bound)
+                options = (choice.instance, *choice.keys.values())
+                rows.append(
+                    {
+                        "bound": bound,
+                        "data_fee": choice.cost - choice.instance.code_cost + search.other_cost,
+                        "code_fee": choice.instance.code_cost,
+                        "worst_family": choice.hits / samples,
+                        "unmet": sum(not search.meets(option, bound) for option in options),
+                        "chosen": bound == self.bound,
+                    }
+                )
+        return pd.DataFrame(rows)
+
+    @cached_property
+    def placement(self) -> pd.DataFrame:
+        """Each stored key's largest size as an entry, and accesses to one entry in a lifecycle."""
+        frames = []
+        for recording, count in self.before.parts:
+            trace = recording.trace
+            extra = trace.of_kind("instance key") * sizes.DATA_ENTRY
+            rows = pd.DataFrame(
+                {"id": trace.family, "entry": trace.entry, "bytes": trace.size + extra}
+            )
+            grouped = rows[trace.applied & (trace.size > 0)].groupby("id")
+            own = grouped.agg(
+                bytes=("bytes", "max"), rows=("entry", "size"), entries=("entry", "nunique")
+            )
+            own[["rows", "entries"]] *= count
+            frames.append(own.assign(name=[trace.families[id].name for id in own.index]))
+        total = (
+            pd.concat(frames).groupby("name").agg({"bytes": "max", "rows": "sum", "entries": "sum"})
+        )
+        total["accesses"] = total.pop("rows") / total["entries"]
+        total["entries"] = total["entries"] / self.before.count
+        keys = self.keys[~self.keys["name"].isin(SHARED)][["name", "old_tier", "tier"]]
+        return keys.merge(total.reset_index(), on="name")
+
+    def _row(self, name: str) -> dict[str, Any]:
+        old_tier, old = _storage(self.original.layout, name)
+        tier, policy = _storage(self.plan.layout, name)
+        search, is_shared = self._search, name in SHARED
+        option = self._choice.instance if is_shared or tier == "instance" else None
+        option = self._choice.keys.get(name, option) if is_shared or name in search.used else None
+        unextended = "with the instance" if tier == "instance" and not is_shared else "never"
+        own = None if name == "Code" else policy
+        return {
+            "name": name,
+            "old_tier": old_tier,
+            "tier": tier,
+            "extend_on": rust.when(policy) if policy else unextended,
+            "threshold": policy and policy.threshold,
+            "extend_to": policy and policy.extend_to,
+            "changed": name != "Code" and (tier, policy) != (old_tier, old),
+            "stored": option is not None,
+            "meets": name not in search.stuck and (not option or search.meets(option, self.bound)),
+            "reason": reason(search, name, tier, option, self.bound),
+            "rust": rust.constants(name, tier, own, self.plan.network) if own else "",
+        }
+
+    def _caveats(self) -> Iterator[str]:
+        keys, runs = self.keys, self.confirmations
+        stuck = keys["name"].isin(self._search.stuck)
+        single = [
+            name for name, key in self.original.layout.keys.items() if not key.shape.arguments
+        ]
+        unshared = keys[
+            (keys["old_tier"] != keys["tier"])
+            & (keys["tier"] == "persistent")
+            & (keys["extend_on"] == "never")
+        ]
+        if len(unshared := unshared[unshared["name"].isin(single) & unshared["stored"]]):
+            yield (
+                f"No later call in this lifecycle needs {listed(unshared['name'])}. If other users'"
+                " calls will, add them to the scenario, or extend these on access."
+            )
+        if stuck.any():
+            yield f"Unsafe until the code changes: {listed(keys['name'][stuck])}."
+        if len(unmet := keys[~keys["meets"] & ~stuck]):
+            yield (
+                f"No policy meets the bound for {listed(unmet['name'])}: calls that could extend"
+                " them come too far apart, so only a keeper can."
+            )
+        if not runs["clean"].all():
+            yield f"Not confirmed by a full run. {runs['trouble'][~runs['clean']].iloc[0]}"
+        elif len(doubtful := keys[keys["meets"] & ~keys["confirmed"]]):
+            yield f"Over the bound on unseen timings: {listed(doubtful['name'])}. Use more samples."
+        else:
+            yield (
+                f"Confirmed on {counted(self.after.count, 'timing')} that the search did not see,"
+                f" {len(runs)} of them run in full."
+            )
+
+
+def _check_bound(bound: float, samples: int) -> None:
+    if not 0 < bound <= 1:
+        raise InputError(
+            f"bound: choose a chance above 0 and at most 1, such as 0.05, not {bound:g}; no policy"
+            " rules restoration out, as any silence longer than the maximum TTL archives an entry"
+        )
+    if not 1 <= samples <= MAX_SAMPLES:
+        raise InputError(f"samples: choose from 1 to {MAX_SAMPLES:,}, not {samples:,}")
+    if interval(0, samples)[1] > bound:
+        raise InputError(
+            f"bound: {counted(samples, 'sample')} cannot show a chance as low as {bound:g};"
+            f" that takes {np.ceil(Z**2 * (1 - bound) / bound):,.0f} samples"
+        )
+
+
+def _storage(layout: Layout, name: str) -> tuple[str, Policy | None]:
+    """A key's tier and its own policy. A key in the instance goes by the instance's."""
+    if name in SHARED:
+        policy = layout.policies.get("instance")
+        return (
+            "instance" if name == "Instance" else "persistent",
+            policy if policy and policy.extends else None,
+        )
+    if name not in layout.keys:
+        return "dropped", None
+    key = layout.keys[name]
+    return key.tier, layout.policy(key) if key.tier != "instance" or key.ttl else None
+
+
+def _fees(risk: Risk) -> dict[str, float]:
+    """Each family's mean fee, with the instance's shared among its keys by their sizes."""
+    held: dict[str, float] = {"Instance": sizes.EMPTY_INSTANCE}
+    for recording, count in risk.parts:
+        trace = recording.trace
+        rows = trace.applied & trace.of_kind("instance key")
+        peaks = np.zeros(len(trace.entries))
+        np.maximum.at(peaks, trace.entry[rows], trace.size[rows])
+        for entry in np.flatnonzero(peaks).tolist():
+            name = trace.entries[entry].family.name
+            held[name] = held.get(name, 0) + peaks[entry] * count / risk.count
+    per_byte = risk.fees["Instance"] / sum(held.values())
+    return {**risk.fees, **{name: size * per_byte for name, size in held.items()}}

@@ -1,0 +1,78 @@
+import json
+
+import pytest
+
+import splitlab as sl
+from tests.toys import LEDGERS_A_DAY, days, policy, toy
+
+WRITE, READ = [("write", "A", 60)], [("read", "A")]  # an entry of 148 B
+
+
+def fees_after_the_write(run):
+    """Everything but the return values' fee, which any use pays."""
+    later = run.calls[3:]
+    return later["fee"].sum() - later["event_fee"].sum()
+
+
+@pytest.mark.parametrize("gap", [10, 119, 121, 200])
+def test_restoring_on_demand_costs_what_a_run_of_those_uses_does(gap):
+    kept = sl.keep_alive(toy({"A": {}}, [WRITE]), use_every_days=gap)
+    row = kept.strategies.set_index("strategy").loc["on_demand"]
+    run = sl.simulate(toy({"A": {}}, [WRITE, *[days(gap), READ] * (365 // gap)]))
+    # One call restores all three entries there, and rounds its fees once.
+    assert row["data_fee"] + row["code_fee"] == pytest.approx(fees_after_the_write(run), abs=15)
+    assert row["restorations"] == run.accesses["restored"].sum()
+
+
+def test_extending_on_access_costs_what_a_run_with_that_policy_does():
+    kept = sl.keep_alive(toy({"A": {}}, [WRITE]), use_every_days=20)
+    steps = [WRITE, *[days(20), READ] * 18]
+    run = sl.simulate(toy({"A": {}}, steps, {"persistent": policy(27, 57, "read")}))
+    paid = run.accesses.query("name == 'A' and call > 2")["rent"]
+    assert kept.families.set_index("name")["on_access"]["A"] == pytest.approx(paid.sum(), abs=9)
+
+
+def test_a_keeper_pays_for_each_ledger_once_and_nothing_expires():
+    kept = sl.keep_alive(toy({"A": {}}, [WRITE]))
+    assert kept.run.entries.set_index("name")["bytes"]["A"] == 148
+    assert kept.calendar["day"].tolist() == [90, 180, 270]
+    unpaid = (365 - 120) * LEDGERS_A_DAY + 1
+    by_hand = 148 * 1_000 * unpaid / (1024 * 1215) + 3 * 1_271
+    assert kept.families.set_index("name")["keeper"]["A"] == pytest.approx(by_hand, abs=4)
+    budget = kept.calendar[["data_fee", "code_fee"]].sum()
+    assert (
+        budget.tolist()
+        == kept.strategies.set_index("strategy").loc["keeper", budget.index].tolist()
+    )
+
+
+def test_a_year_of_a_lending_pools_code_is_about_201_xlm():
+    plan = toy({"A": {}}, [days(120)], wasm_bytes=49_929, code_rent_bytes=1_188_527)
+    kept = sl.keep_alive(plan, keep_days=365 + 120).calendar["code_fee"].sum()
+    assert kept / sl.XLM * 365 / 485 == pytest.approx(201, abs=0.5)
+
+
+def test_a_keeper_restores_first_in_transactions_that_fit():
+    steps = [[("write", "A", n, 900)] for n in range(450)]
+    first = sl.keep_alive(toy({"A": {"key": "Key::A(u32)"}}, steps, idle_days=121)).calendar.iloc[0]
+    assert (first["restored"], first["transactions"]) == (452, 4 + 2)
+
+
+def test_waiting_to_restore_loses_a_temporary_entry_and_is_never_the_cheapest():
+    keys = {"A": {"tier": "temporary"}, "Spent": {"needed": "one call"}}
+    kept = sl.keep_alive(toy(keys, [[*WRITE, ("write", "Spent", 0)]]))
+    assert kept.strategies["lost"].tolist() == [1, 0, 1]
+    assert kept.families.set_index("name")["cheapest"].to_dict().get("A") == "keeper"
+    assert "Spent" not in kept.families["name"].tolist()
+    assert kept.figure
+
+
+def test_a_keeper_that_comes_too_seldom_is_refused():
+    with pytest.raises(sl.InputError, match="just under 180 days"):
+        sl.keep_alive("stream", keeper_every_days=175)
+
+
+def test_the_command_prints_the_calendar(cli):
+    printed = json.loads(cli("keep-alive", "stream", "--keeper-every-days", 100, "--json").stdout)
+    assert [visit["day"] for visit in printed["calendar"]] == [0, 100, 200, 300]
+    assert "The keeper's calendar" in cli("keep-alive", "stream").stdout

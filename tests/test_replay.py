@@ -1,0 +1,222 @@
+"""Replay against the model run again, and the timings that it draws."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import splitlab as sl
+from splitlab.analysis.replay.bill import Bill
+from splitlab.analysis.replay.recording import Recording
+from splitlab.analysis.replay.timing import Clock, Timing
+from splitlab.api.runs import plan_for
+from splitlab.ledger.records import FOREVER
+from splitlab.simulation.scenario import Moment
+from tests import simpy_replay
+from tests.toys import ALICE, days, policy, toy
+
+# TTLs of a few ledgers, so that random timings land on every boundary.
+TINY = {
+    "min_temporary_ttl": 4,
+    "min_persistent_ttl": 8,
+    "max_entry_ttl": 20,
+    "fee_per_rent_1kb": 10**7,
+}
+NAMES = ("A", "B", "C")
+CALLERS = (ALICE, sl.account("bob"))
+
+
+@st.composite
+def policies(draw, triggers=("create", "read", "write")):
+    low, high = sorted(draw(st.tuples(st.integers(0, 19), st.integers(0, 19))))
+    on = draw(st.lists(st.sampled_from(triggers), unique=True))
+    return {"threshold": low, "extend_to": high, "on": on}
+
+
+keys = st.fixed_dictionaries(
+    {
+        "tier": st.sampled_from(["persistent", "temporary", "instance"]),
+        "needed": st.sampled_from(["forever", "6 ledgers", "one call"]),
+        "ttl": policies(),
+    }
+)
+actions = st.tuples(
+    st.sampled_from(["read", "read", "write", "write", "write", "remove", "pay"]),
+    st.sampled_from(NAMES),
+    st.integers(0, 1),
+    st.sampled_from([0, 40, 400]),
+)
+
+
+@st.composite
+def calls(draw):
+    caller, made = draw(st.sampled_from(CALLERS)), draw(st.lists(actions, max_size=4))
+    kind = draw(st.sampled_from(["submitted"] * 8 + ["failed", "simulated"]))
+
+    def call(contract):
+        if kind == "simulated":
+            with contract.env.simulating():
+                contract.act(caller, *made)
+        else:
+            contract.act(caller, *made, *[("fail", "")] * (kind == "failed"))
+
+    return call
+
+
+@st.composite
+def toys(draw):
+    layout = {name: draw(keys) | {"key": f"Key::{name}(u32)"} for name in NAMES}
+    waits = st.builds(sl.Wait, st.integers(0, 40), st.integers(0, 60), st.booleans())
+    steps = draw(st.lists(calls() | calls() | waits, min_size=8, max_size=24))
+    options = {"auth": draw(st.sampled_from(["source", "signed"])), "idle_days": 30 / sl.DAY}
+    options["token_kept_alive"] = draw(st.booleans())
+    return toy(layout, steps, {"instance": draw(policies(["call"]))}, **TINY, **options)
+
+
+def firsts(run):
+    """From the exact run: each family's first restoration, and first ledger lost."""
+    accesses, expiries = run.accesses, run.expiries
+    found = {
+        "restored": accesses[accesses["restored"] & accesses["applied"]],
+        "lost": expiries[expiries["outcome"] == "lost"],
+    }
+    return {
+        (name, event): ledger
+        for event, rows in found.items()
+        for name, ledger in rows.groupby("name")["ledger"].min().items()
+    }
+
+
+def assert_same_fees(recording, bill, sample, run):
+    summary, fixed = run.summary, recording.fixed_fees
+    assert (bill.data_rent[sample], bill.code_rent[sample]) == (
+        summary.data_rent,
+        summary.code_rent,
+    )
+    paid = dict.fromkeys(fixed, 0)
+    for call in run.trace.calls:
+        if call.fee:
+            paid[call.caller.name] += call.fee
+    assert {name: bill.paid[name][sample] + fee for name, fee in fixed.items()} == paid
+
+
+@settings(max_examples=60)
+@given(toys(), st.integers(0, 99))
+def test_replay_equals_the_model_run_again(plan, seed):
+    recording = Recording(
+        plan, Timing(late_days=20 / sl.DAY, dormancy=0.5, dormant_days=90 / sl.DAY)
+    )
+    (ledgers,) = recording.clock.batches(12, [seed])
+    bill = Bill(recording.tape, ledgers, recording.idle, cuts=False)
+    for sample in range(2):
+        run = recording.run(ledgers[:, sample])
+        assert_same_fees(recording, bill, sample, run)
+        replayed = {
+            (recording.trace.families[id].name, event): first[sample]
+            for (id, event), first in bill.first.items()
+            if first[sample] < FOREVER and event != "missed"
+        }
+        assert replayed == firsts(run)
+
+
+@pytest.mark.parametrize("network", ["mainnet", "sdk-test"])
+@pytest.mark.parametrize(
+    ("contract", "given"),
+    [
+        ("group", {"members": 4, "scenario": "missed-payment"}),
+        ("group", {"members": 4, "variant": "minimal"}),
+        ("stream", {"streams": 4, "scenario": "amended"}),
+    ],
+)
+def test_the_built_in_contracts_replay_exactly(contract, given, network):
+    recording = Recording(plan_for(contract, network=network, **given), Timing(dormancy=0.7))
+    (ledgers,) = recording.clock.batches(4, [1])
+    bill = Bill(recording.tape, ledgers)
+    for sample in range(4):
+        assert_same_fees(recording, bill, sample, recording.run(ledgers[:, sample]))
+
+
+def test_a_keeper_in_the_scenario_replays_exactly():
+    def keeper(operation, **figures):
+        return lambda contract: getattr(contract.env, operation)(
+            [contract.keys["A"].entry()], **figures
+        )
+
+    wait = days(100, open=True)
+    extend, restore = (
+        keeper("extend_footprint_ttl", extend_to=3_000_000),
+        keeper("restore_footprint"),
+    )
+    steps = [
+        [("write", "A", 8)],
+        wait,
+        extend,
+        wait,
+        restore,
+        extend,
+        wait,
+        extend,
+        [("read", "A")],
+    ]
+    recording = Recording(toy({"A": {}}, steps), Timing())
+    (ledgers,) = recording.clock.batches(20, [1])
+    bill = Bill(recording.tape, ledgers)
+    for sample in range(20):
+        assert_same_fees(recording, bill, sample, recording.run(ledgers[:, sample]))
+
+
+def test_simpy_agrees_to_the_stroop():
+    recording = Recording(plan_for("invoice", invoices=2), Timing(dormancy=0.8))
+    (ledgers,) = recording.clock.batches(20, [1])
+    bill, calls = Bill(recording.tape, ledgers), simpy_replay.script(recording.trace, len(ledgers))
+    fees = sum(bill.paid.values()) + sum(recording.fixed_fees.values())
+    plain = [simpy_replay.lifecycle(recording.trace, calls, each) for each in ledgers.T.tolist()]
+    assert list(zip(fees, bill.suffers("restored"), strict=True)) == plain
+    assert 0 < bill.suffers("restored").sum() < 20
+
+
+def test_a_sample_stops_where_a_call_looks_for_a_lost_entry():
+    layout = {"Flag": {"tier": "temporary"}, "Late": {}}
+    start = [("write", "Flag", 0), ("write", "Late", 0)]
+    steps = [start, days(2), [("read", "Flag")], days(200), [("read", "Late")]]
+    risk = sl.risk(toy(layout, steps), samples=10)
+    assert set(
+        zip(risk.events["name"], risk.events["outcome"], risk.events["day"], strict=True)
+    ) == {
+        ("Flag", "lost", 1),
+        ("Flag", "missed", 2),
+    }
+    assert risk.samples["fee"].isna().all()
+    assert "100% of lifecycles stop" in repr(risk)
+    assert risk.figure
+
+
+def test_a_path_that_depends_on_the_date_is_said_to_be_approximate():
+    assert "Costs are approximate" in repr(sl.risk("invoice", invoices=8, samples=50))
+    assert "approximate" not in repr(sl.risk("stream", streams=3, samples=50))
+
+
+@given(
+    st.lists(st.builds(sl.Wait, st.integers(0, 10**6), st.integers(0, 10**6), st.booleans())),
+    st.sampled_from(["exponential", "lognormal", "uniform", "fixed"]),
+)
+def test_timings_keep_the_order_and_every_deadline(waits, gaps):
+    waits = [sl.Wait(0), *waits]
+    planned = np.cumsum([wait.seconds for wait in waits]).tolist()
+    network = sl.load_network()
+    clock = Clock(list(map(Moment, planned, waits)), network, 0, Timing(gaps=gaps, dormancy=0.5))
+    (ledgers,) = clock.batches(30, [1])
+    assert (np.diff(ledgers, axis=0) >= 0).all()
+    shift = 0
+    for row, seconds, wait in zip(ledgers, planned, waits, strict=True):
+        on_time = network.ledgers(seconds)
+        shift = row - on_time if wait.open else shift
+        assert (row - shift >= on_time).all()
+        assert (row - shift <= max(on_time, (seconds + wait.slack) // 5)).all()
+
+
+@pytest.mark.parametrize("gaps", ["exponential", "lognormal", "uniform", "fixed"])
+def test_an_open_gap_keeps_its_mean(gaps):
+    plan = toy({"A": {"ttl": policy(1, 2)}}, [days(10, open=True)])
+    risk = sl.risk(plan, gaps=gaps, dormancy=0, samples=20_000)
+    assert risk.samples["days"].mean() == pytest.approx(10, rel=0.03)
