@@ -146,7 +146,9 @@ def _read(path: Path) -> Network:
             name: (setting.value, choose("source", setting.source, sources))
             for name, setting in file.settings.items()
         }
-        return _build(file.name, file.as_of, given, _built_in(file.base) if file.base else None)
+        return _build(
+            file.name, file.as_of, given, _built_in(file.base.lower()) if file.base else None
+        )
     except ValidationError as error:
         raise invalid(error, str(path)) from None
     except InputError as error:

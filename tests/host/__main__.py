@@ -7,6 +7,7 @@ from pprint import pformat
 
 import click
 
+from splitlab.files import shipped
 from tests.host import evidence, recording, replay, rust, scenarios, scripts
 
 CALLS_A_SCRIPT = 200
@@ -55,6 +56,9 @@ def main(calls, seed):
         example = run_on(host, scripts.worked_example())
         deployed = example[0][1]
         click.echo(f"Host protocol {deployed['protocol']}, fresh seed {seed}")
+
+        wasm = list((shipped("notebooks") / "example" / "loyalty.wasm").read_bytes())
+        recorded["uploads"] = [deployed, host({"step": "upload", "ledger": 1_000, "wasm": wasm})]
 
         odd = run_on(host, scripts.odd_values())
         for name, script in {"worked example": example, "odd values": odd}.items():

@@ -4,13 +4,15 @@ from collections import Counter
 from unittest.mock import patch
 
 from splitlab.protocol import fees, sizes, ttl
-from tests.host.replay import first_disagreement
+from tests.host.replay import PANIC, TOKEN_ERRORS, first_disagreement
 
 _min_live_until, _max_live_until, _entry_rent = (
     ttl.min_live_until,
     ttl.max_live_until,
     fees.entry_rent,
 )
+
+TRAP_NAMES = {PANIC: "the contract panics"} | {host: ours for ours, host in TOKEN_ERRORS.items()}
 
 # Each puts one small mistake into a rule.
 FAULTS = {
@@ -41,7 +43,7 @@ def edges(steps):
     longest = steps[0][0]["settings"]["max_entry_ttl"] - 1
     for step, report in steps[:-1]:
         if "error" in report:
-            counts[f"trap: {report['error']}"] += 1
+            counts[f"trap: {TRAP_NAMES.get(report['error'], report['error'])}"] += 1
         elif "costs" in report:
             counts.update(set(_edges_of(step, report, state, longest)))
         for op in step.get("ops", ()) if "costs" in report else ():

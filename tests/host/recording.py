@@ -12,7 +12,7 @@ NOTEBOOK_FIGURES = HERE.parents[1] / "notebooks" / "host-comparison.json"
 
 @cache
 def load():
-    """`random` and `scenarios` are scripts by name; `fees` and `contracttypes` are cases."""
+    """`random` and `scenarios` are scripts by name; the other parts are cases."""
     return json.loads(lzma.decompress(RECORDING.read_bytes()))
 
 

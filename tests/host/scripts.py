@@ -13,6 +13,7 @@ from splitlab.layout.scvals import strkey
 from splitlab.layout.values import account
 from splitlab.ledger.token import STARTING_BALANCE
 from splitlab.protocol.network import SETTINGS, load_network
+from splitlab.protocol.upkeep import COST_INPUTS, code_memory
 
 U32_MAX = 2**32 - 1
 TIERS = ("persistent", "temporary", "instance")
@@ -22,18 +23,11 @@ OTHER_CONTRACTS = [StrKey.encode_contract(bytes([n]) * 32) for n in (1, 2)]
 ISSUER = strkey(account("issuer"))
 HOLDERS = [*ACCOUNTS, ISSUER, "contract", *OTHER_CONTRACTS]
 
-# Mainnet's memory costs of parsing Wasm, which decide the rent size of code.
+# By the host's cost type: `n_table_entries` is priced as `ParseWasmTableEntries`.
 CODE_MEMORY = {
-    "ParseWasmInstructions": (17_564, 6_457),
-    "ParseWasmFunctions": (0, 47_464),
-    "ParseWasmGlobals": (0, 13_420),
-    "ParseWasmTableEntries": (0, 6_285),
-    "ParseWasmTypes": (0, 64_670),
-    "ParseWasmDataSegments": (0, 29_074),
-    "ParseWasmElemSegments": (0, 48_095),
-    "ParseWasmImports": (0, 103_229),
-    "ParseWasmExports": (0, 36_394),
-    "ParseWasmDataSegmentBytes": (0, 257),
+    "ParseWasm" + name.removeprefix("n_").title().replace("_", ""): [term["const"], term["linear"]]
+    for name, term in code_memory()["terms"].items()
+    if name in COST_INPUTS
 }
 
 

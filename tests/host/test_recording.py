@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+import splitlab as sl
 from tests.host import evidence, recording, replay
 
 RECORDED = recording.load()
@@ -19,6 +20,14 @@ def test_a_script_does_what_it_did_on_the_host(name):
 def test_the_fee_functions_give_what_the_hosts_gave():
     inputs, reports = zip(*RECORDED["fees"], strict=True)
     assert tuple(map(replay.fee_report, inputs)) == reports
+
+
+@pytest.mark.parametrize("upload", RECORDED["uploads"])
+def test_a_wasm_file_has_the_size_and_rent_that_the_host_gave_it(upload, tmp_path):
+    (tmp_path / "code.wasm").write_bytes(bytes(upload["wasm"]))
+    wasm = sl.read_wasm(tmp_path / "code.wasm")
+    assert wasm.rent_bytes == upload["code_rent_bytes"]
+    assert replay.costs(sl.Env(**wasm.settings).store.calls[0]) == upload["upload"]
 
 
 @pytest.mark.parametrize("fault", evidence.FAULTS)

@@ -114,31 +114,31 @@ impl World {
             }
         }
 
-        let (entry, _) = ledger.entries.0.borrow()[&upload.footprint[0]].clone();
-        let LedgerEntryData::ContractCode(ContractCodeEntry {
-            ext: ContractCodeEntryExt::V1(ContractCodeEntryV1 { cost_inputs: n, .. }),
-            ..
-        }) = &entry.data
-        else {
-            bail!("no cost inputs")
-        };
         let world = World { ledger, contract, token };
-        let report = json!({
-            "protocol": protocol,
-            "wasm_bytes": wasm.len(),
-            "code_rent_bytes": world.ledger.rent_size(&entry, encoded(&*entry).len())?,
-            "cost_inputs": {
-                "n_instructions": n.n_instructions, "n_functions": n.n_functions,
-                "n_globals": n.n_globals, "n_table_entries": n.n_table_entries,
-                "n_types": n.n_types, "n_data_segments": n.n_data_segments,
-                "n_elem_segments": n.n_elem_segments, "n_imports": n.n_imports,
-                "n_exports": n.n_exports, "n_data_segment_bytes": n.n_data_segment_bytes,
-            },
-            "upload": upload.costs,
-            "create": created,
-            "entries": world.describe(&world.keys()),
-        });
+        let mut report = world.code_report(&upload)?;
+        report["protocol"] = json!(protocol);
+        report["create"] = json!(created);
+        report["entries"] = json!(world.describe(&world.keys()));
         Ok((world, report))
+    }
+
+    fn upload(&mut self, ledger: u32, wasm: Vec<u8>) -> Result<Value> {
+        let function = HostFunction::UploadContractWasm(wasm.try_into()?);
+        match self.ledger.submit(ledger, &Default::default(), function, 0)? {
+            Ok(upload) => self.code_report(&upload),
+            Err(trap) => Ok(json!({ "error": error_name(&trap)? })),
+        }
+    }
+
+    fn code_report(&self, upload: &Applied) -> Result<Value> {
+        let (entry, _) = self.ledger.entries.0.borrow()[&upload.footprint[0]].clone();
+        let LedgerEntryData::ContractCode(code) = &entry.data else { bail!("no code") };
+        Ok(json!({
+            "wasm": code.code.as_slice(),
+            "wasm_bytes": code.code.len(),
+            "code_rent_bytes": self.ledger.rent_size(&entry, encoded(&*entry).len())?,
+            "upload": upload.costs,
+        }))
     }
 
     fn call(&mut self, call: &Call) -> Result<Value> {
@@ -253,6 +253,7 @@ fn main() -> Result<()> {
             (Step::RestoreFootprint { ledger, entries }, world) => {
                 world?.maintain(ledger, &entries, None)?
             }
+            (Step::Upload { ledger, wasm }, world) => world?.upload(ledger, wasm)?,
             (Step::Fees(inputs), _) => fees::compute(inputs),
             (Step::Finish {}, world) => {
                 let world = world?;

@@ -13,6 +13,7 @@ pub enum Step {
     Call(Call),
     ExtendFootprint { ledger: u32, entries: Vec<String>, extend_to: u32 },
     RestoreFootprint { ledger: u32, entries: Vec<String> },
+    Upload { ledger: u32, wasm: Vec<u8> },
     Finish {},
     Fees(Fees),
 }
