@@ -77,6 +77,11 @@ def test_a_filter_keeps_the_calls_that_touch_a_key_or_come_from_a_caller(run):
     assert stepper.step.call.index == expected[1]
 
 
+def test_the_filtered_key_is_listed_first(run):
+    body = sl.step(run, key="TotalLiabilities").body.value
+    assert re.search(r'splitlab-key">(\w+)', body)[1] == "TotalLiabilities"
+
+
 def test_jumps_visit_each_restoration_and_start_again(run):
     expected = sorted(set(run.accesses.query("restored").call))
     stepper = sl.step(run)
@@ -145,6 +150,7 @@ def test_each_extension_is_explained(extend, gained, why):
         (sl.Vec([1, 2]), (1, 2), []),
         (1, True, [("", "1", "true")]),
         (None, ABSENT, [("", "None", "absent")]),
+        (ABSENT, [{"a": 1}], [("", "absent", "[{a: 1}]"), ("[0].a", "absent", "1")]),
         (sl.Vec(), sl.Vec([5]), [("", "[]", "[5]")]),
     ],
 )

@@ -91,10 +91,11 @@ def _fields(path: str, before: Any, after: Any) -> Iterator[Field]:
         for name in names:
             inner = f"{path}.{text(name)}" if path else text(name)
             yield from _fields(inner, old.get(name, ABSENT), new.get(name, ABSENT))
-    elif changed and isinstance(before, LISTS) and isinstance(after, LISTS):
+    elif changed and all(isinstance(value, LISTS) for value in present):
         yield Field(path, text(before), text(after), True)
-        if max(len(before), len(after)) > MOST_ITEMS or isinstance((after or before)[0], Mapping):
-            yield from _changed_items(path, list(before), list(after))
+        lists = [list(value) if isinstance(value, LISTS) else [] for value in (before, after)]
+        if any(items[MOST_ITEMS:] or isinstance(items[0], Mapping) for items in lists if items):
+            yield from _changed_items(path, *lists)
     else:
         yield Field(path, text(before), text(after), changed)
 

@@ -45,6 +45,7 @@ class Selection(NamedTuple):
 
     calls: Ints
     events: dict[Event, Ints]
+    entries: Mask  # by id
 
 
 @dataclass(frozen=True, repr=False)
@@ -189,7 +190,7 @@ class Steps:
             "loss": np.unique(np.minimum(after_loss, len(self) - 1)),
             "failure": chosen[self._failed[chosen]],
         }
-        return Selection(chosen, events)
+        return Selection(chosen, events, entries)
 
     @cached_property
     def _names(self) -> list[str]:

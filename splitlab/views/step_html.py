@@ -3,17 +3,20 @@
 from splitlab.analysis.step_changes import Change
 from splitlab.analysis.step_values import Field
 from splitlab.analysis.steps import Headroom, Step
+from splitlab.ledger.trace import Mask
 from splitlab.views import step_text
 from splitlab.views.live import banner, tag
 
 BANNERS = {"lost": "lost", "archived": "restored", "lapsed": ""}
 
 
-def page(step: Step, *, unchanged_fields: bool) -> str:
+def page(step: Step, first: Mask, *, unchanged_fields: bool) -> str:
+    """`first` marks, by id, the entries to list before the rest."""
+    changes = sorted(step.changes, key=lambda change: not first[change.entry.id])
     is_restoring = step.applied and any("restored" in c.operations for c in step.changes)
     mood = "failed" if not step.call.ok else "restored" if is_restoring else "fine"
     head = "".join(tag("th", column) for column in step_text.ENTRY_COLUMNS)
-    entries = "".join(_entry(change, unchanged_fields) for change in step.changes)
+    entries = "".join(_entry(change, unchanged_fields) for change in changes)
     return "".join(
         [
             banner(step.sentence, f"splitlab-sentence {'' if step.call.simulated else mood}"),
@@ -21,7 +24,8 @@ def page(step: Step, *, unchanged_fields: bool) -> str:
             tag(
                 "div", " ".join([step_text.cost(step), *step_text.movements(step)]), "splitlab-text"
             ),
-            f'<table class="splitlab-entries"><thead><tr>{head}</tr></thead>{entries}</table>',
+            '<div class="splitlab-entries" tabindex="0">',
+            f"<table><thead><tr>{head}</tr></thead>{entries}</table></div>",
             f'<div class="splitlab-limits">{"".join(map(_limit, step.headroom))}</div>',
         ]
     )

@@ -111,7 +111,8 @@ class Stepper(ipywidgets.VBox):  # type: ignore[misc]
         self.step, self._is_syncing = self.steps[index], True
         try:
             self._sync_controls()
-            self.body.value = step_html.page(self.step, unchanged_fields=self.unchanged.value)
+            entries, unchanged = self.selection.entries, self.unchanged.value
+            self.body.value = step_html.page(self.step, entries, unchanged_fields=unchanged)
             self.copy_markdown.text = self.markdown()
             self._sync_encoding()
         finally:
@@ -119,7 +120,7 @@ class Stepper(ipywidgets.VBox):  # type: ignore[misc]
         return self
 
     def _sync_controls(self) -> None:
-        calls, events = self.selection
+        calls, events, _ = self.selection
         self.problem.value = ""
         self.key.value, self.caller.value = self._filter
         self.play.max = self.slider.max = len(calls) - 1

@@ -1,29 +1,38 @@
-"""Time and peak memory of the default stream scenario, up to 100,000 streams, as a command."""
+"""Time and peak memory of `splitlab run stream`, up to 100,000 streams. Memory follows calls."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
 
-STREAMS = (1_000, 10_000, 100_000)
-PARTIES = 1_000  # so that no index fills, and every stream lives its whole life
+MANY = {"senders": 1_000, "recipients": 1_000}  # so that no index fills, and no creation fails
+RUNS = {
+    "10,000, withdrawn once": {"streams": 10_000, "withdraw_every_days": 180, **MANY},
+    "100,000, withdrawn once": {"streams": 100_000, "withdraw_every_days": 180, **MANY},
+    "100,000, withdrawn monthly": {"streams": 100_000, **MANY},
+    "100,000, default parties": {"streams": 100_000},  # most fail on a full index
+}
 KIB = 1_024  # Linux reports peak memory in these
 
 
+def measure(settings):
+    command = [sys.executable, "-m", "splitlab", "run", "stream"]
+    command += [f"--set={name}={value}" for name, value in settings.items()]
+    with tempfile.TemporaryFile() as output:
+        process = subprocess.Popen(command, stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        printed = output.read().decode()
+    assert process.returncode == 0, printed[-500:]
+    return printed, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * KIB / 1e6
+
+
 def main():
-    print(f"{'streams':>8}{'CPU':>9}{'per stream':>12}{'peak':>10} (goal: 2,000 MB)  progress bar")
-    for streams in STREAMS:
-        settings = {"streams": streams, "senders": PARTIES, "recipients": PARTIES}
-        command = [sys.executable, "-m", "splitlab", "run", "stream"]
-        command += [f"--set={name}={value}" for name, value in settings.items()]
-        with tempfile.TemporaryFile() as output:
-            process = subprocess.Popen(command, stdout=output, stderr=output)
-            _, status, usage = os.wait4(process.pid, 0)
-            process.returncode = os.waitstatus_to_exitcode(status)
-            output.seek(0)
-            printed = output.read().decode()
-        assert process.returncode == 0, printed[-500:]
-        assert "fails" not in printed
-        cpu, peak = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * KIB / 1e6
+    print(f"{'streams':28}{'calls':>8}{'CPU':>9}{'peak':>10}  progress bar (goal: 2,000 MB)")
+    for name, settings in RUNS.items():
+        printed, cpu, peak = measure(settings)
+        calls = re.search(r"after ([\d,]+) calls", printed)[1]
         bar = "shown" if "call/s" in printed else "none"
-        print(f"{streams:8,}{cpu:7.1f} s{cpu / streams * 1e3:9.2f} ms{peak:7,.0f} MB{bar:>26}")
+        print(f"{name:28}{calls:>8}{cpu:7.1f} s{peak:7,.0f} MB  {bar}", flush=True)
