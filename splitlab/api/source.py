@@ -20,12 +20,12 @@ CELLS = [
         "# What will this contract's storage cost, and what breaks first?\n\n"
         "The layout beside this notebook was read from the contract's source. Edit it and run the"
         " cells again. Start with its `assumptions`, each key's `assumed`, and the `[workload]`.",
-        "import splitlab as sl\n\nlayout = {layout}\nsl.keys(layout)",
+        "import splitlab as sl\n\nlayout = {layout}\nrun = sl.simulate(layout)\nrun",
     ),
-    ("## A year of use", "run = sl.simulate(layout)\nrun"),
-    ("## What is assumed", 'print("\\n".join(run.assumptions))'),
-    ("## What is wrong", "run.findings"),
     ("## Change the numbers", "sl.explore(layout)"),
+    ("## The keys", 'sl.keys(layout)[["name", "tier", "type", "threshold", "extend_to"]]'),
+    ("## What is assumed", 'print("\\n".join(run.assumptions))'),
+    ("## What is wrong", "sl.check(layout)"),
     ("## Follow it call by call", "sl.step(run)"),
 ]
 

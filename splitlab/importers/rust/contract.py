@@ -1,6 +1,7 @@
 """One crate's storage, as a layout document."""
 
 import re
+from collections import Counter
 from typing import Any
 
 from splitlab.importers.rust.entry_points import FOR_TESTS, entry_points, functions, is_contract
@@ -12,6 +13,7 @@ from splitlab.importers.rust.spelling import Spelling
 from splitlab.importers.rust.tracer import Tracer
 from splitlab.importers.rust.workload import ASSUMPTION, starting_workload
 from splitlab.layout.design import FORMAT, Design
+from splitlab.layout.layout import NEVER
 
 
 def document(program: Program) -> dict[str, Any]:
@@ -51,13 +53,17 @@ def document(program: Program) -> dict[str, Any]:
 
 
 def _shared_policies(tables: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    """A policy that every key of a tier has becomes the tier's."""
+    """The commonest policy in a tier becomes the tier's, so that one pair of sliders moves it."""
     shared = {}
     for tier in ("persistent", "temporary"):
         keys = [table for table in tables.values() if table["tier"] == tier]
-        if keys and all("ttl" in key and key["ttl"] == keys[0]["ttl"] for key in keys):
+        policies = [key["ttl"] for key in keys if "ttl" in key]
+        if policies:
+            counts = Counter(map(str, policies))
+            shared[tier] = max(policies, key=lambda policy: counts[str(policy)])
             for key in keys:
-                shared[tier] = key.pop("ttl")
+                if key.setdefault("ttl", NEVER) == shared[tier]:
+                    del key["ttl"]
     return shared
 
 

@@ -18,7 +18,7 @@ ASSUMPTION = (
 COUNTS = {"users": 10, "items": 5}
 SETUP = re.compile(r"__constructor|init(ialize|ialise)?(_\w+)?")
 SPREAD = {"over": "30 days"}
-MONTHLY = {"wait": "30 days", "every": "30 days", "times": 11}
+MONTHLY = {"wait": "30 days", "every": "30 days", "times": 11, "open": True}
 AT_THE_END = {"wait": "330 days"}
 
 
