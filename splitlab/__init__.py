@@ -9,7 +9,7 @@ _EXPORTS = {
     "api.runs": ["simulate", "deploy", "record", "keys"],
     "api.dashboard": ["explore", "show"],
     "api.stepping": ["step"],
-    "api.decisions": ["risk", "advise", "keep_alive", "capacity", "compare", "sweep"],
+    "api.decisions": ["risk", "advise", "keep_alive", "capacity", "compare", "sweep", "show_sweep"],
     "api.audit": ["check", "diff", "report", "rehearse", "upgrade"],
     "experiments": ["claims"],
     "api.source": ["import_source"],

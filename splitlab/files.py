@@ -1,5 +1,6 @@
 """Finding the files that splitlab ships, and reading and writing the user's."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -23,11 +24,15 @@ def read_text(path: Path, *, max_bytes: int) -> str:
     try:
         if path.stat().st_size > max_bytes:
             raise InputError(f"{path}: larger than the limit of {max_bytes:,} bytes")
-        return path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text") from None
+    if conflict := re.search(r"^<{7} ", text, re.MULTILINE):
+        line = text.count("\n", 0, conflict.start()) + 1
+        raise InputError(f"{path}: line {line}: an unresolved merge conflict")
+    return text
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -70,7 +70,8 @@ def test_files_as_people_save_them(saved, text, encoding):
     [
         ("format = 1", "format = 2", "has format 2"),
         ("format = 1", "", "has no format"),
-        ("format = 1", "<<<<<<< HEAD", "not valid TOML"),
+        ("format = 1", "<<<<<<< HEAD", "line 1: an unresolved merge conflict"),
+        ("format = 1", "format =", "not valid TOML"),
         ('"persistent"', '"persistant"', "keys.Item.tier: unknown tier 'persistant'; did you mean"),
         ('"Address"', '"Adress"', "types.Item: unknown type 'Adress'; did you mean 'Address'"),
         ('"Address"', '"u8"', "cannot store u8; use u32"),

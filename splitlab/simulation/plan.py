@@ -84,8 +84,8 @@ class Plan:
         self.scenarios = {scenario.name: scenario for scenario in self.contract.scenarios}
         scenario = str(rest.pop("scenario", next(iter(self.scenarios))))
         self.scenario = choose("scenario", scenario, self.scenarios)
-        self.parameters = _take(self.contract.parameters, rest)
-        self.options = _take(Options, rest)
+        self.parameters = take(self.contract.parameters, rest)
+        self.options = take(Options, rest)
         overrides = {name: rest.pop(name) for name in SETTINGS if name in rest}
         self.network = load_network(rest.pop("network", "mainnet"), **overrides)
         self.layout = _with_policies(_with_tiers(layout, rest), rest)
@@ -167,8 +167,10 @@ class Plan:
             return Outcome(model, model.env.trace(), moments)
 
 
-def _take(table: type[T], settings: dict[str, Any]) -> T:
-    given = {name: settings.pop(name) for name in table.model_fields if name in settings}
+def take(table: type[T], settings: dict[str, Any]) -> T:
+    """Remove a table's own names from the settings, and validate those that are not `None`."""
+    own = {name: settings.pop(name, None) for name in table.model_fields}
+    given = {name: value for name, value in own.items() if value is not None}
     try:
         return table.model_validate(given)
     except ValidationError as error:
@@ -207,7 +209,7 @@ def _with_policies(layout: Layout, settings: dict[str, Any]) -> Layout:
 
 
 def _changed(name: str, policy: Policy, settings: dict[str, Any]) -> Policy:
-    change = _take(_PolicyChange, settings).model_dump(exclude_none=True)
+    change = take(_PolicyChange, settings).model_dump(exclude_none=True)
     if not change:
         return policy
     if extend_on := change.pop("extend_on", None):
