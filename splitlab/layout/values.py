@@ -133,9 +133,10 @@ class Vec(Sequence[T]):
         return repr(list(self))
 
     def appended(self, item: T) -> "Vec[T]":
-        if self._stop < len(self._items) or not self:  # the list is another version's to grow
-            return Vec([*self, item])
-        self._items.append(item)
+        if self and self._stop == len(self._items):
+            self._items.append(item)
+        elif not self or self._items[self._stop] != item:  # equal if an undone call is retried
+            return Vec([*self, item])  # the list is another version's to grow
         return self._window(self._start, self._stop + 1)
 
     def inserted(self, item: Any) -> "Vec[T]":
