@@ -279,7 +279,8 @@ BAD_FILES = {
     "header is malformed: 'sequence_number'": '{"ledger_entries": []}',
     "ledger_entries[0] is malformed: 'u8'": json.dumps(ledger((FLAG, 5))).replace("bool", "u8"),
     "'soon' is not a u32": json.dumps(ledger((FLAG, "soon"))),
-    "ledger_entries[0] is malformed": json.dumps(ledger((FLAG, 5))).replace(CONTRACT, "CAAA"),
+    "does not have the form": json.dumps(ledger((FLAG, 5))).replace('{"bool": true}', "7"),
+    "'CAAA' is not a Stellar address": json.dumps(ledger((FLAG, 5))).replace(CONTRACT, "CAAA"),
     "nested deeper than 100": nested(101),
     "nested too deeply": nested(200_000),
 }

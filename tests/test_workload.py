@@ -9,6 +9,7 @@ import splitlab as sl
 from splitlab.api.runs import plan_for
 from splitlab.layout.design import Design
 from splitlab.layout.scvals import to_scval
+from splitlab.views.controls import controls_for
 
 PAIRS = """
 [keys]
@@ -267,6 +268,14 @@ def test_lengths_may_be_numbers_or_counts():
     )
     assert sizes(run, "Poll") == [56 + 24 + 12 + (16 + 48) + (16 + 12 + 5 * 44)]
     assert "text_bytes" not in run.plan.setting_names()
+
+
+def test_counts_and_the_first_rates_become_sliders():
+    calls = "".join(f'calls.c{n} = {{ wait = "{n}.5 hours" }}\n' for n in range(30))
+    plan = plan_for(design(f"keys = {{}}\n[workload]\ncounts.users = 4\n{calls}"), c29_wait_hours=1)
+    sliders = controls_for(plan.parameters)
+    assert list(sliders) == ["users", *(f"c{n}_wait_hours" for n in range(18))]
+    assert (sliders["users"].max, sliders["c2_wait_hours"].value) == (40, 2.5)
 
 
 def test_a_plan_survives_pickling():

@@ -18,6 +18,7 @@ TTL_SETTINGS = {
 }
 # One of these opens every snapshot, so even a truncated one is not mistaken for other JSON.
 SNAPSHOT = re.compile(r'"(?:generators|protocol_version|ledger_entries)"')
+WRONG_FORM = "a field or value does not have the form that XDR gives it"
 MALFORMED = (KeyError, ValueError, TypeError, AttributeError, IndexError, OverflowError)
 
 
@@ -48,7 +49,7 @@ def state_of(document: Any, name: str) -> State:
     try:
         sequence, timestamp = int(ledger["sequence_number"]), int(ledger["timestamp"])
         if not 0 <= sequence < 2**32:
-            raise ValueError("sequence_number is not a u32")
+            raise InputError("sequence_number is not a u32")
         # Early versions of the CLI wrote 0 for each.
         settings = {ours: int(ledger[n]) for ours, n in TTL_SETTINGS.items() if ledger.get(n)}
         for index, item in enumerate(ledger["ledger_entries"]):
@@ -58,8 +59,8 @@ def state_of(document: Any, name: str) -> State:
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
     except MALFORMED as error:
-        why = f"{error!s:.80} is missing or unknown" if type(error) is KeyError else f"{error}"
-        raise InputError(f"{place} is malformed: {why:.160}") from None
+        why = f"{error!s:.80} is missing or unknown" if type(error) is KeyError else WRONG_FORM
+        raise InputError(f"{place} is malformed: {why}") from None
     found = [entry for entry in entries if entry]
     tokens = {entry.contract for entry in found if entry.kind == "token"}
     found = [

@@ -95,7 +95,7 @@ def _size(type_: Any, value: Any) -> int:
 
 def _u32(number: Any) -> int:
     if type(number) is not int or not 0 <= number <= U32_MAX:
-        raise ValueError(f"{number!r:.40} is not a u32")
+        raise InputError(f"{number!r:.40} is not a u32")
     return number
 
 
@@ -113,9 +113,12 @@ def _text(escaped: str) -> bytes:
 
 @lru_cache(maxsize=4096)
 def _address(strkey: str) -> Address:
-    if strkey[0] == "G":
+    try:
+        if not strkey.startswith("G"):
+            return Address(StellarAddress(strkey).to_xdr_sc_address().to_xdr_bytes(), strkey)
         return Address(Address.ACCOUNT_PREFIX + StrKey.decode_ed25519_public_key(strkey), strkey)
-    return Address(StellarAddress(strkey).to_xdr_sc_address().to_xdr_bytes(), strkey)
+    except ValueError:
+        raise InputError(f"{strkey!r:.80} is not a Stellar address") from None
 
 
 _INTEGERS = ("u32", "i32", "u64", "i64", "timepoint", "duration", "u128", "i128", "u256", "i256")

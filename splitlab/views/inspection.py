@@ -38,12 +38,19 @@ def families(all_families: pd.DataFrame, calendar: pd.DataFrame) -> Figure:
     due = calendar.merge(rows[[*FAMILY, "row", "label"]], on=FAMILY)
     last_day = float(due["days_left"].max()) if len(due) else 1
     hidden = int((all_families["kind"] != "nonce").sum()) - len(rows)
+    rows_height = ROW_HEIGHT * max(len(rows), 5)
     return theme.figure(
         [*_expiries(due), *_bars(rows)],
-        height=ROW_HEIGHT * max(len(rows), 5) + 130,
+        height=rows_height + 110,
         margin={"l": 60, "r": 10, "t": 60, "b": 50},
         barmode="overlay",
-        legend={"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yref": "container"},
+        legend={
+            "orientation": "h",
+            "x": 1,
+            "xanchor": "right",
+            "y": 1 + 24 / rows_height,
+            "yanchor": "bottom",
+        },
         xaxis=axis(
             "Days after the snapshot", domain=TIME, range=[-0.04 * last_day, 1.06 * last_day]
         ),

@@ -16,7 +16,7 @@ def assumed_workload(layout: Layout) -> dict[str, Any]:
     by_users = {"each": "users", "by": "users", "over": "30 days", "every": "30 days"}
     calls: dict[str, Any] = {
         "setup": {"writes": single},
-        "use": {**by_users, "reads": single + own, "writes": own},
+        "use": {**by_users, "open": True, "reads": single + own, "writes": own},
     }
     # Calls that the layout relies on for its extensions take place too.
     for key in layout.keys.values():

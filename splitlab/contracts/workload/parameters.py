@@ -24,6 +24,7 @@ UNSTATED = {"text_bytes": (16, "Text length", "bytes"), "list_items": (3, "List 
 TAKEN = {"variant", "scenario", "network", "model", "tier", "keys", "workload"}
 TAKEN |= {*TTL_SETTINGS, *SETTINGS, *Options.model_fields}
 SHOWN_PLACES = 6
+MOST_RATE_SLIDERS = 18  # an imported contract can have hundreds; the rest are settings only
 
 
 class Timing(NamedTuple):
@@ -84,8 +85,10 @@ def parameters_for(workload: Workload) -> type[WorkloadParameters]:
     ]
     if days := workload.table.days:
         fields.append(("days", _amount(days, "Days", "How long the workload lasts", MAX_DAYS)))
-    for use in workload.uses.values():
-        fields += _rates(use).items()
+    rates = [rate for use in workload.uses.values() for rate in _rates(use).items()]
+    for _, (_, field) in rates[MOST_RATE_SLIDERS:]:
+        field.json_schema_extra = None
+    fields += rates
     for setting, (default, title, unit) in UNSTATED.items():
         if setting in workload.unstated.values():
             about = f"Assumed, in {unit}, where the workload gives no length"
