@@ -127,6 +127,10 @@ def test_a_key_needed_only_while_it_lives_needs_no_extension():
 def test_an_instance_that_nothing_extends():
     bare = sl.simulate(design(flag(extra=', role = "cache"')))
     assert ids(bare) == {"never-extended:Instance"}
+    assert sl.check(bare).passed
+    late = sl.simulate(design(flag(extra=', role = "cache"', wait="121 days")))
+    restored = finding(late, "never-extended:Instance")
+    assert (restored.severity, restored.cost) == ("warning", late.calls["rent"].iloc[-1])
     assert not ids(run(flag(extra=', role = "cache"')))
 
 

@@ -257,3 +257,23 @@ def test_a_withdrawal_after_the_upgrade(sdk, error):
 def test_a_rehearsal_finds_renamed_keys_absent():
     reads = sl.rehearse(design(keyed(A="K::A")), design(keyed(A="K::B")), sdk=28)
     assert reads[["key", "outcome"]].values.tolist() == [["A", "absent"]]
+
+
+def test_keys_that_are_partly_assumed_are_named():
+    unsure = design('keys.A = { type = "Val", tier = "persistent", assumed = "its type" }')
+    assert "may not show: A." in repr(sl.diff(unsure, unsure))
+
+
+def test_rust_sources_can_be_compared(cli, tmp_path):
+    source = """
+    #[contracttype] pub struct Item { pub a: u32, %s }
+    #[contracttype] pub enum DataKey { Item(u64) }
+    #[contractimpl] impl Shop {
+        pub fn put(env: Env, id: u64, item: Item) {
+            env.storage().persistent().set(&DataKey::Item(id), &item);
+        }
+    }"""
+    old, new = tmp_path / "old.rs", tmp_path / "new.rs"
+    old.write_text(source % "")
+    new.write_text(source % "pub c: Option<u32>")
+    assert [cli("diff", old, new, "--sdk", sdk).exit_code for sdk in (27, 28)] == [1, 0]

@@ -10,9 +10,9 @@ from splitlab.views.live import Picture
 from splitlab.views.theme import Figure
 
 FILLS = {
-    "good": "rgba(0,158,115,0.35)",
-    "mixed": "rgba(230,159,0,0.3)",
-    "bad": "rgba(213,94,0,0.55)",
+    "good": "#A6DDCE",
+    "mixed": "#F9E8BF",
+    "bad": "#E8A673",
 }
 EFFECT_STYLES = {"safe": "good", "orphaning": "mixed", "silent": "mixed", "trapping": "bad"}
 ROW_HEIGHT = 24
@@ -29,7 +29,7 @@ def grid(words: pd.DataFrame, styles: Mapping[str, str], hints: Sequence[str]) -
         "text": words.to_numpy().tolist(),
         "customdata": [[theme.label(hint)] * len(columns) for hint in hints],
         "texttemplate": "%{text}",
-        "textfont": {"size": 12},
+        "textfont": {"size": 12, "color": "#222"},
         "hovertemplate": "%{customdata}<extra>%{text}</extra>",
         "colorscale": [[level / 2, fill] for level, fill in enumerate(FILLS.values())],
         "zmin": 0,

@@ -11,23 +11,21 @@ from tests.benchmarks.timing import command_seconds, seconds
 
 
 def copies(count, folder):
-    """The invoice layout with each key `count` times over, and an upgrade that changes them all.
-
-    With no model, it runs on the assumed workload, which writes every key.
-    """
+    """The invoice layout with each key `count` times over, and an upgrade that changes them all."""
     base = read_toml(shipped_tomls("layouts")["invoice"])
+    originals = sl.keys("invoice")[["key", "type"]].to_numpy().tolist() * count
     keys = {
-        f"{name}{copy}": key | {"key": f"({copy}u32, {key['key']})", "tier": "persistent"}
-        for copy in range(count)
-        for name, key in sl.simulate("invoice", invoices=1).layout.keys.items()
-        for key in [{"key": key.shape.text, "type": base["keys"][name]["type"]}]
+        f"Key{n}": {"key": f"({n}u32, {shape})", "type": type_, "tier": "persistent"}
+        for n, (shape, type_) in enumerate(originals)
     }
     changed = {name: key | {"type": f"({key['type']}, u32)"} for name, key in keys.items()}
+    calls = {name.lower(): {"each": "users", "by": "users", "writes": [name]} for name in keys}
+    shared = {"format": 1, "name": "wide", "types": base["types"]}
+    shared["workload"] = {"counts": {"users": 10}, "calls": calls}
     paths = folder / f"old{count}.toml", folder / f"new{count}.toml"
     for path, own in zip(paths, (keys, changed), strict=True):
-        path.write_text(
-            tomli_w.dumps({"format": 1, "name": "wide", "types": base["types"], "keys": own})
-        )
+        path.write_text(tomli_w.dumps(shared | {"keys": own}))
+    assert not sl.simulate(paths[0]).summary.failed_calls
     return len(keys), *paths
 
 

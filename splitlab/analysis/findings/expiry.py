@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from splitlab.analysis.advice.safety import FASTEST_CLOSE
 from splitlab.analysis.findings.evidence import Evidence
 from splitlab.analysis.findings.rules import Finding
 from splitlab.ledger.records import CREATE, FOREVER, REMOVE, Family
 from splitlab.ledger.trace import Ints
 from splitlab.units import xlm
 
-FASTER_CLOSE = 0.8  # of the close time: 4 s where it is 5 s
 PILE = 10  # entries
 
 
@@ -43,14 +43,14 @@ def _thin_margin(run: Evidence, family: Family, own: Ints) -> Iterator[Finding]:
     ending = own[spans.expires[own] | spans.remains[own]]
     written = run.trace.ledger[spans.last_write[ending]]
     lives = spans.live_until[ending] - written
-    if len(ending) and run.network.seconds(shortest := int(lives.min())) * FASTER_CLOSE < seconds:
+    if len(ending) and run.network.seconds(shortest := int(lives.min())) * FASTEST_CLOSE < seconds:
         span, close = ending[lives.argmin()], run.network.ledger_target_close_time_milliseconds
         yield Finding(
             "thin-margin",
             family.name,
             f"{run.entry_of(span)} is needed for {family.needed.text} and lives {shortest:,}"
-            f" ledgers. If they close every {close * FASTER_CLOSE / 1000:g} s, it is lost after"
-            f" {run.network.days(shortest) * FASTER_CLOSE:,.1f} days.",
+            f" ledgers. If they close every {close * FASTEST_CLOSE / 1000:g} s, it is lost after"
+            f" {run.network.days(shortest) * FASTEST_CLOSE:,.1f} days.",
             run.call_of(span).index,
         )
 
@@ -95,7 +95,7 @@ def archival(run: Evidence) -> Iterator[Finding]:
                     f" restore it{' and the code' * is_instance}.",
                     run.call_of(first).index,
                     archived,
-                    severity=None if is_instance else "info",
+                    severity="info",
                 )
 
 

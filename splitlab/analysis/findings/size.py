@@ -8,8 +8,8 @@ import numpy as np
 from splitlab.analysis.findings.evidence import Evidence
 from splitlab.analysis.findings.rules import Finding
 from splitlab.layout import types
+from splitlab.layout.extent import is_choice, is_open_ended, parts
 from splitlab.layout.layout import Key
-from splitlab.layout.values import Tag
 from splitlab.ledger.records import WRITE, Call, Family
 from splitlab.ledger.trace import Ints
 from splitlab.protocol import sizes
@@ -59,10 +59,10 @@ def unbounded_growth(run: Evidence) -> Iterator[Finding]:
 def _growth(run: Evidence, family: Family, key: Key, own: Ints) -> Growth | None:
     """How the family's largest entry, or its share of the instance, keeps setting records."""
     spans = run.spans
-    parts = list(_parts(key.type))
-    piles_up = key.tier == "instance" and not all(_is_choice(a.type) for a in key.shape.arguments)
+    inner = list(parts(key.type))
+    piles_up = key.tier == "instance" and not all(is_choice(a.type) for a in key.shape.arguments)
     if not piles_up:
-        if not any(map(_is_open_ended, parts)):
+        if not any(map(is_open_ended, inner)):
             return None
         own = own[spans.entry[own] == spans.entry[own[spans.size[own].argmax()]]]
     own = own[np.argsort(spans.row[own])]
@@ -74,7 +74,7 @@ def _growth(run: Evidence, family: Family, key: Key, own: Ints) -> Growth | None
         return None
     # A list that the same call rewrites without growing it has met its cap. A map may not have.
     name, later = run.call_of(own[rises[-1]]).name, own[rises[-1] + 1 :]
-    may_cap = not piles_up and not any(isinstance(part, types.MapOf) for part in parts)
+    may_cap = not piles_up and not any(isinstance(part, types.MapOf) for part in inner)
     if may_cap and any(run.call_of(s).name == name for s in later[run.ops[later] & WRITE > 0]):
         return None
     step = float(size[records[-1]] - size[records[0]]) / (len(records) - 1)
@@ -86,35 +86,6 @@ def _growth(run: Evidence, family: Family, key: Key, own: Ints) -> Growth | None
 def _empty_size(run: Evidence, key: Key, span: int) -> int:
     overhead = 0 if key.tier == "instance" else sizes.DATA_ENTRY
     return overhead + run.entry_of(span).key_size + key.type.size(key.type.default)
-
-
-def _parts(type_: types.Type) -> Iterator[types.Type]:
-    """A type and those inside it."""
-    yield type_
-    inner: list[types.Type] = []
-    match type_:
-        case types.Option():
-            inner = [type_.some]
-        case types.Tuple():
-            inner = list(type_.items)
-        case types.Struct():
-            inner = list(type_.fields.values())
-        case types.Enum():
-            inner = [item for payload in type_.variants.values() for item in payload]
-    for part in inner:
-        yield from _parts(part)
-
-
-def _is_open_ended(type_: types.Type) -> bool:
-    if isinstance(type_, types.Scalar):
-        return type_.tag in (Tag.BYTES, Tag.STRING) and not type_.fixed_size
-    return isinstance(type_, types.VecOf | types.MapOf | types.AnyVal)
-
-
-def _is_choice(type_: types.Type) -> bool:
-    """Whether it has only a few values."""
-    few = types.Enum | types.IntEnum | types.Option
-    return all(isinstance(part, few) or part.name == "bool" for part in _parts(type_))
 
 
 def limits(run: Evidence) -> Iterator[Finding]:
@@ -165,4 +136,4 @@ def _subject(run: Evidence, call: Call, setting: str) -> str:
 
 def _key_can_grow(run: Evidence, name: str) -> bool:
     arguments = run.layout.keys[name].shape.arguments if name in run.layout.keys else ()
-    return any(_is_open_ended(part) for each in arguments for part in _parts(each.type))
+    return any(is_open_ended(part) for each in arguments for part in parts(each.type))

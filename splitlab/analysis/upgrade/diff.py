@@ -16,6 +16,7 @@ from splitlab.units import counted, xlm
 
 OLDEST_SDK = 20
 ENTRIES = 1_000  # of each family, unless told
+MOST_NAMED = 8
 MOST_ENTRIES = 10**9
 
 
@@ -49,7 +50,15 @@ class Diff:
 
     @property
     def assumptions(self) -> list[str]:
-        return [f"Network: {self.network}.", f"Assumed: {ASSUMED}"] if self.breaking else []
+        keys = (*self.old.keys.values(), *self.new.keys.values())
+        unsure = list(dict.fromkeys(key.name for key in keys if key.assumed))
+        named = ", ".join(unsure[:MOST_NAMED]) + ", ..." * (len(unsure) > MOST_NAMED)
+        blind = [
+            f"Assumed: part of {counted(len(unsure), 'key')}, where a real change may not show:"
+            f" {named}. `splitlab keys` says which part."
+        ]
+        priced = [f"Network: {self.network}.", f"Assumed: {ASSUMED}"]
+        return priced * self.breaking + blind * bool(unsure)
 
     @cached_property
     def changes(self) -> pd.DataFrame:
