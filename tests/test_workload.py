@@ -182,6 +182,7 @@ def test_votes_extended_beyond_their_need_only_lapse():
     assert days_of(run, "tally") == [30, 50]
     assert not errors(run)
     assert run.expiries["outcome"].tolist() == ["lapsed"] * 8
+    assert run.findings.query("key == 'Vote'").empty
 
 
 @pytest.mark.parametrize(

@@ -84,8 +84,6 @@ def _parse(text: str, path: Path, name: str) -> State:
 def _cause(text: str, error: json.JSONDecodeError) -> str:
     if not text.strip():
         return "the file is empty"
-    if text.startswith("<<<<<<<", error.pos):
-        return f"line {error.lineno}: an unresolved merge conflict"
     if text.count("{") > text.count("}"):
         return f"line {error.lineno}: the JSON ends too soon; the file may be truncated"
     return f"not a JSON snapshot: {error}"

@@ -87,7 +87,7 @@ def parameters_for(workload: Workload) -> type[WorkloadParameters]:
         fields.append(("days", _amount(days, "Days", "How long the workload lasts", MAX_DAYS)))
     rates = [rate for use in workload.uses.values() for rate in _rates(use).items()]
     for _, (_, field) in rates[MOST_RATE_SLIDERS:]:
-        field.json_schema_extra = None
+        del field.json_schema_extra["slider"]
     fields += rates
     for setting, (default, title, unit) in UNSTATED.items():
         if setting in workload.unstated.values():

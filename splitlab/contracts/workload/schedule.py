@@ -44,7 +44,7 @@ def workload(model: WorkloadModel, parameters: WorkloadParameters) -> Story:
         with model.env.simulating() if use.table.view else nullcontext():
             model.make_call(use.name, caller.address, **numbers)
     if (rest := round(parameters.value("days") * DAY) - now) > 0:
-        yield Wait(rest)
+        yield Wait(rest, ANY_TIME)
 
 
 def _wait(use: Use, network: Network) -> Wait:
