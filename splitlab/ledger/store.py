@@ -6,6 +6,7 @@ from splitlab.errors import InputError, Trap
 from splitlab.layout.schema import Needed, Role
 from splitlab.layout.types import VAL
 from splitlab.layout.values import Address, Tag, Val, contract
+from splitlab.ledger.log import PACK_FROM, AccessLog
 from splitlab.ledger.prices import Bill, Prices
 from splitlab.ledger.records import (
     CREATE,
@@ -16,20 +17,19 @@ from splitlab.ledger.records import (
     REMOVE,
     RESTORE,
     WRITE,
-    Access,
     Call,
     Entry,
     Extension,
     Family,
     Kind,
     LimitedExtension,
+    Request,
     Stored,
 )
 from splitlab.protocol import limits, sizes, ttl
 from splitlab.protocol.network import Network
 from splitlab.protocol.ttl import Tier
 
-ACCESS_WIDTH = len(Access._fields)
 OPAQUE = Stored(VAL, VAL.default)  # for entries whose content is not one value
 INSTANCE_KEY: Val = (Tag.INSTANCE_KEY, None)
 
@@ -43,7 +43,7 @@ class Store:
         self.families: list[Family] = []
         self.entries: list[Entry] = []
         self.calls: list[Call] = []
-        self.log: list[Any] = []  # every `Access`, flattened: a tuple each would double the memory
+        self.log = AccessLog()
         self.call: Call | None = None
         self.event_bytes = 0
         self.moment = 0
@@ -52,6 +52,7 @@ class Store:
         self._families: dict[tuple[str, Kind, Tier], Family] = {}
         self._entries: dict[tuple[Address, Tier, Val], Entry] = {}
         self._touched: list[Entry] = []
+        self._alone: dict[Request, tuple[Request]] = {}  # shared by every row that asks for it
         self.address = contract("contract")
         self.instance = self.entry(
             self.family("Instance", "instance", "instance"), self.address, INSTANCE_KEY
@@ -132,7 +133,7 @@ class Store:
             self.touch(entry)
         elif request in entry.requests:  # asking twice changes nothing
             return
-        entry.requests += (request,)
+        entry.requests += self._alone.get(request) or self._alone.setdefault(request, (request,))
         threshold, extend_to = request
         network, ledger = self.network, self.ledger
         if not entry.size and threshold <= extend_to:  # the host checks the arguments first
@@ -193,7 +194,7 @@ class Store:
             arguments,
             self.simulating,
             self.moment,
-            len(self.log) // ACCESS_WIDTH,
+            len(self.log),
         )
         self._touched, self.event_bytes = [], 0
         return self.call
@@ -263,7 +264,7 @@ class Store:
         return bill, largest
 
     def _record(self, call: Call, applied: bool) -> None:
-        log, extended = self.log, 0
+        numbers, objects, extended = self.log.numbers, self.log.objects, 0
         for entry in self._touched:
             old_stored, old_size, old_until = entry.before
             size, ops, rent = entry.size, entry.ops, 0
@@ -278,8 +279,10 @@ class Store:
                 call.rent += rent
                 if entry is self.code:
                     call.code_rent = rent
-            stored, asked = entry.stored, entry.requests
-            log += entry.id, ops, old_size, size, old_until, until, rent, old_stored, stored, asked
+            numbers += entry.id, ops, old_size, size, old_until, until, rent
+            objects += old_stored, entry.stored, entry.requests
+        if len(numbers) > PACK_FROM:
+            self.log.pack()
 
     def _rent(self, entry: Entry) -> int:
         _, old_size, old_until = (None, 0, 0) if entry.ops & RESTORE else entry.before

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from splitlab.layout.layout import Layout
 from splitlab.ledger.records import Access, Call, Request
-from splitlab.ledger.store import ACCESS_WIDTH, Store
+from splitlab.ledger.store import Store
 
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -23,17 +23,16 @@ class Trace:
         self.calls, self.entries = list(store.calls), list(store.entries)
         self.families = list(store.families)
         self.instance, self.code = store.instance, store.code
-        self._log, self._length = store.log, len(store.log)  # it only grows, so needs no copy
-        self.entry, self.ops = self._column("entry"), self._column("ops")
-        self.old_size, self.size = self._column("old_size"), self._column("size")
-        self.old_live_until = self._column("old_live_until")
-        self.live_until, self.rent = self._column("live_until"), self._column("rent")
+        self._log = store.log
+        columns = self._log.columns()
+        self.entry, self.ops, self.old_size, self.size = columns[:4]
+        self.old_live_until, self.live_until, self.rent = columns[4:]
 
     def __len__(self) -> int:
-        return self._length // ACCESS_WIDTH
+        return len(self.entry)
 
     def access(self, row: int) -> Access:
-        return Access(*self._log[row * ACCESS_WIDTH : (row + 1) * ACCESS_WIDTH])
+        return self._log[row]
 
     def rows(self, call: Call) -> range:
         following = self.calls[call.index + 1 : call.index + 2]
@@ -45,7 +44,7 @@ class Trace:
 
     @cached_property
     def requests(self) -> list[tuple[Request, ...]]:
-        return self._log[Access._fields.index("requests") : self._length : ACCESS_WIDTH]
+        return self._log.requests(len(self))
 
     @cached_property
     def call(self) -> Ints:
@@ -76,7 +75,3 @@ class Trace:
 
     def of_tier(self, tier: str) -> Mask:
         return np.array([family.tier == tier for family in self.families])[self.family]
-
-    def _column(self, name: str) -> Ints:
-        values = self._log[Access._fields.index(name) : self._length : ACCESS_WIDTH]
-        return np.fromiter(values, np.int64, len(values))

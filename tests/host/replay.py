@@ -9,8 +9,7 @@ from splitlab.errors import Trap
 from splitlab.layout.scvals import address, from_scval, strkey, to_scval
 from splitlab.layout.values import val_size
 from splitlab.ledger.env import Env
-from splitlab.ledger.records import RESTORE, Access
-from splitlab.ledger.store import ACCESS_WIDTH
+from splitlab.ledger.records import RESTORE
 from splitlab.protocol import fees, sizes
 from splitlab.protocol.network import RentCurve
 
@@ -70,9 +69,8 @@ def everything(env):
 
 def accesses(env, call):
     log, following = env.store.log, env.store.calls[call.index + 1 : call.index + 2]
-    end = following[0].first_access * ACCESS_WIDTH if following else len(log)
-    starts = range(call.first_access * ACCESS_WIDTH, end, ACCESS_WIDTH)
-    return [Access(*log[start : start + ACCESS_WIDTH]) for start in starts]
+    end = following[0].first_access if following else len(log)
+    return [log[row] for row in range(call.first_access, end)]
 
 
 def costs(call, restored=0):
