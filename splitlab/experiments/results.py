@@ -38,7 +38,7 @@ class Claims:
     @property
     def tally(self) -> str:
         counts = Counter(self.frame["verdict"])
-        listed = f"{counts['holds']} hold, {counts['partly']} in part, {counts['fails']} fail"
+        listed = ", ".join(f"{verdict} {counts[verdict]}" for verdict in STYLES)
         return f"On {self.network}: {listed}."
 
     def __repr__(self) -> str:

@@ -7,11 +7,13 @@ from splitlab.views.live import tag
 
 Columns: TypeAlias = Mapping[str, str | Mapping[str, str]]
 
+# JupyterLab would otherwise give the columns equal widths, and align them right.
 CSS = """<style>
-.splitlab-table { border-collapse: collapse; margin: 6px 0; width: 100%; }
-.splitlab-table :is(th, td) { text-align: left; vertical-align: top; padding: 5px 10px;
-  border-bottom: 1px solid rgba(138, 144, 153, 0.35); overflow-wrap: break-word; }
-.splitlab-table .number { text-align: right; font-variant-numeric: tabular-nums; }
+.splitlab-table { border-collapse: collapse; margin: 6px 0; width: 100%;
+  table-layout: auto !important; }
+.splitlab-table :is(th, td) { text-align: left !important; vertical-align: top;
+  padding: 5px 10px; border-bottom: 1px solid rgba(138, 144, 153, 0.35); }
+.splitlab-table :is(th, td).number { text-align: right !important; }
 .splitlab-table :is(.bad, .mixed, .good) { font-weight: 600; white-space: nowrap; }
 .splitlab-table .bad { background: rgba(213, 94, 0, 0.18); }
 .splitlab-table .mixed { background: rgba(230, 159, 0, 0.18); }
