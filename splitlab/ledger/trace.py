@@ -68,7 +68,7 @@ class Trace:
 
     @cached_property
     def family(self) -> Ints:
-        return np.asarray(np.array([entry.family.id for entry in self.entries], np.int64)[self.entry])
+        return np.array([entry.family.id for entry in self.entries], np.int64).take(self.entry)
 
     def of_kind(self, *kinds: str) -> Mask:
         return np.array([family.kind in kinds for family in self.families])[self.family]
