@@ -100,6 +100,15 @@ def test_an_unbounded_family_leaves_the_instance(key):
     assert (row["tier"], "could fill the instance" in row["reason"]) == ("persistent", True)
 
 
+def test_the_instance_keeps_its_policy_when_another_would_save_nothing():
+    plan = toy(
+        {"Item": ITEM | {"tier": "instance"}},
+        [[("write", "Item", 1, 0)]],
+        {"instance": policy(7, 30, "call")},
+    )
+    assert not advised(plan, "Instance")["changed"]
+
+
 def test_keys_that_would_not_fit_stay_out_of_the_instance():
     writes = [("write", name, 40_000) for name in "AB"]
     plan = toy({"A": {}, "B": {}}, [writes, *[days(100), []] * 3, [("read", "A"), ("read", "B")]])
@@ -167,6 +176,12 @@ def test_the_saving_is_that_of_full_runs_on_unseen_timings():
     costs = advice.frontier.query("unmet == 0").eval("data_fee + code_fee")
     assert (costs.diff().dropna() <= costs.iloc[0] * search.TIE).all()
     assert advice.figure
+
+
+def test_advice_that_cannot_stop_a_failure_is_not_confirmed():
+    advice = sl.advise(toy({"Item": ITEM}, [[("write", "Item", 1, 70_000)]]), samples=SAMPLES)
+    assert "Not confirmed by a full run. On day 0 act number 1 fails: entry size" in repr(advice)
+    assert not advice.keys["confirmed"].any()
 
 
 def test_a_bound_that_no_policy_meets_is_explained():

@@ -89,6 +89,17 @@ def test_impossible_requests_say_why(ask, message):
         ask()
 
 
+def test_a_page_holds_the_picture_and_shows_names_as_text(tmp_path):
+    run = sl.simulate(toy({"A": {}}, [[("write", "A", 0)]]))
+    sl.compare(run, run, labels=["<img src=x>", "b"]).to_html(tmp_path / "a b.html")
+    page = (tmp_path / "a b.html").read_text("utf-8")
+    assert ("data-figure" in page, "&lt;img src=x&gt;" in page, "<img src=x>" in page) == (
+        True,
+        True,
+        False,
+    )
+
+
 def test_the_commands(cli):
     small = ("group", "--set", "cycles=2")
     swept = json.loads(cli("sweep", *small, "--vary", "members=2..6..2", "--json").stdout)

@@ -32,6 +32,12 @@ def test_the_closed_form_for_exponential_gaps_is_inside_the_interval(tier, outco
     assert (curve["probability"][curve["day"] <= 150] == 0).all()
 
 
+def test_the_interval_covers_the_closed_form_for_about_95_seeds_in_100():
+    plan, exact = one_key("persistent"), 1 - (1 - exp(-150 / 60)) ** 5
+    rows = (family(sl.risk(plan, samples=500, seed=seed, **CALM), "A") for seed in range(200))
+    assert 180 <= sum(row["restored_low"] < exact < row["restored_high"] for row in rows) <= 198
+
+
 def test_dormancy_has_its_closed_form_too():
     plan = toy({"A": {}}, [[("write", "A", 8)], days(0, slack=10**10), [("read", "A")]])
     row = family(sl.risk(plan, late_days=0, dormancy=0.3, dormant_days=100), "A")

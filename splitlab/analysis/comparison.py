@@ -16,6 +16,7 @@ from splitlab.protocol.network import Network
 from splitlab.units import counted, xlm
 
 MAX_SIDES = 8
+MOST_NAMED = 3  # settings in a label
 SDK_TEST = "sdk-test"
 
 
@@ -43,8 +44,13 @@ def check_sides(count: int) -> None:
 class Comparison:
     """The first side is the baseline. `runs` has each side's run, by its label."""
 
-    def __init__(self, runs: Sequence[Run]) -> None:
-        self.runs = dict(zip(_labels(runs), runs, strict=True))
+    def __init__(self, runs: Sequence[Run], labels: Sequence[str] | None = None) -> None:
+        names = list(labels or _labels(runs))
+        if len(names) != len(runs):
+            raise InputError(f"labels: give one for each of the {len(runs)} sides")
+        if len(set(names)) < len(names):
+            names = [f"{number}. {name}".strip(". ") for number, name in enumerate(names, 1)]
+        self.runs = dict(zip(names, runs, strict=True))
 
     def __repr__(self) -> str:
         lines = []
@@ -148,12 +154,13 @@ def _labels(runs: Sequence[Run]) -> list[str]:
     differing = [name for name in names if len({str(each.get(name)) for each in described}) > 1]
     if "contract" in differing:
         differing = ["contract", *(name for name in differing if name == "network")]
-    labels = [
-        ", ".join(_setting(name, each.get(name)) for name in differing[:3]) for each in described
-    ]
-    if len(set(labels)) < len(labels):
-        return [f"{number}. {label}".strip(". ") for number, label in enumerate(labels, 1)]
-    return labels
+    if len(differing) > MOST_NAMED:
+        changes = (
+            sum(each.get(name) != described[0].get(name) for name in differing)
+            for each in described
+        )
+        return ["baseline", *(counted(count, "change") for count in list(changes)[1:])]
+    return [", ".join(_setting(name, each.get(name)) for name in differing) for each in described]
 
 
 def _setting(name: str, value: object) -> str:

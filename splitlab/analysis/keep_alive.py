@@ -205,6 +205,6 @@ def _use(network: Network, entries: pd.DataFrame, uses: range, policy: Extension
                 fee += fees.ttl_write_fee(network, 1) * (after > until)
             restorations += restored
             until = after
-        each = {"fee": fee, "restorations": restorations, "lost": (until < stop) & temporary}
+        each = {"fee": fee, "restorations": restorations, "lost": (until < stop) & bool(temporary)}
         frames.append(pd.DataFrame(each, index=own["name"]).mul(own["count"].to_numpy(), axis=0))
     return pd.concat(frames).groupby("name").sum().astype(np.int64)

@@ -27,6 +27,7 @@ OUTCOMES: tuple[Event, ...] = ("restored", "lost")
 COSTS = ("fee", "data_rent", "code_rent", "storage_fee", "median_caller", "unluckiest_caller")
 QUANTILES = {"least": 0, "p5": 0.05, "median": 0.5, "p95": 0.95, "p99": 0.99, "most": 1}
 DEPLOYER = "deployer"
+NAMED_FAMILIES = 4
 TIME_POINTS = 121
 GLANCE_SAMPLES = 1_000
 GRID_SAMPLES = 1_000
@@ -75,6 +76,11 @@ class Risk:
 
     def __repr__(self) -> str:
         lines = [f"{self.title} on {self.plan.network}", self.headline]
+        own = self.families[self.families["kind"] != "instance key"]
+        for outcome in reversed(OUTCOMES):
+            if len(top := own[own[outcome] > 0].nlargest(NAMED_FAMILIES, outcome)):
+                chances = ", ".join(top["name"] + " " + top[outcome].map(percent))
+                lines.append(f"Most often {outcome}: {chances}.")
         if "fee" in self.samples and self.samples["fee"].notna().any():
             cost = self.costs.set_index("cost")
             lines += [

@@ -1,6 +1,6 @@
 """What to choose: risk, advice, keeping alive, capacity, comparison and sweeps."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from difflib import get_close_matches
 from itertools import islice
@@ -93,7 +93,7 @@ def capacity(contract: Subject, /, **settings: Any) -> Capacity:
     return Capacity(_plan(contract, settings, Growth), growth.grow, growth.users, growth.most_calls)
 
 
-def compare(*subjects: Subject, **settings: Any) -> Comparison:
+def compare(*subjects: Subject, labels: Sequence[str] | None = None, **settings: Any) -> Comparison:
     """Runs or contracts side by side. A setting given a list makes one side for each value."""
     varied = _varied(settings)
     points = sweeps.points(varied) if varied else [{}]
@@ -105,7 +105,7 @@ def compare(*subjects: Subject, **settings: Any) -> Comparison:
         for subject in subjects
         for point in points
     ]
-    return Comparison([side if isinstance(side, Run) else Run.of(side) for side in sides])
+    return Comparison([side if isinstance(side, Run) else Run.of(side) for side in sides], labels)
 
 
 def sweep(

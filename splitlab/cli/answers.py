@@ -11,7 +11,8 @@ from splitlab.analysis.replay.chance import percent
 from splitlab.api.answers import Pictured
 from splitlab.cli.options import json_option, settings
 from splitlab.cli.output import print_json, print_lines, print_table
-from splitlab.errors import InputError
+from splitlab.errors import InputError, unknown
+from splitlab.simulation.plan import Plan
 from splitlab.units import XLM
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -49,8 +50,12 @@ vary_option = click.option(
 )
 
 
-def varied(assignments: Iterable[str]) -> dict[str, Any]:
-    return {name: _values(name, text) for name, text in settings(assignments).items()}
+def varied(plan: Plan, assignments: Iterable[str]) -> dict[str, Any]:
+    given = settings(assignments)
+    for name in given.keys() - set(plan.setting_names()):
+        if "." not in name:  # a dotted name may belong to another variant
+            raise unknown("setting", name, plan.setting_names())
+    return {name: _values(name, text) for name, text in given.items()}
 
 
 def print_answer(

@@ -22,7 +22,9 @@ def command(
 
     For example: splitlab compare invoice --vary network=sdk-test,mainnet
     """
-    answer = compare(plan, *(plan_for(other, **plan.settings) for other in others), **varied(vary))
+    answer = compare(
+        plan, *(plan_for(other, **plan.settings) for other in others), **varied(plan, vary)
+    )
     fields = {name: getattr(answer, name) for name in ("verdicts", "totals", "families", "calls")}
     families = answer.families
     differing = families["name"][(families["rent_change"] != 0) | (families["bytes_change"] != 0)]

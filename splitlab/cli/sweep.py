@@ -34,7 +34,7 @@ def command(plan: Plan, vary: list[str], jobs: int, as_json: bool, page: Path | 
     For example: splitlab sweep group --vary members=5..20..5 --vary variant=full,minimal
     """
     with ProcessPoolExecutor(jobs) if jobs > 1 else nullcontext() as executor:
-        frame = sweep(plan, executor=executor, **varied(vary))
+        frame = sweep(plan, executor=executor, **varied(plan, vary))
     answer = Sweep(frame)
     assumptions = answer.assumptions
     if page:

@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from splitlab.analysis.advice import rust, safety
+from splitlab.analysis.advice import families, rust, safety
 from splitlab.analysis.advice.reasons import listed, reason
 from splitlab.analysis.advice.search import Search
 from splitlab.analysis.advice.trials import Sampling
 from splitlab.analysis.replay.chance import Z, interval, percent
 from splitlab.analysis.replay.timing import Timing
 from splitlab.analysis.risk import Risk
+from splitlab.analysis.run import Run
 from splitlab.errors import InputError
 from splitlab.layout.layout import Layout
 from splitlab.layout.schema import Policy
 from splitlab.ledger.records import Extension
-from splitlab.protocol import sizes
+from splitlab.ledger.trace import Trace
+from splitlab.protocol.network import SETTINGS
 from splitlab.simulation.plan import Plan
 from splitlab.units import counted, xlm
 
@@ -53,7 +55,7 @@ class Advice:
     def __repr__(self) -> str:
         keys = self.keys
         changed = keys[keys["changed"]]
-        moved = changed[changed["tier"] != changed["old_tier"]]
+        moved = changed[changed["tier"] != changed["old_tier"]].nlargest(len(keys), "old_fee")
         lines = [
             f"{self.before.title} on {self.plan.network}",
             f"For at most a {percent(self.bound)} chance of restoring any one family:"
@@ -89,7 +91,7 @@ class Advice:
         rows = [self._row(name) for name in (*SHARED, *self.original.layout.keys)]
         frame = pd.DataFrame(rows).astype({"threshold": "Int64", "extend_to": "Int64"})
         for column, risk in (("old_fee", self.before), ("fee", self.after)):
-            frame[column] = frame["name"].map(_fees(risk)).fillna(0.0)
+            frame[column] = frame["name"].map(families.fees(risk)).fillna(0.0)
         frame["saving"] = frame["old_fee"] - frame["fee"]
         old, found = (
             risk.families.set_index("name").select_dtypes("number").reindex(frame["name"]).fillna(0)
@@ -133,19 +135,14 @@ class Advice:
         for (recording, _), (old, _) in zip(after.parts, self.before.parts, strict=True):
             own = after.samples[after.samples["scenario"] == recording.plan.scenario.name]
             worst = own.sort_values(["lost", "restored", "fee"], ascending=False).index[0]
-            expected = sum(not call.ok for call in old.trace.calls)
             for sample in dict.fromkeys([worst, own.index[0]]):
-                summary = after.run(sample).summary
-                kinds = {trouble.kind: trouble.sentence for trouble in summary.troubles}
-                fails = summary.failed_calls != expected
-                trouble = kinds.get("lost") or (
-                    kinds.get("failed", "A refused call now succeeds.") if fails else ""
-                )
+                run = after.run(sample)
+                trouble = self._trouble(run, sample, _failures(old.trace))
                 rows.append(
                     {
                         "sample": sample,
                         "scenario": recording.plan.scenario.name,
-                        "fee": summary.fee,
+                        "fee": run.summary.fee,
                         "replayed_fee": own["fee"][sample],
                         "clean": not trouble,
                         "trouble": trouble,
@@ -177,26 +174,19 @@ class Advice:
     @cached_property
     def placement(self) -> pd.DataFrame:
         """Each stored key's largest size as an entry, and accesses to one entry in a lifecycle."""
-        frames = []
-        for recording, count in self.before.parts:
-            trace = recording.trace
-            extra = trace.of_kind("instance key") * sizes.DATA_ENTRY
-            rows = pd.DataFrame(
-                {"id": trace.family, "entry": trace.entry, "bytes": trace.size + extra}
-            )
-            grouped = rows[trace.applied & (trace.size > 0)].groupby("id")
-            own = grouped.agg(
-                bytes=("bytes", "max"), rows=("entry", "size"), entries=("entry", "nunique")
-            )
-            own[["rows", "entries"]] *= count
-            frames.append(own.assign(name=[trace.families[id].name for id in own.index]))
-        total = (
-            pd.concat(frames).groupby("name").agg({"bytes": "max", "rows": "sum", "entries": "sum"})
-        )
-        total["accesses"] = total.pop("rows") / total["entries"]
-        total["entries"] = total["entries"] / self.before.count
         keys = self.keys[~self.keys["name"].isin(SHARED)][["name", "old_tier", "tier"]]
-        return keys.merge(total.reset_index(), on="name")
+        return keys.merge(families.usage(self.before), on="name")
+
+    def _trouble(self, run: Run, sample: int, planned: list[tuple[int, str]]) -> str:
+        """A loss, a limit, or a failure that is neither planned nor there without the advice."""
+        sentences = {trouble.kind: trouble.sentence for trouble in run.summary.troubles}
+        failures = _failures(run.trace)
+        if "lost" in sentences or failures == planned:
+            return sentences.get("lost", "")
+        passes_a_limit = any(error in SETTINGS for _, error in failures)
+        if not passes_a_limit and failures == _failures(self.before.run(sample).trace):
+            return ""
+        return sentences.get("failed", "A call that should be refused now succeeds.")
 
     def _row(self, name: str) -> dict[str, Any]:
         old_tier, old = _storage(self.original.layout, name)
@@ -240,8 +230,13 @@ class Advice:
             yield f"Unsafe until the code changes: {listed(keys['name'][stuck])}."
         if len(unmet := keys[~keys["meets"] & ~stuck]):
             yield (
-                f"No policy meets the bound for {listed(unmet['name'])}: calls that could extend"
-                " them come too far apart, so only a keeper can."
+                f"No policy meets the bound for {listed(unmet['name'])}, which risk up to"
+                f" {percent(unmet['restored'].max())}. "
+                + (
+                    "More samples may show that one does."
+                    if unmet["restored"].max() <= self.bound
+                    else "The calls that could extend them come too far apart: only a keeper can."
+                )
             )
         if not runs["clean"].all():
             yield f"Not confirmed by a full run. {runs['trouble'][~runs['clean']].iloc[0]}"
@@ -269,6 +264,10 @@ def _check_bound(bound: float, samples: int) -> None:
         )
 
 
+def _failures(trace: Trace) -> list[tuple[int, str]]:
+    return [(call.index, call.error) for call in trace.calls if call.error]
+
+
 def _storage(layout: Layout, name: str) -> tuple[str, Policy | None]:
     """A key's tier and its own policy. A key in the instance goes by the instance's."""
     if name in SHARED:
@@ -281,18 +280,3 @@ def _storage(layout: Layout, name: str) -> tuple[str, Policy | None]:
         return "dropped", None
     key = layout.keys[name]
     return key.tier, layout.policy(key) if key.tier != "instance" or key.ttl else None
-
-
-def _fees(risk: Risk) -> dict[str, float]:
-    """Each family's mean fee, with the instance's shared among its keys by their sizes."""
-    held: dict[str, float] = {"Instance": sizes.EMPTY_INSTANCE}
-    for recording, count in risk.parts:
-        trace = recording.trace
-        rows = trace.applied & trace.of_kind("instance key")
-        peaks = np.zeros(len(trace.entries))
-        np.maximum.at(peaks, trace.entry[rows], trace.size[rows])
-        for entry in np.flatnonzero(peaks).tolist():
-            name = trace.entries[entry].family.name
-            held[name] = held.get(name, 0) + peaks[entry] * count / risk.count
-    per_byte = risk.fees["Instance"] / sum(held.values())
-    return {**risk.fees, **{name: size * per_byte for name, size in held.items()}}

@@ -52,6 +52,11 @@ def _why_policy(search: Search, name: str, option: Option, bound: float) -> str:
     samples = search.sampling.samples
     if not search.meets(option, bound):
         least = option.hits if option.tier == "instance" else search.least_hits(name)
+        if least <= bound * samples:
+            return (
+                f"At best it risks {with_interval(least, samples)}, which takes more samples to"
+                " show as within the bound."
+            )
         return (
             f"No policy meets the bound: about {percent(least / samples)} of lifecycles restore it"
             " at best, as the calls that could extend it come too far apart. Use a keeper, or let"
@@ -60,7 +65,10 @@ def _why_policy(search: Search, name: str, option: Option, bound: float) -> str:
     if option.tier == "temporary":
         is_changed = option.extend_on not in (KEEP, "never")
         return "This is the cheapest policy that keeps it while needed." if is_changed else ""
-    choice = {KEEP: "The layout's policy", "never": "Never extending"}.get(option.extend_on, "This")
+    layout, extend_on = search.plan.layout, option.extend_on
+    if extend_on == KEEP and name in layout.keys and not layout.policy(layout.keys[name]):
+        extend_on = "never"
+    choice = {KEEP: "The layout's policy", "never": "Never extending"}.get(extend_on, "This")
     chance, kept = percent(option.hits / samples), search.kept(name)
     chosen = f"{choice} is the cheapest within the bound, at a risk of {chance}."
     if kept and not search.meets(kept, bound):

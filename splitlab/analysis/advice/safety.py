@@ -3,9 +3,11 @@
 from math import ceil
 from typing import Any
 
+from splitlab.layout.compare import overlapping
+from splitlab.layout.extent import is_choice, parts
 from splitlab.layout.layout import Key, Layout
 from splitlab.layout.schema import Policy
-from splitlab.layout.types import Enum, IntEnum, MapOf, Option, Struct, Tuple, Type, VecOf
+from splitlab.layout.types import MapOf, VecOf
 from splitlab.protocol import ttl
 from splitlab.protocol.network import Network
 
@@ -16,9 +18,10 @@ FASTEST_CLOSE = 0.8
 
 def unbounded(key: Key) -> str:
     """Why the family has no largest size, or nothing if it has one."""
-    if not all(_is_choice(argument.type) for argument in key.shape.arguments):
+    if not all(is_choice(argument.type) for argument in key.shape.arguments):
         return "it has a key for each item"
-    return "its value holds a collection" if _holds_collection(key.type) else ""
+    has_collection = any(isinstance(part, VecOf | MapOf) for part in parts(key.type))
+    return "its value holds a collection" if has_collection else ""
 
 
 def cover(key: Key, network: Network) -> int | None:
@@ -47,12 +50,10 @@ def assured_ttl(network: Network, policy: Policy | None, *, written_once: bool =
 
 def twins(layout: Layout) -> dict[str, list[Key]]:
     """The other families that would be the same entry in the same tier."""
-    keys, found = list(layout.keys.values()), dict[str, list[Key]]()
-    for index, key in enumerate(keys):
-        for other in keys[:index]:
-            if key.shape.overlaps(other.shape):
-                found.setdefault(key.name, []).append(other)
-                found.setdefault(other.name, []).append(key)
+    found: dict[str, list[Key]] = {}
+    for key, other in overlapping(layout.keys.values(), layout.keys.values()):
+        if key is not other:
+            found.setdefault(key.name, []).append(other)
     return found
 
 
@@ -108,23 +109,3 @@ def _danger(layout: Layout, key: Key, network: Network, written_once: bool) -> s
 def for_how_long(key: Key) -> str:
     needed = key.needed
     return needed.text if needed.seconds is needed.ledgers is None else f"for {needed.text}"
-
-
-def _is_choice(type_: Type) -> bool:
-    is_plain_enum = isinstance(type_, Enum) and not any(type_.variants.values())
-    return is_plain_enum or isinstance(type_, IntEnum) or type_.name == "bool"
-
-
-def _holds_collection(type_: Type) -> bool:
-    match type_:
-        case VecOf() | MapOf():
-            return True
-        case Option():
-            return _holds_collection(type_.some)
-        case Tuple():
-            return any(map(_holds_collection, type_.items))
-        case Struct():
-            return any(map(_holds_collection, type_.fields.values()))
-        case Enum():
-            return any(_holds_collection(Tuple(payload)) for payload in type_.variants.values())
-    return False

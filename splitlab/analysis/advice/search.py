@@ -21,6 +21,7 @@ from splitlab.units import DAY
 
 TRIGGERS = ("create", "write", "access")
 TIE = 1e-4  # costs this close differ only by rounding, which is no reason to change a contract
+NEARLY = 1.1
 EXHAUSTIVE_UP_TO = 10  # keys that might share the instance; beyond that the search is local
 
 
@@ -132,11 +133,10 @@ class Search:
         return {name: value for name, value in settings.items() if (name, value) not in unmoved}
 
     def _allowed(self, options: Sequence[Option], bound: float) -> list[Option]:
-        """Those within the bound; if none is, those that add no more than it to the least risk."""
-        least = min(option.hits for option in options)
-        return [option for option in options if self.meets(option, bound)] or [
-            option for option in options if option.hits - least <= bound * self.sampling.samples
-        ]
+        """Those within the bound; if none is, those that come about as close as any."""
+        nearly_least = min(option.hits for option in options) * NEARLY
+        within = [option for option in options if self.meets(option, bound)]
+        return within or [option for option in options if option.hits <= nearly_least]
 
     def _best(self, options: Sequence[Option], bound: float) -> Option:
         # A cache that is missed has to be rebuilt, at a cost that no recording shows.
@@ -232,7 +232,12 @@ class Search:
         blank = Option("instance", "access", Extension(BLANK, BLANK), 0, 0).settings("instance")
         emptied = self._blank("persistent", self.movable, "create")
         plan = self.plan.but(self._without_own_policies(()) | blank | emptied)
-        cost, hits = trials(plan, {"Instance", "Code"}, self._policies, self.sampling)
+        # The layout's own figures come first, and so win a tie.
+        own = self.plan.layout.policies.get("instance")
+        is_usable = own and own.extends and own.threshold <= own.extend_to
+        policies = [Extension(own.threshold, own.extend_to)] if own and is_usable else []
+        policies += self._policies
+        cost, hits = trials(plan, {"Instance", "Code"}, policies, self.sampling)
         self._instance_options = [
             Option(
                 "instance",
@@ -242,9 +247,9 @@ class Search:
                 int(max(hits["Instance"][column], hits["Code"][column])),
                 cost["Code"][column],
             )
-            for column, policy in enumerate(self._policies)
+            for column, policy in enumerate(policies)
         ]
-        self._shared = SharedEntry(plan, self.movable, self._policies, self.sampling)
+        self._shared = SharedEntry(plan, self.movable, policies, self.sampling)
 
     def _blank(self, tier: str, names: Iterable[str], trigger: str) -> dict[str, Any]:
         blank = Option(tier, trigger, Extension(BLANK, BLANK), 0, 0)

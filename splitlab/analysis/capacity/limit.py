@@ -68,7 +68,10 @@ class LimitSearch:
         while value is not None:
             probe = Probe.of(value, scale.trace(value))
             self.probes.append(probe)
-            self.fits, self.fails = (self.fits, probe) if probe.failure else (probe, self.fails)
+            if probe.failure:
+                self.fails = probe
+            elif not self.fits or value > self.fits.value:
+                self.fits = probe
             value = self._narrow() if self.fails else self._explore()
 
     def crossings(self) -> Ints:
@@ -99,7 +102,12 @@ class LimitSearch:
             is_slow = len(self.probes) > 4 * GUESSES
             hurried = min(2 * value, scale.largest(self._most_calls)) if is_slow else 0
             return max(forecast - 1, value + 1, hurried)
-        return scouting if scouting > value * 3 / 2 or value < scouting == scale.most else None
+        if scouting > value * 3 / 2 or value < scouting == scale.most:
+            return scouting
+        # In a much smaller run, something constant may have hidden what grows.
+        half = max(value // 2, scale.least)
+        is_known = any(half <= probe.value <= max(value * 0.7, half) for probe in self.probes)
+        return None if is_known else half
 
     def _narrow(self) -> int | None:
         assert self.fails
@@ -107,7 +115,7 @@ class LimitSearch:
         if not self.fits:
             return max(high // STRIDE, self._scale.least) if high > self._scale.least else None
         low, forecast = self.fits.value, self.forecast
-        if high - low == 1:
+        if high - low <= 1:
             return None
         guessed = len(self.probes) - next(n for n, each in enumerate(self.probes) if each.failure)
         guess = forecast - 1 if forecast and guessed <= GUESSES else (low + high) // 2

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -38,11 +39,12 @@ class Bill:
     ) -> None:
         self._tape, self._network, samples = tape, tape.network, ledgers.shape[1]
         self._walk, self._cuts = Walk(tape, ledgers, policy), cuts
-        self._zeros: Callable[[], Ints] = lambda: np.zeros(samples, np.int64)
+        self._zeros = partial(np.zeros, samples, np.int64)
+        never = partial(np.full, samples, FOREVER, np.int64)
         self.rent: dict[int, Ints] = defaultdict(self._zeros)  # by family, with TTL-entry writes
         self.restoring: dict[int, Ints] = defaultdict(self._zeros)  # its reads and writes
         self.paid: dict[str, Ints] = defaultdict(self._zeros)  # both, by caller
-        self.first: dict[tuple[int, Event], Ints] = defaultdict(lambda: self._zeros() + FOREVER)
+        self.first: dict[tuple[int, Event], Ints] = defaultdict(never)
         self.restorations = self._zeros()  # entries
         self.cut = np.zeros(samples, np.bool_)
         self.end: Ints = ledgers[-1] + idle
