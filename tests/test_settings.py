@@ -62,7 +62,14 @@ def test_ttl_settings_that_do_nothing_say_so():
     assert "never extends" in sl.simulate("group", variant="minimal", threshold=5).assumptions[1]
 
 
-@pytest.mark.parametrize("network", ["testnet", sl.load_network("testnet", max_entry_ttl=999_999)])
+@pytest.mark.parametrize(
+    "network",
+    [
+        "testnet",
+        sl.load_network("testnet", max_entry_ttl=999_999),
+        sl.load_network("sdk-test").model_copy(update={"name": "fetched"}),
+    ],
+)
 def test_a_plans_command_repeats_it(cli, network):
     settings = {"members": 3, "tier": {"Group.Data": "instance"}, "auth": "signed"}
     plan = plan_for("group", network=network, **settings)

@@ -11,12 +11,13 @@ from pydantic import BaseModel, Field, ValidationError
 from tqdm.std import tqdm
 
 from splitlab.errors import InputError, choose, invalid, unknown
+from splitlab.files import shipped_tomls
 from splitlab.layout.design import Design
 from splitlab.layout.layout import Layout
 from splitlab.layout.schema import Ledgers, Policy, Table, Trigger, one_of
 from splitlab.ledger.env import ASSUMED_CODE_RENT_FACTOR, ASSUMED_WASM_BYTES, Env
 from splitlab.ledger.trace import Trace
-from splitlab.protocol.network import OVERRIDDEN, SETTINGS, Network, load_network
+from splitlab.protocol.network import SETTINGS, Network, load_network
 from splitlab.simulation.model import Model
 from splitlab.simulation.scenario import (
     MAX_CALLS,
@@ -117,10 +118,8 @@ class Plan:
     def command(self, verb: str = "run") -> str:
         """The command line that repeats this plan."""
         words, settings = ["splitlab", verb, self.design.source], dict(self.settings)
-        if isinstance(network := settings.get("network"), Network):
-            changed = [name for name, source in network.sources.items() if source == OVERRIDDEN]
-            overrides = {name: getattr(network, name) for name in changed}
-            settings = overrides | settings | {"network": network.name}
+        if isinstance(settings.get("network"), Network):
+            settings |= _spelled_out(self.network)
         for name, value in settings.items():
             is_flag = name in ("variant", "network")
             words += [f"--{name}", str(value)] if is_flag else ["--set", f"{name}={value}"]
@@ -175,6 +174,15 @@ def take(table: type[T], settings: dict[str, Any]) -> T:
         return table.model_validate(given)
     except ValidationError as error:
         raise invalid(error) from None
+
+
+def _spelled_out(network: Network) -> dict[str, Any]:
+    """A network that has no file to name, as a built-in one and its differences."""
+    base = load_network(network.name if network.name in shipped_tomls("networks") else "mainnet")
+    changed = [name for name in SETTINGS if getattr(network, name) != getattr(base, name)]
+    if changed and "fee_per_rent_1kb" in network.sources:  # or it would follow the curve
+        changed.append("fee_per_rent_1kb")
+    return {"network": base.name} | {name: getattr(network, name) for name in changed}
 
 
 def _with_tiers(layout: Layout, settings: dict[str, Any]) -> Layout:

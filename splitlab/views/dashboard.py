@@ -17,6 +17,7 @@ from splitlab.views.late_risk import LateRisk
 from splitlab.views.live import Panel, Picture, banner, explain, tag
 from splitlab.views.report import report
 
+SLOW_FROM_CALLS = 20_000
 AS_DESIGNED = "as designed"
 KEY, TIER = "(key)", "(tier)"  # two controls that make one `tier.KEY` setting
 TTL_HINTS = {
@@ -85,6 +86,10 @@ class Dashboard(Panel):
             self._show({TIER: self._tier(values[KEY])})
         plan = Plan(self.plan.design, self.plan.contract_for, self._settings)
         if plan.settings != self.plan.settings:
+            if (calls := plan.parameters.calls()) > SLOW_FROM_CALLS:
+                self.text.value = banner(f"Running about {calls:,} calls…")
+                self.chart.show(None)
+                self.risk.clear()
             self.run, self.plan = Run.of(plan), plan
         if moved.keys() & {"variant", "network", "extend_on"}:
             self._replace_controls()
