@@ -5,11 +5,11 @@ from concurrent.futures import Executor
 from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from splitlab.analysis import sweep as sweeps
 from splitlab.analysis.comparison import check_sides
@@ -18,12 +18,10 @@ from splitlab.analysis.replay.timing import Timing
 from splitlab.analysis.run import Run
 from splitlab.api.answers import Advice, Capacity, Comparison, KeepAlive, Risk, Sweep
 from splitlab.api.runs import Subject, design_for, plan_for
-from splitlab.errors import InputError, invalid, unknown
+from splitlab.errors import InputError, unknown
 from splitlab.layout.schema import Ledgers, Table
 from splitlab.ledger.records import Extension
-from splitlab.simulation.plan import Plan
-
-T = TypeVar("T", bound=BaseModel)
+from splitlab.simulation.plan import Plan, take
 
 ADVICE_SAMPLES = 1_000
 
@@ -53,7 +51,7 @@ def risk(contract: Subject, /, **settings: Any) -> Risk:
     Besides a run's settings it takes `samples`, `seed`, `gaps`, `late_days`, `dormancy`,
     `dormant_days` and `ledger_seconds`.
     """
-    sampled, timing = _take(Sampled, settings), _take(Timing, settings)
+    sampled, timing = take(Sampled, settings), take(Timing, settings)
     return Risk(_timed(contract, sampled, settings), timing, sampled.samples, sampled.seed)
 
 
@@ -64,8 +62,8 @@ def advise(contract: Subject, /, **settings: Any) -> Advice:
     """
     if settings.get("samples") is None:
         settings["samples"] = ADVICE_SAMPLES
-    sampled, timing = _take(Sampled, settings), _take(Timing, settings)
-    goal = _take(Bounded, settings)
+    sampled, timing = take(Sampled, settings), take(Timing, settings)
+    goal = take(Bounded, settings)
     policies = [Extension(*pair) for pair in goal.policies or ()]
     for threshold, extend_to in policies:
         if threshold > extend_to:
@@ -80,7 +78,7 @@ def keep_alive(contract: Subject, /, **settings: Any) -> KeepAlive:
     Besides a run's settings it takes `keep_days`, `use_every_days`, `keeper_every_days` and
     `margin_days`.
     """
-    upkeep = _take(Upkeep, settings)
+    upkeep = take(Upkeep, settings)
     return KeepAlive(_plan(contract, settings, Upkeep), upkeep)
 
 
@@ -89,7 +87,7 @@ def capacity(contract: Subject, /, **settings: Any) -> Capacity:
 
     No run of more than about `most_calls` calls is made; beyond that, figures follow the trend.
     """
-    growth = _take(Growth, settings)
+    growth = take(Growth, settings)
     return Capacity(_plan(contract, settings, Growth), growth.grow, growth.users, growth.most_calls)
 
 
@@ -131,15 +129,6 @@ def sweep(
 def show_sweep(frame: pd.DataFrame, column: str = "data_rent") -> Sweep:
     """One column of a sweep, against the first setting that it varied."""
     return Sweep(frame, column)
-
-
-def _take(table: type[T], settings: dict[str, Any]) -> T:
-    names = [name for name in table.model_fields if name in settings]
-    given = {name: value for name in names if (value := settings.pop(name)) is not None}
-    try:
-        return table.model_validate(given)
-    except ValidationError as error:
-        raise invalid(error) from None
 
 
 def _plan(contract: Subject, settings: Mapping[str, Any], *own: type[BaseModel]) -> Plan:

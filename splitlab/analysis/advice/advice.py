@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from tqdm.std import tqdm
 
 from splitlab.analysis.advice import families, rust, safety
 from splitlab.analysis.advice.reasons import listed, reason
@@ -25,6 +26,7 @@ from splitlab.simulation.plan import Plan
 from splitlab.units import counted, xlm
 
 FRONTIER_BOUNDS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1)
+PROGRESS_FROM = 1_000_000  # calls times samples
 MAX_SAMPLES = 100_000
 UNSEEN_FOR_EACH = 4  # one design is cheap to replay, next to the search's hundreds
 SHARED = ("Instance", "Code")
@@ -45,8 +47,12 @@ class Advice:
         _check_bound(bound, samples)
         self.original, self.bound = plan, bound
         unseen = UNSEEN_FOR_EACH * samples
-        self.before = Risk(plan, timing, unseen, seed + 1, cuts=False)
-        self._search = Search(self.before, Sampling(timing, samples, seed), policies)
+        is_quick = plan.parameters.calls() * samples < PROGRESS_FROM
+        with tqdm(desc="Searching", unit=" replays", leave=False, disable=is_quick) as bar:
+            self.before = Risk(plan, timing, unseen, seed + 1, cuts=False)
+            self._search = Search(
+                self.before, Sampling(timing, samples, seed, bar.update), policies
+            )
         self._choice = self._search.choose(bound)
         self.settings = self._search.settings(self._choice)
         self.plan = plan.but(self.settings)

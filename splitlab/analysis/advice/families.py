@@ -35,7 +35,9 @@ def usage(risk: Risk) -> pd.DataFrame:
         )
         own[["rows", "entries"]] *= count
         frames.append(own.assign(name=[trace.families[id].name for id in own.index]))
-    total = pd.concat(frames).groupby("name").agg({"bytes": "max", "rows": "sum", "entries": "sum"})
+    total: pd.DataFrame = (
+        pd.concat(frames).groupby("name").agg({"bytes": "max", "rows": "sum", "entries": "sum"})
+    )
     total["accesses"] = total.pop("rows") / total["entries"]
     total["entries"] = total["entries"] / risk.count
     return total.reset_index()

@@ -1,7 +1,7 @@
 """What each family would cost and risk under each policy, all on the same timings."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from splitlab.simulation.plan import Plan
 from splitlab.units import DAY
 
 Floats = NDArray[np.float64]
+Part = tuple[Recording, int, Sequence[int]]
 
 NEVER = Extension(NEVER_DUE, 0)
 KEEP = "keep"  # in place of a trigger: the policy that the layout has now
@@ -47,15 +48,13 @@ class Sampling:
     timing: Timing
     samples: int
     seed: int
+    progress: Callable[[], object]  # hears of each scenario that has been replayed
 
-    def parts(
-        self, plan: Plan, only: Collection[str]
-    ) -> list[tuple[Recording, int, Sequence[int]]]:
+    def parts(self, plan: Plan, only: Collection[str]) -> Iterator[Part]:
         """Each scenario's recording, with its share of the samples and their seed."""
-        return [
-            (Recording(each, self.timing, only), count, (self.seed, part))
-            for part, (each, count) in enumerate(shares(plan, self.samples, [self.seed]))
-        ]
+        for part, (each, count) in enumerate(shares(plan, self.samples, [self.seed])):
+            yield Recording(each, self.timing, only), count, (self.seed, part)
+            self.progress()
 
 
 def usual_policies(network: Network) -> list[Extension]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Bill:
     ) -> None:
         self._tape, self._network, samples = tape, tape.network, ledgers.shape[1]
         self._walk, self._cuts = Walk(tape, ledgers, policy), cuts
-        self._zeros = partial(np.zeros, samples, np.int64)
+        self._zeros: Callable[[], Any] = partial(np.zeros, samples, np.int64)
         never = partial(np.full, samples, FOREVER, np.int64)
         self.rent: dict[int, Ints] = defaultdict(self._zeros)  # by family, with TTL-entry writes
         self.restoring: dict[int, Ints] = defaultdict(self._zeros)  # its reads and writes
@@ -144,6 +144,9 @@ class Bill:
         is_code = touch.family == trace.code.family.id
         old_size: Number = touch.old_size
         size, ledger, old_until, until = touch.size, change.ledger, change.old_until, change.until
+        if not (step.source or is_code):  # most charges create, and have no old size or TTL
+            ledgers = until - ledger + 1
+            return fees.rent_for(self._network, not step.temporary, size, ledgers, np)
         if is_code:
             old_size, size = old_size and trace.code_rent_bytes, trace.code_rent_bytes
         if change.renewed is not None:
