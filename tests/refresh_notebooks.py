@@ -21,6 +21,7 @@ METADATA = {
     "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
     "language_info": {"name": "python"},
 }
+README_NOTEBOOK = "02-group"
 LATE_PAINT_MS = 4_000  # a dashboard's risk arrives after its charts
 
 
@@ -45,12 +46,23 @@ def refresh(path, lab):
         cell = lab.page.locator(".jp-Notebook .jp-Cell").nth(number)
         shown = cell.locator(".jp-OutputArea-output").nth(position)
         picture = shown.screenshot(path=PICTURES / f"{path.stem}-{number}-{position}.png")
+        if path.stem == README_NOTEBOOK:
+            save_readme_picture(lab.page, shown)
         del output.data[WIDGET]
         output.data["image/png"] = base64.b64encode(picture).decode()
     for number, cell in enumerate(notebook.cells):
         cell.id = f"cell-{number}"
     nbformat.write(notebook, path)
     print(f"{path.name}: {len(widgets)} pictures, copied to {PICTURES}")
+
+
+def save_readme_picture(page, dashboard):
+    whole, chart = (
+        dashboard.bounding_box(),
+        dashboard.locator(".splitlab-chart").first.bounding_box(),
+    )
+    clip = whole | {"height": chart["y"] + chart["height"] - whole["y"]}
+    page.screenshot(path=NOTEBOOKS.parent / "docs/dashboard.png", clip=clip)
 
 
 def main(names):
