@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from contextlib import suppress
 
 import pytest
@@ -101,3 +103,12 @@ def test_a_damaged_byte_is_counted_or_refused(position, byte):
     damaged[position] = byte
     with suppress(sl.InputError):
         assert cost_inputs(bytes(damaged), 30).keys() == HOST_30.keys()
+
+
+def test_the_command_reads_wasm_without_loading_the_slow_libraries():
+    command = [sys.executable, "-X", "importtime", "-m", "splitlab", "inspect", WASM]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "wasm_bytes = 3438" in done.stdout
+    assert "click" in done.stderr
+    assert "pandas" not in done.stderr
+    assert "stellar_sdk" not in done.stderr

@@ -3,7 +3,8 @@ from pathlib import Path
 import click
 
 from splitlab.api import state
-from splitlab.cli.inspect import layout_option, print_inspection, variant_option
+from splitlab.cli.inspect import layout_option, variant_option
+from splitlab.cli.inspection import print_inspection
 from splitlab.cli.options import json_option
 from splitlab.cli.output import print_lines
 from splitlab.importers.rpc import TIMEOUT_SECONDS
