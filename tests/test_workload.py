@@ -234,6 +234,13 @@ def test_a_layout_without_a_workload_writes_every_key_and_says_so():
     assert any("Tree.note" in line and "16 bytes" in line for line in run.assumptions)
 
 
+@pytest.mark.parametrize(("key", "entries"), [("", 1), ("(Address)", 10)])
+def test_the_assumed_workload_keeps_a_wide_layout_within_the_limits(key, entries):
+    table = 'keys.K{0} = {{ key = "DataKey::K{0}{1}", type = "u32", tier = "persistent" }}\n'
+    run = simulate("".join(table.format(n, key) for n in range(410)), days=31)
+    assert (errors(run), len(sizes(run, "K0")), len(sizes(run, "K409"))) == ([], entries, entries)
+
+
 def test_the_assumed_workload_takes_any_key_name_and_makes_the_calls_that_extend():
     run = simulate("""
         [keys."Cash  to (me)"]
@@ -271,11 +278,13 @@ def test_lengths_may_be_numbers_or_counts():
     assert "text_bytes" not in run.plan.setting_names()
 
 
-def test_counts_and_the_first_rates_become_sliders():
+def test_counts_and_a_few_rates_become_sliders():
     calls = "".join(f'calls.c{n} = {{ wait = "{n}.5 hours" }}\n' for n in range(30))
+    calls += 'calls.last = { every = "1 day", times = 2 }'
     plan = plan_for(design(f"keys = {{}}\n[workload]\ncounts.users = 4\n{calls}"), c29_wait_hours=1)
     sliders = controls_for(plan.parameters)
-    assert list(sliders) == ["users", *(f"c{n}_wait_hours" for n in range(18))]
+    waits = (f"c{n}_wait_hours" for n in range(6))
+    assert list(sliders) == ["users", *waits, "last_every_days", "last_times"]
     assert (sliders["users"].max, sliders["c2_wait_hours"].value) == (40, 2.5)
 
 

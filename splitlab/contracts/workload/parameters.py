@@ -1,5 +1,6 @@
 """A workload's counts and rates as sliders."""
 
+from collections.abc import Iterator
 from math import ceil, prod
 from typing import Any, ClassVar, NamedTuple
 
@@ -19,12 +20,17 @@ SPANS = {
     "over": "The time across which the series start",
     "every": "Between two calls of a series",
 }
+STARTS = ("wait", "over")  # these matter less than how often a call is made
 UNSTATED = {"text_bytes": (16, "Text length", "bytes"), "list_items": (3, "List length", "items")}
 # `dict(parameters)` would take an attribute named "keys" for a method.
 TAKEN = {"variant", "scenario", "network", "model", "tier", "keys", "workload"}
 TAKEN |= {*TTL_SETTINGS, *SETTINGS, *Options.model_fields}
+MADE_UP = (
+    "Stored values are made up, with every Option present. Addresses are accounts, 4 B longer than"
+    " contracts, unless the workload lists them in `contracts`."
+)
 SHOWN_PLACES = 6
-MOST_RATE_SLIDERS = 18  # an imported contract can have hundreds; the rest are settings only
+MOST_RATE_SLIDERS = 8  # an imported contract can have hundreds; the rest are settings only
 
 
 class Timing(NamedTuple):
@@ -34,6 +40,12 @@ class Timing(NamedTuple):
     over: float
     every: float
     times: int | None  # None: until the workload ends
+
+
+class Rate(NamedTuple):
+    figure: str  # its name in the call's table
+    setting: str
+    field: Any
 
 
 class WorkloadParameters(Parameters):
@@ -69,7 +81,7 @@ class WorkloadParameters(Parameters):
                 more = len(places) - SHOWN_PLACES
                 named = ", ".join(places[:SHOWN_PLACES]) + (f" and {more:,} more" * (more > 0))
                 assumed.append(f"{named}: {self.value(setting):,} {unit} long ({setting}).")
-        return [*assumed, "Stored values are made up, with every Option present."]
+        return [*assumed, MADE_UP]
 
     def _seconds(self, use: Use, name: str, network: Network | None) -> float:
         written: Duration | None = getattr(use.table, name)
@@ -85,10 +97,10 @@ def parameters_for(workload: Workload) -> type[WorkloadParameters]:
     ]
     if days := workload.table.days:
         fields.append(("days", _amount(days, "Days", "How long the workload lasts", MAX_DAYS)))
-    rates = [rate for use in workload.uses.values() for rate in _rates(use).items()]
-    for _, (_, field) in rates[MOST_RATE_SLIDERS:]:
-        del field.json_schema_extra["slider"]
-    fields += rates
+    rates = [rate for use in workload.uses.values() for rate in _rates(use)]
+    for rate in sorted(rates, key=lambda rate: rate.figure in STARTS)[MOST_RATE_SLIDERS:]:
+        del rate.field[1].json_schema_extra["slider"]
+    fields += ((rate.setting, rate.field) for rate in rates)
     for setting, (default, title, unit) in UNSTATED.items():
         if setting in workload.unstated.values():
             about = f"Assumed, in {unit}, where the workload gives no length"
@@ -103,23 +115,20 @@ def parameters_for(workload: Workload) -> type[WorkloadParameters]:
     return parameters
 
 
-def _rates(use: Use) -> dict[str, Any]:
-    table, fields = use.table, {}
+def _rates(use: Use) -> Iterator[Rate]:
+    table, call = use.table, use.name.replace("_", " ").strip()  # spaces let a label wrap
     for name, about in SPANS.items():
         if written := getattr(table, name):
-            title = f"{use.name}: {name} ({written.unit}s)"
-            fields[_setting(use, name, written)] = _amount(
-                written.amount, title, about, written.most, may_be_zero=name != "every"
-            )
+            title = f"{call}: {name} ({written.unit}s)"
+            field = _amount(written.amount, title, about, written.most, may_be_zero=name != "every")
+            yield Rate(name, _setting(use, name, written), field)
     if table.per_day:
-        fields[_setting(use, "per_day")] = _amount(
-            table.per_day, f"{use.name}: per day", "Calls a day in each series", MAX_PER_DAY
-        )
+        about = "Calls a day in each series"
+        field = _amount(table.per_day, f"{call}: per day", about, MAX_PER_DAY)
+        yield Rate("per_day", _setting(use, "per_day"), field)
     if table.times is not None:
-        fields[_setting(use, "times")] = _number(
-            table.times, f"{use.name}: times", "Calls in each series", MAX_COUNT, least=0
-        )
-    return fields
+        field = _number(table.times, f"{call}: times", "Calls in each series", MAX_COUNT, least=0)
+        yield Rate("times", _setting(use, "times"), field)
 
 
 def _setting(use: Use, name: str, duration: Duration | None = None) -> str:
