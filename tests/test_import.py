@@ -123,7 +123,7 @@ def calls_itself_twice(levels):
 BAD = {
     "cut in a function": (STORAGE[:-30], r"storage.rs:\d+: not valid Rust"),
     "cut after an attribute": (STORAGE.partition("pub struct")[0], "storage.rs:19: not valid"),
-    "merge": (f"\n<<<<<<< ours\n{STORAGE}=======\n>>>>>>> theirs\n", "storage.rs:2: unresolved"),
+    "merge": (f"\n<<<<<<< ours\n{STORAGE}=======\n>>>>>>> theirs\n", "rs: line 2: .* merge"),
     "json": ('{"keys": [1, 2]}', "storage.rs:1: not valid Rust"),
     "wasm": (b"\0asm\1\0\0\0\xff\xfe", "storage.rs: not UTF-8"),
     "large": (" " * (MAX_FILE_BYTES + 1), "storage.rs: larger than the limit"),

@@ -444,6 +444,87 @@ def test_only_a_loaded_collection_that_is_added_to_grows(read, tmp_path):
     assert large - small == 5 * (44 + 8)  # an account and a bool each
 
 
+CLUB = f"""{KEYS} #[contracttype] struct Club {{ ids: Vec<u64>, branches: Vec<Club> }}
+impl Club {{ fn enrol(&mut self, id: u64) {{ add(&mut self.ids, id) }} }}
+fn add(ids: &mut Vec<u64>, id: u64) {{ ids.push_back(id) }}
+fn load(env: &Env, key: Key) -> Club {{ {INSTANCE}.get(&key).unwrap() }}
+"""
+
+
+def club_workload(read, change):
+    body = f"let mut club = load(&env, Key::Admin); {change}; {INSTANCE}.set(&Key::Admin, &club)"
+    layout = read(contract(body, items=CLUB))
+    return layout.file.workload["calls"]["a"].get("appends"), notes(layout)
+
+
+@pytest.mark.parametrize(
+    ("change", "appends"),
+    [
+        ("add(&mut club.ids, id)", ["Admin.ids"]),
+        ("club.enrol(id)", ["Admin.ids"]),
+        ("let mut ids = club.ids; ids.push_back(id); club = Club { ids, ..club }", ["Admin.ids"]),
+        ("let mut ids = Vec::new(&env); ids = club.ids; ids.push_back(id)", ["Admin.ids"]),
+        ("load(&env, Key::Count).enrol(id)", None),
+    ],
+)
+def test_growth_is_followed_wherever_the_collection_goes(read, change, appends):
+    assert club_workload(read, change)[0] == appends
+
+
+@pytest.mark.parametrize("item", ["get_unchecked(0)", "try_get(0).unwrap().unwrap()"])
+def test_growth_inside_an_item_is_said_to_be_left_out(read, item):
+    appends, said = club_workload(read, f"club.branches.{item}.enrol(id)")
+    assert appends is None
+    assert "src/lib.rs:4: Admin.branches[].ids grows, but keeps one size" in said
+
+
+def test_who_calls_follows_from_who_signs(read):
+    admin = f"{INSTANCE}.get::<_, Address>(&Key::Admin).unwrap().require_auth()"
+    layout = read(f"""{KEYS} #[contractimpl] impl Sample {{
+        pub fn init(env: Env, who: Address) {{ {INSTANCE}.set(&Key::Admin, &who) }}
+        pub fn hand_over(env: Env, who: Address) {{
+            {admin}; who.require_auth(); {INSTANCE}.set(&Key::Admin, &who) }}
+        pub fn harvest(env: Env) -> i128 {{ {admin}; {INSTANCE}.extend_ttl(1, 2); 0 }}
+        pub fn is_set(env: Env) -> bool {{ {INSTANCE}.has(&Key::Admin) }}
+    }}""")
+    calls = layout.file.workload["calls"]
+    assert [name for name, call in calls.items() if call.get("view")] == ["is_set"]
+    assert calls["hand_over"] == {"reads": ["Admin"], "writes": ["Admin"]}
+
+
+def test_monthly_calls_go_on_for_as_many_days_as_are_set(read, tmp_path):
+    write = f"{PERSISTENT}.set(&Key::Owned(who), &id)"
+    read(contract(write, write))
+    calls = sl.simulate(tmp_path / "crate", users=1, days=730).calls
+    assert (calls["name"] == "b").sum() == len(range(30, 730, 30))
+
+
+def test_cfg_if_keeps_the_branch_that_a_build_would(read):
+    source = """cfg_if::cfg_if! {
+        if #[cfg(test)] { mod absent; }
+        else if #[cfg(feature = "library")] { mod missing; }
+        else { mod inner;
+               mod lost; }
+    }"""
+    layout = read(source, **{"src/inner.rs": contract(f"{INSTANCE}.set(&Key::Admin, &who)")})
+    assert found(layout) == {"Admin": ("instance", "Address")}
+    assert "src/lib.rs:5: module lost has no file" in notes(layout)
+    assert "module absent" not in notes(layout)
+
+
+def test_source_with_no_contract_in_sight_says_what_was_not_read(read):
+    with pytest.raises(sl.InputError, match=r"src/lib.rs:1: whole_contract! is defined elsewhere"):
+        read("whole_contract!();")
+
+
+def test_the_sdk_may_come_through_another_crate(read, tmp_path):
+    manifest = '[package]\nname = "app"\n[dependencies]\nbase = { path = "../base" }'
+    files = {"../base/Cargo.toml": MANIFEST, "../base/src/lib.rs": "", "Cargo.toml": manifest}
+    read(contract(f"{INSTANCE}.set(&Key::Admin, &who)"), **files)
+    layout = design_from_source(tmp_path).layout()
+    assert (layout.name, layout.file.sdk) == ("app", 22)
+
+
 def test_recursion_and_circular_definitions_end(read):
     items = f"""{KEYS} const A: u32 = B; const B: u32 = A; type T = U; type U = T;
     mod x {{ pub use crate::y::*; }} mod y {{ pub use crate::x::*; }} use x::*;

@@ -11,6 +11,7 @@ import tomli_w
 from splitlab.errors import InputError
 from splitlab.files import MAX_TOML_BYTES, read_text, write_text
 from splitlab.importers.rust import Source, read_source
+from splitlab.units import counted
 
 STAMP = "# Written by `splitlab import`, which will not replace it once edited. Checksum "
 
@@ -19,13 +20,19 @@ CELLS = [
     (
         "# What will this contract's storage cost, and what breaks first?\n\n"
         "The layout beside this notebook was read from the contract's source. Edit it and run the"
-        " cells again. Start with its `assumptions`, each key's `assumed`, and the `[workload]`.",
+        " cells again. Start with its `assumptions`, each key's `assumed`, and the `[workload]`."
+        " The code's rent is a guess until you add the `[code]` table that"
+        " `splitlab inspect NAME.wasm` prints.",
         "import splitlab as sl\n\nlayout = {layout}\nrun = sl.simulate(layout)\nrun",
     ),
     ("## Change the numbers", "sl.explore(layout)"),
-    ("## The keys", 'sl.keys(layout)[["name", "tier", "type", "threshold", "extend_to"]]'),
+    (
+        "## The keys",
+        'sl.keys(layout)[["name", "tier", "type", "extend_on", "threshold", "extend_to"]]',
+    ),
     ("## What is assumed", 'print("\\n".join(run.assumptions))'),
     ("## What is wrong", "sl.check(layout)"),
+    ("## Which tier and TTL each key should have", "sl.advise(layout)"),
     ("## Follow it call by call", "sl.step(run)"),
 ]
 
@@ -40,7 +47,7 @@ class ImportedContract:
     notes: tuple[str, ...]  # all that was assumed or could not be worked out
 
     def __str__(self) -> str:
-        counts = f"{_count(self.keys, 'key')} and {_count(self.calls, 'call')}"
+        counts = f"{counted(self.keys, 'key')} and {counted(self.calls, 'call')}"
         heading = f"{self.name}: {counts}, in {self.layout.name} and {self.notebook.name}"
         return "\n".join([heading, *(f"  {note}" for note in self.notes)])
 
@@ -132,7 +139,3 @@ def _notebook(layout: str) -> str:
         "nbformat_minor": 5,
     }
     return json.dumps(notebook, indent=1) + "\n"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

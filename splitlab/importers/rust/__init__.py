@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from splitlab.errors import InputError
-from splitlab.importers.rust.cargo import Package, find_packages
+from splitlab.importers.rust.cargo import Package, find_packages, sdk_user
 from splitlab.importers.rust.contract import document
 from splitlab.importers.rust.entry_points import is_contract
 from splitlab.importers.rust.modules import Program
@@ -54,7 +54,7 @@ def design_from_source(path: Path) -> Design:
 def _programs(path: Path) -> list[Program]:
     packages = find_packages(path)
     if len(packages) > 1:
-        packages = [p for p in packages if "soroban_sdk" in p.dependencies or not p.dependencies]
+        packages = [p for p in packages if sdk_user(p) or not p.dependencies]
     parse_once = cache(parse_file)
     programs = [Program(package, parse_once) for package in packages]
     if path.suffix.lower() == ".rs" and path.is_file() and not programs[0].includes(path):
@@ -68,7 +68,10 @@ def _programs(path: Path) -> list[Program]:
 def _source(program: Program, path: Path) -> Source:
     found = document(program)
     if not found["keys"] and not is_contract(program):
-        raise InputError(f"{path}: not a Soroban contract: no #[contractimpl], no key in storage")
+        gaps = "".join(f"\n  {place}: {note}" for place, note in sorted(program.notes)[:MAX_LISTED])
+        raise InputError(
+            f"{path}: not a Soroban contract: no #[contractimpl], no key in storage{gaps}"
+        )
     return Source(_location(program.main.package), found)
 
 

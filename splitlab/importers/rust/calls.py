@@ -85,15 +85,6 @@ def constructed(scope: "Scope", names: list[str]) -> tuple[Type, str, dict[str, 
     return type_, name_of(type_), scope.names.fields(item) if item else {}
 
 
-def mark_grown(scope: "Scope", target: Node | None, inner: str = "") -> None:
-    """Remember that a loaded variable, or a field of one, has been added to."""
-    variable, *fields = [name.strip() for name in text(target)[:200].split(".")]
-    value = scope.variables.get(variable)
-    if value and value.loaded and all(name.isidentifier() for name in fields):
-        grown = ".".join(filter(None, [*fields, inner]))
-        scope.update(variable, value._replace(grown=tuple(dict.fromkeys((*value.grown, grown)))))
-
-
 def path(scope: "Scope", node: Node, argument_labels: tuple[str, ...] = ()) -> Value:
     names = segments(node)
     if len(names) == 1 and (variable := scope.variables.get(names[0])):
@@ -284,7 +275,8 @@ def _method(
         if converted := _converted(scope, scope.names.members_named("from"), [receiver]):
             return converted
     elif name in library.GROWING or (name == "set" and kind == "Map"):
-        mark_grown(scope, field(callee, "value"))
+        for read in receiver.loaded:
+            scope.tracer.record(read._replace(operation="grow", place=place))
     elif name.startswith("extend_ttl"):
         message = f"{name} is not called on a tier of storage, and is left out."
         scope.tracer.program.note(place, message)
@@ -298,19 +290,20 @@ def _storage(
     scope: "Scope", tier: Tier, name: str, place: Place, arguments: list[Value], types: list[Type]
 ) -> Value:
     record = scope.tracer.record
-    content = Value(types[1] if types[1:] else Hole(), loaded=True)
     key = None if tier == "instance" and name.startswith("extend") else next(iter(arguments), None)
+    read = Access("read", tier, place, key)
+    content = Value(types[1] if types[1:] else Hole(), loaded=(read,))
     match name, arguments[key is not None :]:
         case "has", []:
-            record(Access("read", tier, place, key))
+            record(read)
             return Value(BOOL)
         case "get", []:
-            record(Access("read", tier, place, key, content))
+            record(read._replace(value=content))
             return content._replace(type=library.option(content.type))
         case "set", [value]:
             record(Access("write", tier, place, key, typed(value, content.type)._replace(forms=())))
         case "update" | "try_update", [change]:
-            record(Access("read", tier, place, key, content))
+            record(read._replace(value=content))
             new = library.apply(change, [content._replace(type=library.option(content.type))])
             written = typed(library.unwrapped(new) if name == "try_update" else new, content.type)
             record(Access("write", tier, place, key, written._replace(forms=())))

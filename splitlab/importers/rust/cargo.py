@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -69,6 +70,13 @@ def read_package(folder: Path, features: tuple[str, ...] = ("default",)) -> Pack
         if crate == "soroban-sdk" and major:
             sdk = int(major[0])
     return Package(name, folder, root, dependencies, _implied(features, manifest), sdk)
+
+
+def sdk_user(package: Package) -> Package | None:
+    """The package, or else a dependency on disk that passes soroban-sdk on to it."""
+    folders = (each.folder for each in package.dependencies.values() if each.folder)
+    candidates = chain([package], filter(None, map(read_package, folders)))
+    return next((each for each in candidates if "soroban_sdk" in each.dependencies), None)
 
 
 def _around(file: Path) -> Package | None:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from typing import Any
 
+from splitlab.importers.rust.cargo import sdk_user
 from splitlab.importers.rust.entry_points import FOR_TESTS, entry_points, functions, is_contract
 from splitlab.importers.rust.families import Families
 from splitlab.importers.rust.keys import KeyTables
@@ -18,6 +19,7 @@ from splitlab.layout.layout import NEVER
 
 def document(program: Program) -> dict[str, Any]:
     package, tracer = program.main.package, Tracer(program)
+    sdk = (sdk_user(package) or package).sdk
     calls = entry_points(tracer)
     uses = [(call.name, access) for call in calls for access in call.effects.accesses]
     unreached = tracer.trace_unreached(functions(program))
@@ -35,19 +37,20 @@ def document(program: Program) -> dict[str, Any]:
     _note_features(program)
     ttl = _shared_policies(keys.tables) | ({"instance": instance} if instance else {})
     assumptions = [
-        *_about_the_crate(program),
+        *_about_the_crate(program, sdk),
         *(f"{place}: {message}" for place, message in sorted(program.notes)),
         *(f"For the instance, {doubt}." for doubt in dict.fromkeys(doubts)),
         *keys.unused(),
     ]
     name = re.sub(r"[^\w-]+", "-", package.name).strip("-") or "contract"
-    found: dict[str, Any] = {"format": FORMAT, "name": name, "sdk": package.sdk}
+    found: dict[str, Any] = {"format": FORMAT, "name": name, "sdk": sdk}
     found |= {"assumptions": assumptions, "ttl": ttl, "types": spelling.definitions(keys.needs)}
     found = {name: value for name, value in found.items() if value or name == "assumptions"}
     found["keys"] = keys.tables
     layout = Design(found, str(package.root)).layout()
-    if workload := starting_workload(calls, keys.families, layout):
-        assumptions.append(ASSUMPTION)
+    left_out: list[str] = []
+    if workload := starting_workload(calls, keys.families, layout, left_out):
+        assumptions += [*dict.fromkeys(left_out), ASSUMPTION]
         found["workload"] = workload
     return found
 
@@ -67,11 +70,11 @@ def _shared_policies(tables: dict[str, dict[str, Any]]) -> dict[str, Any]:
     return shared
 
 
-def _about_the_crate(program: Program) -> list[str]:
-    crate, sentences = program.main, []
+def _about_the_crate(program: Program, sdk: int | None) -> list[str]:
+    sentences = []
     if not is_contract(program):
         sentences.append("There is no #[contractimpl], so public functions stand for the calls.")
-    if not crate.package.sdk:
+    if not sdk:
         sentences.append("No Cargo.toml gives soroban-sdk's version; set `sdk` if it is below 28.")
     return sentences
 

@@ -24,6 +24,7 @@ from splitlab.importers.rust.terms import (
     Value,
     either,
     item_of,
+    reads_behind,
     truth,
     unify,
     unknown,
@@ -245,8 +246,8 @@ def _assignment(scope: Scope, node: Node) -> Value:
     new, old = scope.evaluate(field(node, "right")), scope.evaluate(target)
     if new is not NEVER and text(field(node, "operator")) not in ("<<=", ">>="):
         unify(old.type, new.type)
-    for path in new.grown:
-        calls.mark_grown(scope, target, path)
+    if new.loaded:
+        scope.update(text(target), old._replace(loaded=reads_behind(old, new)))
     return NOTHING
 
 

@@ -138,7 +138,7 @@ class Families:
         is_vague = any(part.is_argument and part.doubts for part in self._keys[key])
         if not (is_vague and (not is_reached or name_of(key.type) in ("", "Val"))):
             return self._keys[key]
-        if is_reached or access.place not in self._read:
+        if access.operation != "grow" and (is_reached or access.place not in self._read):
             message = f"the key of this {access.operation} in {access.tier} storage"
             self._program.note(access.place, f"{message} could not be worked out; it is left out.")
         return []

@@ -113,7 +113,7 @@ def _lifetime(
 ) -> dict[str, Any]:
     """Source cannot say how long a temporary entry matters, so this guesses from its use."""
     writers, place = set(family.calls("write")), family.place
-    last = {call: access.operation for call, access in family.uses if access.operation != "read"}
+    last = {call: a.operation for call, a in family.uses if a.operation in ("write", "remove")}
     if writers and all(last[call] == "remove" for call in writers) and not policy:
         doubts.append(f"every call that writes it removes it, so it is taken for a lock ({place})")
         return {"needed": "one call"}

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from splitlab.importers.rust.names import Names
 from splitlab.importers.rust.terms import (
     BOOL,
+    ITEM,
     MAX_FORMS,
     NEVER,
     U32,
@@ -21,11 +22,13 @@ from splitlab.importers.rust.terms import (
     argument,
     either,
     name_of,
+    reads_behind,
     unify,
     unknown,
 )
 
 INTEGER = re.compile(r"[ui](8|16|32|64|128|size)")
+GETTER = re.compile(r"(?P<try>try_)?(get|first|last|pop_back|pop_front)(?P<unchecked>_unchecked)?")
 WRAPPERS = ("Some", "Ok", "Err")
 ADDRESS, BYTES, HASH = Ty("Address"), Ty("Bytes"), Ty("BytesN", (Ty("32"),))
 ARITHMETIC: dict[str, Callable[[int, int], int]] = {
@@ -90,25 +93,29 @@ def unwrapped(value: Value) -> Value:
 
 def payload(value: Value, fields: dict[str, Type]) -> Value:
     """A variant's fields, as a tuple or as a struct of no particular type."""
-    items = tuple(_items(value, name, type_) for name, type_ in fields.items())
+    items = tuple(_field(value, name, type_) for name, type_ in fields.items())
     return Value(Ty("()", tuple(fields.values())), (Built("{}", items, tuple(fields)),))
 
 
 def member(value: Value, name: str, names: Names) -> Value:
     is_tuple = name_of(value.type) == "()" and name.isdecimal()
     type_ = argument(value.type, int(name)) if is_tuple else names.field(value.type, name)
-    return _items(value._replace(grown=()), name, type_)
+    return _field(value, name, type_)
 
 
 def element(collection: Value) -> Value:
     """Any one of the things that a loop over a collection visits."""
     type_ = collection.type
     if name_of(type_) == "Map":
-        return Value(Ty("()", (argument(type_, 0), argument(type_, 1))), loaded=collection.loaded)
+        return collection.part(ITEM, Ty("()", (argument(type_, 0), argument(type_, 1))))
     lists = [form for form in collection.forms if isinstance(form, Built) and form.name == "[]"]
     if lists and len(lists) == len(collection.forms) and all(each.items for each in lists):
         return either(item for each in lists for item in each.items)
-    return Value(argument(type_, 0), loaded=collection.loaded)
+    return collection.part(ITEM, argument(type_, 0))
+
+
+def _field(value: Value, name: str, type_: Type) -> Value:
+    return _items(value._replace(loaded=value.part(name, type_).loaded), name, type_)
 
 
 def _items(value: Value, name: str, type_: Type) -> Value:
@@ -121,7 +128,7 @@ def _items(value: Value, name: str, type_: Type) -> Value:
         return value._replace(type=type_, forms=())
     item = either(found)
     unify(type_, item.type)
-    return item._replace(loaded=value.loaded or item.loaded, grown=value.grown or item.grown)
+    return item._replace(loaded=reads_behind(value, item))
 
 
 def calculate(operation: str, left: Value, right: Value) -> Value:
@@ -227,8 +234,9 @@ def _collection(receiver: Value, name: str, arguments: list[Value]) -> Value | N
         unify(argument(receiver.type, 0), arguments[0].type)
     if name in ("push_back", "push_front", "insert", "set", "contains") and arguments:
         unify(item, arguments[-1].type)
-    if name.removesuffix("_unchecked") in ("get", "first", "last", "pop_back", "pop_front"):
-        return Value(item if name.endswith("_unchecked") else option(item), loaded=receiver.loaded)
+    if getter := GETTER.fullmatch(name):
+        found = item if getter["unchecked"] else option(item)
+        return receiver.part(ITEM, Ty("Result", (found, Hole())) if getter["try"] else found)
     if name in ("keys", "values"):
         return Value(Ty("Vec", (argument(receiver.type, int(name == "values")),)))
     return None

@@ -59,9 +59,9 @@ class Module:
     globs: list[list[str]] = default(default_factory=list)
 
     def declarations(self, body: Node | None) -> Iterator[Declaration]:
-        return syntax.declarations(body, self._has_feature)
+        return syntax.declarations(body, self.has_feature)
 
-    def _has_feature(self, name: str, node: Node) -> bool:
+    def has_feature(self, name: str, node: Node) -> bool:
         if name not in self.crate.package.features:
             self.crate.features_off.setdefault(name, self.origin.of(node))
         return name in self.crate.package.features
@@ -211,6 +211,9 @@ class Program:
         kind, name = node.type, text(field(node, "name"))
         if kind == "expression_statement":
             self._add(module, Declaration(parts(node)[0]), origin, folder, owner)
+        elif kind == "macro_invocation" and segments(field(node, "macro"))[-1] == "cfg_if":
+            for each in module.declarations(syntax.chosen_branch(node, module.has_feature)):
+                self._add(module, each, origin, folder, owner)
         elif kind == "macro_invocation":
             self._uses.append((node, module, origin, owner))
         elif kind == "macro_definition":

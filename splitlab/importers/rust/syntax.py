@@ -14,7 +14,6 @@ from splitlab.files import read_text
 MAX_FILE_BYTES = 2_000_000
 MAX_NESTING = 200  # levels of the syntax tree
 RUST = Language(tree_sitter_rust.language())
-MERGE_MARKER = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
 COMMENTS = ("line_comment", "block_comment")
 WASM_BUILD = {'target_arch="wasm32"', 'target_family="wasm"', 'target_pointer_width="32"'}
 
@@ -46,11 +45,7 @@ def parse(source: str) -> Node:
 
 def parse_file(path: Path) -> tuple[Node, list[int]]:
     """The tree, and the lines inside whole functions that the grammar could not read."""
-    source = read_text(path, max_bytes=MAX_FILE_BYTES)
-    if marker := MERGE_MARKER.search(source):
-        number = source.count("\n", 0, marker.start()) + 1
-        raise InputError(f"{path}:{number}: unresolved merge conflict")
-    root = parse(source)
+    root = parse(read_text(path, max_bytes=MAX_FILE_BYTES))
     if deep := too_deep(root):
         raise InputError(f"{path}:{line(deep)}: nested deeper than {MAX_NESTING} levels")
     unread = []
@@ -138,6 +133,19 @@ def declarations(body: Node | None, has_feature: HasFeature) -> Iterator[Declara
             if compiled:
                 yield Declaration(node, attributes, doc)
             attributes, doc, compiled = "", "", True
+
+
+def chosen_branch(cfg_if: Node, has_feature: HasFeature) -> Node:
+    """The items that a `cfg_if!` keeps, parsed on their own lines."""
+    holds = True
+    for tree in (each for each in parts(parts(cfg_if)[-1]) if each.type == "token_tree"):
+        if text(tree).startswith("["):
+            holds = all(_conditions(parts(tree)[-1], has_feature))
+        elif holds:
+            return parse("\n" * tree.start_point[0] + text(tree)[1:-1])
+        else:
+            holds = True
+    return parse("")
 
 
 def _is_compiled(attribute_item: Node, has_feature: HasFeature) -> bool:

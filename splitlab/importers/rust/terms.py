@@ -10,6 +10,7 @@ from splitlab.protocol.ttl import Tier
 MAX_FORMS = 256
 MAX_TYPE_PARTS = 200
 MAX_VALUE_PARTS = 5_000
+ITEM = "[]"
 
 
 class Ty(NamedTuple):
@@ -139,8 +140,7 @@ Form: TypeAlias = Number | Text | Built | Function
 class Value(NamedTuple):
     type: Type
     forms: tuple[Form, ...] = ()  # all that it may be; none if that is unknown
-    loaded: bool = False  # from storage
-    grown: tuple[str, ...] = ()  # paths of the fields added to since loading; "" is itself
+    loaded: tuple["Access", ...] = ()  # the reads that it may have come from
 
     @property
     def number(self) -> int | None:
@@ -149,6 +149,10 @@ class Value(NamedTuple):
             case [Number(value, True)]:
                 return value
         return None
+
+    def part(self, name: str, type_: Type) -> "Value":
+        """A field, or with `ITEM` one of a collection's items."""
+        return Value(type_, (), tuple(a._replace(path=(*a.path, name)) for a in self.loaded))
 
 
 NEVER = Value(Ty("!"))  # of a return or a panic
@@ -171,15 +175,15 @@ def either(choices: Iterable[Value]) -> Value:
         unify(values[0].type, value.type)
     forms = tuple(dict.fromkeys(form for value in values for form in value.forms))
     are_known = all(value.forms for value in values) and len(forms) <= MAX_FORMS
-    return Value(
-        values[0].type,
-        forms if are_known else (),
-        any(value.loaded for value in values),
-        tuple(dict.fromkeys(path for value in values for path in value.grown)),
-    )
+    return Value(values[0].type, forms if are_known else (), reads_behind(*values))
 
 
-Operation: TypeAlias = Literal["read", "write", "remove", "extend"]
+def reads_behind(*values: Value) -> tuple["Access", ...]:
+    return tuple(dict.fromkeys(read for value in values for read in value.loaded))[:MAX_FORMS]
+
+
+# To grow is to add to a collection that was read. It lasts only if the key is written too.
+Operation: TypeAlias = Literal["read", "grow", "write", "remove", "extend"]
 
 
 class Access(NamedTuple):
@@ -191,3 +195,4 @@ class Access(NamedTuple):
     key: Value | None
     value: Value | None = None
     ttl: tuple[Value, Value] | None = None  # threshold and extend_to
+    path: tuple[str, ...] = ()  # the fields that lead from the stored value to a part of it

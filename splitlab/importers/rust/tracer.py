@@ -145,7 +145,7 @@ class Tracer:
         self._effects.accesses[access] = None
 
     def authorised(self, address: Value) -> None:
-        self._effects.signers.add(address.loaded)
+        self._effects.signers.add(bool(address.loaded))
 
     def unfollowed(self, path: tuple[str, ...], scope: Scope, node: Node) -> None:
         """Note the first call that hands the `Env` to a crate or function that is not here."""

@@ -8,17 +8,18 @@ from typing import Any
 from splitlab.importers.rust import syntax
 from splitlab.importers.rust.entry_points import EntryPoint
 from splitlab.importers.rust.families import Family
+from splitlab.importers.rust.terms import ITEM
 from splitlab.layout.layout import Layout
 from splitlab.layout.types import MapOf, Option, Struct, Type, VecOf
 
 ASSUMPTION = (
-    "The workload is a guess. What each call touches was read from the source, taking every"
-    " branch; who calls, how often and in what order were not."
+    "The workload is a guess. What each call touches and extends was read from the source, taking"
+    " every branch and each loop once; who calls, how often and in what order were not."
 )
 COUNTS = {"users": 10, "items": 5}
 SETUP = re.compile(r"__constructor|init(ialize|ialise)?(_\w+)?")
 SPREAD = {"over": "30 days"}
-MONTHLY = {"wait": "30 days", "every": "30 days", "times": 11, "open": True}
+MONTHLY = {"wait": "30 days", "every": "30 days", "open": True}
 AT_THE_END = {"wait": "330 days"}
 
 
@@ -38,9 +39,9 @@ class Touches:
 
 
 def starting_workload(
-    entry_points: list[EntryPoint], families: dict[str, Family], layout: Layout
+    entry_points: list[EntryPoint], families: dict[str, Family], layout: Layout, doubts: list[str]
 ) -> dict[str, Any] | None:
-    touches = _touches(families, layout)
+    touches = _touches(families, layout, doubts)
     active = [each for each in entry_points if each.effects.accesses]
     active.sort(key=lambda each: (not SETUP.fullmatch(each.name), not touches[each.name].stored))
     calls: dict[str, Any] = {}
@@ -58,14 +59,19 @@ def starting_workload(
     return {"days": 365, "counts": counts, "calls": calls} if calls else None
 
 
-def _touches(families: dict[str, Family], layout: Layout) -> dict[str, Touches]:
+def _touches(families: dict[str, Family], layout: Layout, doubts: list[str]) -> dict[str, Touches]:
     touches: dict[str, Touches] = defaultdict(Touches)
     for name, family in families.items():
         key = layout.keys[name]
-        grown: dict[str, list[str]] = defaultdict(list)
+        grown: dict[str, list[str]] = {call: [] for call in family.calls("write")}
         for call, access in family.uses:
-            if access.operation == "write" and access.value:
-                grown[call] += (path for path in access.value.grown if _grows(key.type, path))
+            if access.operation != "grow" or call not in grown:
+                continue
+            if _is_collection(key.type, access.path):
+                grown[call].append(".".join(access.path))
+            else:
+                part = ".".join((name, *access.path)).replace(f".{ITEM}", ITEM)
+                doubts.append(f"{access.place}: {part} grows, but keeps one size in the workload.")
         for call in family.calls("read"):
             touches[call].reads.append(name)
         for call in set(family.calls("extend")) - set(family.calls("read", "write")):
@@ -79,12 +85,12 @@ def _touches(families: dict[str, Family], layout: Layout) -> dict[str, Touches]:
     return touches
 
 
-def _grows(type_: Type, path: str) -> bool:
+def _is_collection(type_: Type, path: tuple[str, ...]) -> bool:
+    """A Vec or Map that `appends` can name, which takes only structs' fields to reach."""
     if isinstance(type_, Option):
-        return _grows(type_.some, path)
-    first, _, rest = path.partition(".")
-    if isinstance(type_, Struct) and first in type_.fields:
-        return _grows(type_.fields[first], rest)
+        return _is_collection(type_.some, path)
+    if path and isinstance(type_, Struct) and path[0] in type_.fields:
+        return _is_collection(type_.fields[path[0]], path[1:])
     return not path and isinstance(type_, VecOf | MapOf)
 
 
@@ -96,14 +102,15 @@ def _schedule(
         return {}
     changed = touched.stored + touched.removes
     signers = entry_point.effects.signers
-    by_admin = signers == {True}
     counts = [_counts(layout, name) for name in changed or touched.reads + touched.extends]
     each = max(counts, key=lambda found: (len(found), "items" in found), default=[])
-    if not each and (False in signers or touched.appends):
+    # A handover is signed by the new admin too.
+    by_admin = signers == {True} or (True in signers and not each and not touched.appends)
+    if not each and ((signers and not by_admin) or touched.appends):
         each = ["users"]
     who: dict[str, Any] = {"each": each} if each else {}
     who |= {"by": "users"} if not by_admin and (each or not signers) else {}
-    if not changed and _gives_something(entry_point):
+    if not changed and not signers and _gives_something(entry_point):
         return {"by": "users", "wait": "30 days", "view": True}
     spread = SPREAD if each else {}
     if set(touched.removes) - set(touched.stored):
@@ -126,7 +133,7 @@ def _terms(layout: Layout, name: str) -> list[str]:
     terms: list[str] = []
     for argument in layout.keys[name].shape.arguments:
         fields = argument.type.fields.values() if isinstance(argument.type, Struct) else ()
-        is_user = all(each.name == "Address" for each in fields or [argument.type])
+        is_user = any(each.name == "Address" for each in fields or [argument.type])
         terms.append("items" if not is_user else "other users" if "users" in terms else "users")
     return terms
 
