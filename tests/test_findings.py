@@ -62,7 +62,15 @@ def test_a_list_in_the_instance_is_projected_to_the_last_item_that_fits():
     assert failure.severity == "error"
     assert failure.call == full.calls.index[-1]
     assert "number 1,635 fails" in failure.evidence
+    assert f"largest keys by then: AllPairs ({40 + 40 * 1_634:,} B)." in failure.evidence
     assert "limit-near:Instance" not in ids(full)
+
+
+@pytest.mark.parametrize(("argument", "fires"), [("page: u32", False), ("poll: u32", True)])
+def test_pages_are_bounded(argument, fires):
+    appending = 'appends = ["pairs to AllPairs(pairs / 8)"]'
+    paged = run(pairs("persistent", appending, f"K::Pairs({argument})"))
+    assert ("unbounded-growth:AllPairs" in ids(paged)) == fires
 
 
 def test_a_persistent_list_is_as_unbounded_but_an_entry_an_item_is_not():
@@ -134,11 +142,38 @@ def test_an_instance_that_nothing_extends():
     assert not ids(run(flag(extra=', role = "cache"')))
 
 
+@pytest.mark.parametrize(
+    ("days", "reader", "severity"),
+    [
+        (200, "view = false", None),
+        (200, "view = true", "warning"),
+        (200, "times = 0", "info"),
+        (100, "times = 0", None),
+    ],
+)
+@pytest.mark.parametrize(("tier", "key"), [("persistent", "Flag"), ("instance", "Instance")])
+def test_a_policy_that_no_submitted_call_uses_extends_nothing(tier, key, days, reader, severity):
+    layout = design(f"""
+    ttl.{tier} = {{ threshold = 518_400, extend_to = 1_000_000, on = ["read"] }}
+    keys.Flag = {{ type = "bool", tier = "{tier}" }}
+    workload.days = {days}
+    workload.calls.set = {{ writes = ["Flag"] }}
+    workload.calls.get = {{ every = "5 days", reads = ["Flag"], {reader} }}
+    """)
+    found = sl.simulate(layout).findings.query(f"id == 'never-extended:{key}'")
+    assert found[["severity", "day"]].to_numpy().tolist() == [[severity, 120]] * bool(severity)
+
+
 @pytest.mark.parametrize(("ledgers", "is_lost"), [(17_279, False), (17_280, True)])
 def test_a_claim_is_lost_one_ledger_after_its_minimum_ttl(ledgers, is_lost):
     claims = run(flag(extra=', needed = "until test"', wait=f"{ledgers} ledgers", read="needs"))
     assert ids(claims) == ({"data-lost:Flag"} if is_lost else set())
     assert claims.summary.failed_calls == is_lost
+
+
+def test_a_loss_says_how_much_longer_the_entry_was_needed():
+    lost = finding(run(flag(extra=', needed = "17300 ledgers"')), "data-lost:Flag")
+    assert "needed for 21 ledgers more" in lost.evidence  # 17,280 to 17,300
 
 
 def test_a_loss_after_the_run_ends_is_foreseen():
@@ -219,6 +254,22 @@ def test_threshold_equal_to_extend_to_pays_on_every_call():
     assert wasteful.cost == len(paid) * 1_271
     assert not ids(run(busy(2_073_599 - 17_280)))
     assert not ids(run(busy(2_073_599, per_day=1)))
+
+
+def test_extending_the_instance_on_every_call_counts_the_code_too():
+    def ticking(per_day):
+        layout = design(f"""
+        keys = {{}}
+        ttl.instance = {{ threshold = 2_073_599, extend_to = 2_073_599, on = ["call"] }}
+        workload.days = 3
+        workload.calls.tick = {{ per_day = {per_day} }}
+        """)
+        return sl.simulate(layout)
+
+    often, once = ticking(1_000), ticking(1).calls["rent"].iloc[-1]
+    times = often.calls["rent"].tail(1_000).sum() / once
+    evidence = finding(often, "extension-every-call:Instance").evidence
+    assert f"{times:.2f} times the {once:,} stroops" in evidence
 
 
 def pool(extend_in):

@@ -54,6 +54,17 @@ def test_the_report_draws_offline_and_keeps_text_as_text(tmp_path):
         assert "</script>" in page.locator(".splitlab-chart").text_content()
 
 
+def test_the_report_names_its_settings_and_the_run_that_its_steps_open(tmp_path):
+    path = sl.report(
+        "invoice", tmp_path / "report.html", invoices="4", **{"extend_to.invoice": 10**6}
+    )
+    page = unescape(path.read_text("utf-8"))
+    assert ", invoices=4, extend_to.invoice=1000000.</p>" in page
+    line = re.search(r"In a notebook: run = (.*?)</p>", page)[1]
+    assert "invoices=4," in line
+    assert all(evidence in page for evidence in eval(line).findings["evidence"])
+
+
 def test_the_reports_command_writes_the_same_report(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run = sl.simulate("group", variant="minimal", network="testnet", members=3, cycle_days=9)

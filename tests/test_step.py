@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from stellar_sdk import scval
 
 import splitlab as sl
-from splitlab.analysis.step_values import ABSENT, Field, fields
+from splitlab.analysis.stepping.values import ABSENT, Field, fields
 
 KEY, ONE = scval.to_symbol("Key"), scval.to_uint32(1)
 ALICE, BOB = sl.account("alice"), sl.account("bob")
@@ -115,6 +115,28 @@ def test_a_failed_call_shows_what_it_attempted_and_the_limit_that_it_passed():
     assert "nothing changes and nobody pays" in repr(stepper)
     assert "| entry size (B) | 65,612 | 65,536 | 76 over |" in stepper.markdown()
     assert stepper.step.encoded("Key").ledger_entry is None
+
+
+def test_a_restored_entry_is_listed_first_and_equal_transfers_together():
+    stepper = sl.step("invoice", at="restoration", invoices=1, recipients=2, tranches=6)
+    expired = [change.operations[0] in ("restored", "gone") for change in stepper.step.changes]
+    assert expired == sorted(expired, reverse=True)
+    assert "from contract to each of recipient1, recipient2." in repr(stepper)
+
+
+def test_a_full_instance_leads_its_step_with_the_keys_that_fill_it():
+    limit = {"contract_data_entry_size_bytes": 3_000}
+    stepper = sl.step("invoice", at="failure", invoices=4, **limit)
+    step, [id] = stepper.step, stepper.step.changes[1].entry.arguments
+    names = [f"{name}({id})" for name in ("InvoiceHot", "StateVersion", "DirtyFields")]
+    assert [change.name for change in step.changes[:4]] == ["Instance", *names]
+    assert step.change(names[0], "instance").access.size == 556
+    assert step.change(names[0], "persistent").access.size == 556 + 56
+    with pytest.raises(sl.InputError, match="give its tier"):
+        step.change(names[0])
+    assert "calls create_invoice(…), which fails" in step.sentence
+    assert "Arguments: [recipient1, " in repr(stepper)
+    assert stepper.markdown().count(f"| Invoice({id}) |") == 2  # the entry, and its new value
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,22 @@ def worst(old, new, sdk=None):
     return effect
 
 
+def test_a_struct_that_keys_a_map_cannot_gain_even_an_optional_field():
+    old, new = '{a="u32"}', '{a="u32", c="Option<u32>"}'
+    assert worst(holding(old, type="Map<u32, T>"), holding(new, type="Map<u32, T>"), 28) == SAFE
+    assert worst(holding(old, type="Map<T, u32>"), holding(new, type="Map<T, u32>"), 28) == SILENT
+
+
+@pytest.mark.parametrize(
+    ("type", "tier", "effect"),
+    [("u32", "persistent", SILENT), ("i128", "persistent", TRAP), ("i128", "temporary", SAFE)],
+)
+def test_an_added_key_that_encodes_like_an_old_one_reads_its_entries(type, tier, effect):
+    old = holding('"u32"')
+    added = f'keys.Twin = {{ key = "Other::Item(u64)", type = "{type}", tier = "{tier}" }}'
+    assert worst(old, old + added) == effect
+
+
 # The old and the new type; the effect on a value under SDK 27 and 28; and on a key.
 CHANGES = [
     ('{a="u32", b="u64"}', '{b="u64", a="u32"}', SAFE, SAFE, SAFE),

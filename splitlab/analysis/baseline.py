@@ -149,7 +149,8 @@ def _figure_moves(
             yield Move(scenario, measure, old, new, "gone" if new is None else "new", False)
         elif old != new:
             allowed = 0 if measure in EXACT else old * tolerance
-            change = f"{(new - old) / old:+.2%}" if old else f"{new:+,}"
+            shows_as_share = old and abs(new - old) * 10_000 >= old
+            change = f"{(new - old) / old:+.2%}" if shows_as_share else f"{new - old:+,}"
             yield Move(scenario, measure, old, new, change, (new - old) * 100 > allowed)
 
 

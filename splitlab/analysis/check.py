@@ -1,7 +1,7 @@
 """The gate: whether a design passes, on its findings alone or against a baseline."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from math import isfinite
 
@@ -11,6 +11,7 @@ from splitlab.analysis.baseline import Baseline, moves
 from splitlab.analysis.findings.rules import SEVERITIES
 from splitlab.analysis.run import Run
 from splitlab.errors import InputError, choose
+from splitlab.simulation.plan import Plan
 from splitlab.units import counted
 
 TOLERANCE = 1.0  # percent
@@ -94,18 +95,8 @@ class Check:
                 f"{row['severity']:<8} {row['id']}{where}\n  {row['evidence']}"
                 f"\n  Fix: {row['fix']}{see}"
             )
-        return paragraphs + [self._how_to_step()] * bool(findings["step"].any())
-
-    def _how_to_step(self) -> str:
-        plan = self.runs[0].plan
-        settings = plan.settings | ({"scenario": "NAME"} if self.runs[1:] else {})
-        arguments = (
-            f"{name}={value!r}" if name.isidentifier() else f"**{ ({name: value})!r}"
-            for name, value in settings.items()
-        )
-        return (
-            f"In a notebook: run = sl.simulate({', '.join((repr(plan.design.source), *arguments))})"
-        )
+        to_step = how_to_step(self.runs[0].plan, {"scenario": "NAME"} if self.runs[1:] else {})
+        return paragraphs + [to_step] * bool(findings["step"].any())
 
     def _moves(self, moved: pd.DataFrame) -> list[str]:
         lines = []
@@ -124,6 +115,18 @@ def _in_brief(findings: pd.DataFrame) -> list[str]:
         for rule, keys in findings.groupby("rule", sort=False)["key"]
     ]
     return lines + ["         (--json or --fail-on info gives their evidence)"] * bool(lines)
+
+
+def how_to_step(plan: Plan, changes: Mapping[str, str]) -> str:
+    """The Python that makes the `run` which a finding's `step` opens."""
+    parsed = dict(plan.parameters) | dict(plan.options)  # the command line gives only text
+    settings = {name: parsed.get(name, given) for name, given in plan.settings.items()}
+    arguments = (
+        f"{name}={value!r}" if name.isidentifier() else f"**{ ({name: value})!r}"
+        for name, value in {**settings, **changes}.items()
+    )
+    source = repr(plan.design.source)
+    return f"In a notebook: run = sl.simulate({', '.join((source, *arguments))})"
 
 
 def findings_tally(findings: pd.DataFrame, waived: pd.DataFrame) -> str:

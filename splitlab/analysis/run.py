@@ -41,6 +41,13 @@ class Run:
         story = "scripted" if self.scripted else self.plan.scenario.name
         return f"{self.layout.title} ({self.layout.variant}, {story})"
 
+    @property
+    def origin(self) -> str:
+        """The title, with the network and every other setting that was given."""
+        named = ("variant", "scenario", "network")
+        given = (f"{name}={to}" for name, to in self.plan.settings.items() if name not in named)
+        return ", ".join((f"{self.title} on {self.network}", *given))
+
     @cached_property
     def spans(self) -> Spans:
         return Spans(self.trace)

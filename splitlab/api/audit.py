@@ -52,7 +52,7 @@ def check(
         plan = plan_for(contract, **settings)
         runs = [Run.of(plan.but({"scenario": name})) for name in plan.scenarios]
     else:
-        runs = [_run(contract, settings)]
+        runs = [run_of(contract, settings)]
     if not (baseline and update_baseline):
         return Check(runs, recorded, tolerance, fail_on)
     checked = Check(runs, Baseline.of(runs), tolerance, fail_on)
@@ -107,11 +107,12 @@ def report(contract: Subject, path: str | Path, /, **settings: Any) -> Path:
     from splitlab.views.report import report as page  # charts are slow to import
 
     target = writable(path)
-    write_text(target, page(_run(contract, settings)))
+    write_text(target, page(run_of(contract, settings)))
     return target
 
 
-def _run(contract: Subject, settings: dict[str, Any]) -> Run:
+def run_of(contract: Subject, settings: dict[str, Any]) -> Run:
+    """A run that is given unchanged is not played again."""
     if isinstance(contract, Run) and not settings:
         return contract
     return Run.of(plan_for(contract, **settings))

@@ -3,9 +3,9 @@
 from typing import Any
 
 from splitlab.analysis.assumptions import LEFT_OUT
-from splitlab.analysis.run import Run
-from splitlab.analysis.steps import Steps
-from splitlab.api.runs import Subject, record, simulate
+from splitlab.analysis.stepping.steps import Steps
+from splitlab.api.audit import run_of
+from splitlab.api.runs import Subject, record
 from splitlab.errors import InputError
 from splitlab.ledger.env import Env
 from splitlab.simulation.model import Model
@@ -33,12 +33,6 @@ def step(
         code = f"Assumed, unless it was set: the code pays rent on {trace.code_rent_bytes:,} B."
         origin = Origin(f"A script on {subject.network}", [code, LEFT_OUT])
         return Stepper(Steps(trace, subject.token.asset), origin, at, key, caller)
-    if isinstance(subject, Model):
-        run = record(subject)
-    else:
-        run = (
-            subject if isinstance(subject, Run) and not settings else simulate(subject, **settings)
-        )
-    given = "".join(f", {name}={value}" for name, value in run.plan.settings.items())
-    origin = Origin(f"{run.title} on {run.network}{given}", run.assumptions)
+    run = record(subject) if isinstance(subject, Model) else run_of(subject, settings)
+    origin = Origin(run.origin, run.assumptions)
     return Stepper(Steps(run.trace, run.plan.options.asset), origin, at, key, caller)

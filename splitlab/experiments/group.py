@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from splitlab.analysis.run import Run
 from splitlab.api.runs import simulate
-from splitlab.experiments.bench import Result, bare, is_about, judged
+from splitlab.experiments.experiment import Result, bare, is_about, judged
 from splitlab.protocol.fees import rent_for
 from splitlab.protocol.network import Network
 from splitlab.protocol.ttl import TIERS

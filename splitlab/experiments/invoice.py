@@ -7,7 +7,7 @@ from splitlab.api.invoice import crossing, writes
 from splitlab.api.runs import deploy, plan_for, simulate
 from splitlab.contracts.invoice.cast import ADMIN, AMOUNT, CREATOR, KEEPER, people
 from splitlab.contracts.invoice.records import EXT, EXT2, PACKED_RECIPIENTS
-from splitlab.experiments.bench import Result, bare, days, is_about, judged, restores, ttl
+from splitlab.experiments.experiment import Result, bare, days, is_about, judged, restores, ttl
 from splitlab.layout.compare import overlapping
 from splitlab.layout.layout import DROPPED
 from splitlab.layout.values import Tag, account

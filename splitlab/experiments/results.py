@@ -7,7 +7,7 @@ from inspect import getdoc
 import pandas as pd
 
 from splitlab.analysis.assumptions import LEFT_OUT
-from splitlab.experiments.bench import Experiment
+from splitlab.experiments.experiment import Experiment
 from splitlab.protocol.network import Network
 from splitlab.views import tables
 from splitlab.views.live import Picture, tag

@@ -7,7 +7,7 @@ from typing import Any
 
 from splitlab.analysis.upgrade.rehearsal import rehearse
 from splitlab.api.runs import deploy, plan_for
-from splitlab.experiments.bench import Result, days, is_about, judged, restores, ttl
+from splitlab.experiments.experiment import Result, days, is_about, judged, restores, ttl
 from splitlab.layout.syntax import Types
 from splitlab.layout.types import LENIENT_STRUCTS_SDK
 from splitlab.layout.values import Address, Tag, account

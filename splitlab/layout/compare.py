@@ -26,7 +26,7 @@ def changes(old: Layout, new: Layout) -> list[Change]:
     alike = defaultdict(list)
     for before, after in overlapping(old.keys.values(), new.keys.values()):
         alike[before.name].append(after)
-    readers = {name: _readers(key, new, alike[name]) for name, key in old.keys.items()}
+    readers = {name: _readers(key, old, new, alike[name]) for name, key in old.keys.items()}
     added = dict(new.keys)
     for name in (*old.keys, *(key.name for keys in readers.values() for key in keys)):
         added.pop(name, None)
@@ -76,12 +76,12 @@ def _constant_start(root: Part) -> tuple[object, ...]:
     return tuple(start)
 
 
-def _readers(key: Key, new: Layout, alike: list[Key]) -> list[Key]:
+def _readers(key: Key, old: Layout, new: Layout, alike: list[Key]) -> list[Key]:
     """The new keys that look where this one's entries are."""
-    namesake = new.keys.get(key.name)
+    namesake, readers = new.keys.get(key.name), [each for each in alike if each.tier == key.tier]
     if namesake and namesake.tier == key.tier and _frame(namesake) == _frame(key):
-        return [namesake]
-    return [other for other in alike if other.tier == key.tier]
+        return [namesake, *(each for each in readers if each.name not in old.keys)]
+    return readers
 
 
 def _frame(key: Key) -> object:

@@ -61,7 +61,7 @@ class _Comparison:
             if (old, new) in self.seen:
                 return
             self.seen.add((old, new))
-        becomes = f"{old} becomes {new}"
+        becomes = f"{old} becomes {'another kind of type' if old.name == new.name else new}"
         match old, new:
             case Struct(), Struct():
                 yield from self._structs(old, new)
@@ -74,7 +74,7 @@ class _Comparison:
             case VecOf(), VecOf():
                 yield from self.of(old.item, new.item, place)
             case MapOf(), MapOf():
-                yield from self.of(old.key, new.key, place)
+                yield from self._map_keys(old.key, new.key, place)
                 yield from self.of(old.value, new.value, place)
             case Tuple(), Tuple() if len(old.items) == len(new.items):
                 for one, other in zip(old.items, new.items, strict=True):
@@ -86,8 +86,21 @@ class _Comparison:
                 yield from inner
                 if all(each.strict == "safe" for each in inner):
                     yield _safe(place, f"{becomes}, which the stored form fits")
+            case _ if not self.in_key and _parts_to_fit(new, old) is not None:
+                sentence = f"{becomes}: a read traps on every SDK, unless the stored value fits"
+                yield Difference(place, "trapping", "trapping", sentence)
             case _:
                 yield self._mismatch(place, becomes)
+
+    def _map_keys(self, old: Type, new: Type, place: str) -> Iterator[Difference]:
+        """They are decoded when listed, but built again to look an item up."""
+        yield from self.of(old, new, place)
+        lookups = () if self.in_key else _Comparison(in_key=True).of(old, new, place)
+        if any(each.strict == "orphaning" for each in lookups):
+            sentence = (
+                f"A Map's keys of type {new} encode differently, so a lookup can miss an item"
+            )
+            yield Difference(place, "silent", "silent", sentence)
 
     def _structs(self, old: Struct, new: Struct) -> Iterator[Difference]:
         added = {field: type_ for field, type_ in new.fields.items() if field not in old.fields}

@@ -10,7 +10,7 @@ from importlib.metadata import version
 
 from plotly.offline import get_plotlyjs
 
-from splitlab.analysis.check import findings_tally
+from splitlab.analysis.check import findings_tally, how_to_step
 from splitlab.analysis.run import Run
 from splitlab.contracts import contract_for
 from splitlab.protocol.network import SETTINGS
@@ -34,7 +34,7 @@ for (const chart of document.querySelectorAll("[data-figure]")) {
 
 def report(run: Run) -> str:
     sections = {
-        "Summary": headline(run),
+        "Summary": tag("p", f"{run.origin}.") + headline(run),
         "Findings": _findings(run),
         "Growth, expiry and placement": chart(lifecycle(run)),
         "Keys": _keys(run),
@@ -132,4 +132,4 @@ def _reproduction(run: Run) -> str:
         made += (
             " Its model was given in Python: pass it to sl.report, with this command's settings."
         )
-    return tag("p", made) + command
+    return tag("p", made) + command + tag("p", how_to_step(run.plan, {}))

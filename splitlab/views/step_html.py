@@ -1,8 +1,8 @@
 """A step as HTML: what happened, each entry with its value, and the room left under each limit."""
 
-from splitlab.analysis.step_changes import Change
-from splitlab.analysis.step_values import Field
-from splitlab.analysis.steps import Headroom, Step
+from splitlab.analysis.stepping.changes import Change
+from splitlab.analysis.stepping.steps import Headroom, Step
+from splitlab.analysis.stepping.values import Field
 from splitlab.ledger.trace import Mask
 from splitlab.views import step_text
 from splitlab.views.live import banner, tag
@@ -21,9 +21,7 @@ def page(step: Step, first: Mask, *, unchanged_fields: bool) -> str:
         [
             banner(step.sentence, f"splitlab-sentence {'' if step.call.simulated else mood}"),
             *(banner(sentence, BANNERS[fate]) for fate, sentence in step_text.expiries(step)),
-            tag(
-                "div", " ".join([step_text.cost(step), *step_text.movements(step)]), "splitlab-text"
-            ),
+            *(tag("div", remark, "splitlab-text") for remark in step_text.remarks(step)),
             '<div class="splitlab-entries" tabindex="0">',
             f"<table><thead><tr>{head}</tr></thead>{entries}</table></div>",
             f'<div class="splitlab-limits">{"".join(map(_limit, step.headroom))}</div>',

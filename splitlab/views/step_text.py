@@ -1,19 +1,24 @@
 """A step in words and table cells, and as Markdown for an audit finding."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
-from splitlab.analysis.step_changes import Change
-from splitlab.analysis.steps import Expired, Headroom, Step, days
+from splitlab.analysis.stepping.changes import Change
+from splitlab.analysis.stepping.steps import Expired, Headroom, Step, days
+from splitlab.analysis.stepping.values import ABSENT, text
 from splitlab.ledger.records import Entry
 from splitlab.units import XLM, counted
 
 ENTRY_COLUMNS = ("Key", "Where", "What happened", "Bytes", "TTL in ledgers", "Rent in stroops")
-FIELD_COLUMNS = ("Key", "Field", "Before", "After")
+FIELD_COLUMNS = ("Key", "Where", "Field", "Before", "After")
 LIMIT_COLUMNS = ("Limit", "Used", "Allowed", "Left")
 PLACES = {"instance key": "in the instance", "classic": "classic", "code": "code"}
 FATES = {"lost": "lost while still needed", "archived": "archived", "lapsed": "lapsed as intended"}
+WHOLE = "(value)"
 MARKUP = re.compile(r"[\\`*\[\]<>|#~&$]|(?<![^\W_])_|_(?![^\W_])")
 
 
@@ -28,7 +33,12 @@ def position(step: Step) -> str:
     return f"Call {step.call.index:,} of 0 to {len(step.steps) - 1:,}, ledger {step.call.ledger:,}"
 
 
-def cost(step: Step) -> str:
+def remarks(step: Step) -> list[str]:
+    arguments = [f"Arguments: {step.long_arguments}."] * bool(step.long_arguments)
+    return [*arguments, _cost(step), *_movements(step)]
+
+
+def _cost(step: Step) -> str:
     call = step.call
     if not step.applied:
         why = "It was only simulated" if call.ok else "It is undone"
@@ -40,12 +50,13 @@ def cost(step: Step) -> str:
     )
 
 
-def movements(step: Step) -> list[str]:
-    verb = "moves" if step.applied else "would have moved"
-    return [
-        f"{_exactly(amount)} {step.steps.asset} {verb} from {sender} to {recipient}."
-        for sender, recipient, amount in step.call.transfers
-    ]
+def _movements(step: Step) -> list[str]:
+    verb, sentences = "moves" if step.applied else "would have moved", []
+    for (sender, amount), alike in groupby(step.call.transfers, attrgetter("sender", "amount")):
+        recipients = [str(transfer.recipient) for transfer in alike]
+        to = "each of " * (len(recipients) > 1) + ", ".join(recipients)
+        sentences.append(f"{_exactly(amount)} {step.steps.asset} {verb} from {sender} to {to}.")
+    return sentences
 
 
 def expiries(step: Step) -> list[tuple[str, str]]:
@@ -79,23 +90,21 @@ def limit_cells(headroom: Headroom) -> list[str]:
 def plain(step: Step) -> str:
     """What a stepper prints where it cannot be drawn."""
     entries = (" | ".join(filter(None, entry_cells(change))) for change in step.changes)
-    return "\n".join([f"{position(step)}. {step.sentence}", *_remarks(step), *entries])
+    return "\n".join([f"{position(step)}. {step.sentence}", *_told(step), *entries])
 
 
 def markdown(step: Step, origin: Origin) -> str:
-    changed = [
-        [change.name, field.path or "(value)", field.before, field.after]
-        for change in step.changes
-        for field in change.fields
-        if field.changed
-    ]
-    notes = [f"{change.name}: {note}" for change in step.changes for note in change.notes]
+    changed = [row for change in step.changes for row in _changed_rows(change)]
+    noted = defaultdict(list)
+    for change in step.changes:
+        for note in change.notes:
+            noted[note].append(change.name)
     blocks = [
         f"### {position(step)}",
         _escaped(step.sentence),
-        _bullets(_remarks(step)),
+        _bullets(_told(step)),
         _table(ENTRY_COLUMNS, map(entry_cells, step.changes)),
-        _bullets(notes),
+        _bullets(f"{', '.join(names)}: {note}" for note, names in noted.items()),
         _table(FIELD_COLUMNS, changed) if changed else "",
         _table(LIMIT_COLUMNS, map(limit_cells, step.headroom)),
         _escaped(f"Simulated by splitlab: {origin.title}."),
@@ -104,8 +113,17 @@ def markdown(step: Step, origin: Origin) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _remarks(step: Step) -> list[str]:
-    return [*(sentence for _, sentence in expiries(step)), cost(step), *movements(step)]
+def _changed_rows(change: Change) -> list[list[str]]:
+    """A value that comes or goes takes one row, where its fields would bury the rest."""
+    key = [change.name, place(change.entry)]
+    changed = [field for field in change.fields if field.changed]
+    if changed and (change.before is ABSENT or change.after is ABSENT):
+        return [[*key, WHOLE, text(change.before), text(change.after)]]
+    return [[*key, field.path or WHOLE, field.before, field.after] for field in changed]
+
+
+def _told(step: Step) -> list[str]:
+    return [*(sentence for _, sentence in expiries(step)), *remarks(step)]
 
 
 def _expiry(when: str, expired: Expired) -> str:
@@ -135,5 +153,5 @@ def _bullets(lines: Iterable[str]) -> str:
     return "\n".join(f"- {_escaped(line)}" for line in lines)
 
 
-def _escaped(text: str) -> str:
-    return MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+def _escaped(words: str) -> str:
+    return MARKUP.sub(r"\\\g<0>", " ".join(words.split()))

@@ -9,8 +9,8 @@ import ipywidgets
 import numpy as np
 import traitlets
 
-from splitlab.analysis.step_changes import name_of
-from splitlab.analysis.steps import EVENTS, MOST_SUGGESTED, Event, Step, Steps
+from splitlab.analysis.stepping.changes import name_of
+from splitlab.analysis.stepping.steps import EVENTS, MOST_SUGGESTED, Event, Step, Steps
 from splitlab.errors import InputError, choose
 from splitlab.ledger.records import Entry
 from splitlab.ledger.trace import Ints

@@ -20,13 +20,11 @@ def colliding(layout: Layout) -> list[tuple[Key, Key]]:
 
 
 def key_collisions(run: Evidence) -> Iterator[Finding]:
-    used = {family.name: own for family, own in run.families("data", "instance key")}
     for later, earlier in colliding(run.layout):
-        own = used.get(earlier.name, used.get(later.name))
         yield Finding(
             "key-collision",
             later.name,
             f"{later.shape} can encode to the same XDR as {earlier.name}, {earlier.shape}, in"
             f" {later.tier} storage, so each overwrites the other. An enum's name is not stored.",
-            None if own is None else run.call_of(run.earliest(own)).index,
+            run.first_calls.get(earlier.name, run.first_calls.get(later.name)),
         )

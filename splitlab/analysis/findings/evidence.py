@@ -32,10 +32,29 @@ class Evidence:
                 yield family, own
 
     @cached_property
+    def code(self) -> Ints:
+        return next(own for _, own in self.families("code"))
+
+    @cached_property
+    def first_calls(self) -> dict[str, int]:
+        """By the name of each key that stored something, the first call to touch it."""
+        used = self.families("data", "instance key")
+        return {family.name: self.call_of(self.earliest(own)).index for family, own in used}
+
+    @cached_property
     def requested(self) -> Mask:
         """Whether the call asked to extend the entry."""
-        asked = np.fromiter(map(bool, self.trace.requests), np.bool_, len(self.trace))
-        return asked[self.spans.row]
+        return self._rows_requested[self.spans.row]
+
+    @cached_property
+    def requested_in_simulation(self) -> set[int]:
+        """The ids of the families that a call asked to extend, and was never submitted."""
+        simulated = np.array([call.simulated for call in self.trace.calls])[self.trace.call]
+        return set(self.trace.family[simulated & self._rows_requested].tolist())
+
+    @cached_property
+    def _rows_requested(self) -> Mask:
+        return np.fromiter(map(bool, self.trace.requests), np.bool_, len(self.trace))
 
     @cached_property
     def extended(self) -> Mask:
@@ -70,9 +89,10 @@ class Evidence:
         rent = int(self.rent[restored].sum())
         paid = f"{xlm(rent)} of data rent"
         if family.kind == "instance":
-            code = next(own for _, own in self.families("code"))
-            code_rent = int(self.rent[self.restored(code)].sum())
+            code_rent = int(self.rent[self.restored(self.code)].sum())
             rent, paid = rent + code_rent, f"{paid} and {xlm(code_rent)} of code rent"
+        elif not rent:
+            paid = "no rent, as they also remove it,"
         return rent, f"Callers pay {paid} in {counted(len(restored), 'restoration')}."
 
     def earliest(self, spans: Ints) -> int:

@@ -9,7 +9,7 @@ from splitlab.analysis.findings.evidence import Evidence
 from splitlab.analysis.findings.rules import Finding
 from splitlab.ledger.records import CREATE, FOREVER, REMOVE, Family
 from splitlab.ledger.trace import Ints
-from splitlab.units import xlm
+from splitlab.units import counted, xlm
 
 PILE = 10  # entries
 
@@ -22,14 +22,16 @@ def data_lost(run: Evidence) -> Iterator[Finding]:
             continue
         first = lost[spans.live_until[lost].argmin()]
         gone, until = int(spans.live_until[first]) + 1, int(run.needed_until[first])
-        need = family.needed.text if until >= FOREVER else f"until {run.day(until)}"
+        need = family.needed.text
+        if until < FOREVER:
+            need = f"for {counted(until - gone + 1, 'ledger')} more, until {run.day(until)}"
         unless = "" if spans.expires[first] else ", unless a later call extends it"
-        in_all = f" {len(lost):,} entries share its fate." if len(lost) > 1 else ""
+        in_all = f" That happens {len(lost):,} times in all." if len(lost) > 1 else ""
         yield Finding(
             "data-lost",
             family.name,
-            f"{run.entry_of(first)} is needed {need}, but is gone for good on"
-            f" {run.day(gone)}{unless}.{in_all}",
+            f"{run.entry_of(first)} is gone for good on {run.day(gone)}{unless}, but is needed"
+            f" {need}.{in_all}",
             run.call_of(first).index,
             gone,
         )
@@ -56,9 +58,7 @@ def _thin_margin(run: Evidence, family: Family, own: Ints) -> Iterator[Finding]:
 
 
 def ttl_as_deadline(run: Evidence) -> Iterator[Finding]:
-    used = {family.name: own for family, own in run.families("data", "instance key")}
     for key in (key for key in run.layout.keys.values() if key.ttl_is_deadline):
-        first = run.earliest(used[key.name]) if key.name in used else None
         if key.tier == "temporary":
             why = (
                 f"a new entry lives at least {run.network.min_temporary_ttl - 1:,} ledgers more,"
@@ -66,51 +66,61 @@ def ttl_as_deadline(run: Evidence) -> Iterator[Finding]:
             )
         else:
             why = f"{key.tier} storage is archived and restored, and never reads as absent"
-        call = None if first is None else run.call_of(first).index
+        call = run.first_calls.get(key.name)
         yield Finding("ttl-as-deadline", key.name, f"Expiry is meant to end it, but {why}.", call)
 
 
 def archival(run: Evidence) -> Iterator[Finding]:
     """Persistent entries and the instance: restored in the run, or with nothing to extend them."""
-    spans = run.spans
     for family, own in run.families("data", "instance"):
         if family.tier == "temporary":
             continue
-        asked = run.requested[own].any()
-        if len(restored := run.restored(own)):
-            if not asked or run.extended[own].any():  # else it is an extension that never fires
-                yield _restoration(run, family, restored, asked)
-        elif not asked and not _has_policy(run, family):
-            outlived = own[spans.remains[own] & (run.needed_until[own] > spans.live_until[own])]
-            if len(outlived):
-                first = outlived[spans.live_until[outlived].argmin()]
-                archived = int(spans.live_until[first]) + 1
-                is_instance = family.kind == "instance"
-                why = "Every call needs it" if is_instance else f"It is needed {family.needed.text}"
-                yield Finding(
-                    "never-extended",
-                    family.name,
-                    f"Nothing extends {run.entry_of(first)}, so it is archived on"
-                    f" {run.day(archived)}. {why}, and the next caller to touch it pays to"
-                    f" restore it{' and the code' * is_instance}.",
-                    run.call_of(first).index,
-                    archived,
-                    severity="info",
-                )
+        is_requested, restored = bool(run.requested[own].any()), run.restored(own)
+        if not len(restored):
+            yield from () if is_requested else _outlived(run, family, own)
+        elif not is_requested or run.extended[own].any():  # else an extension never fires
+            yield _restoration(run, family, restored, is_requested)
 
 
-def _restoration(run: Evidence, family: Family, restored: Ints, asked: object) -> Finding:
+def _outlived(run: Evidence, family: Family, own: Ints) -> Iterator[Finding]:
+    spans = run.spans
+    # After the run, a policy that no call has used yet may still act.
+    ends = spans.remains[own] & (spans.expires[own] | (not _has_policy(run, family)))
+    if not len(outlived := own[ends & (run.needed_until[own] > spans.live_until[own])]):
+        return
+    first = outlived[spans.live_until[outlived].argmin()]
+    archived, is_instance = int(spans.live_until[first]) + 1, family.kind == "instance"
+    need = "Every call needs it" if is_instance else f"It is needed {family.needed.text}"
+    yield Finding(
+        "never-extended",
+        family.name,
+        f"{run.entry_of(first)} is archived on {run.day(archived)}. {_why_unextended(run, family)}."
+        f" {need}, and the next caller to touch it pays to restore it"
+        f"{' and the code' * is_instance}.",
+        run.call_of(first).index,
+        archived,
+        severity=None if family.id in run.requested_in_simulation else "info",
+    )
+
+
+def _restoration(run: Evidence, family: Family, restored: Ints, is_requested: bool) -> Finding:
     first, (rent, bill) = run.earliest(restored), run.restoration_bill(family, restored)
     call = run.call_of(first)
-    why = "No call extends it in time" if asked else "Nothing extends it"
+    why = "No call extends it in time" if is_requested else _why_unextended(run, family)
     return Finding(
-        "restored-in-use" if asked else "never-extended",
+        "restored-in-use" if is_requested else "never-extended",
         family.name,
         f"On {run.day(call.ledger)} {call.caller}'s {call.name} has to restore"
         f" {run.entry_of(first)}. {why}. {bill}",
         call.index,
         cost=rent,
     )
+
+
+def _why_unextended(run: Evidence, family: Family) -> str:
+    if family.id in run.requested_in_simulation:
+        return "Only simulated calls ask to extend it, and they change nothing"
+    return "No call in this run extends it" if _has_policy(run, family) else "Nothing extends it"
 
 
 def _has_policy(run: Evidence, family: Family) -> bool:

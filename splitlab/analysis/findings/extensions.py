@@ -8,9 +8,9 @@ import numpy as np
 
 from splitlab.analysis.findings.evidence import Evidence
 from splitlab.analysis.findings.rules import Finding
-from splitlab.errors import Trap
+from splitlab.analysis.requests import figures, why_it_traps
 from splitlab.ledger.records import CREATE, RESTORE, Call, Extension, Request
-from splitlab.protocol import fees, ttl
+from splitlab.protocol import fees
 from splitlab.protocol.network import Network
 from splitlab.units import DAY, XLM, counted, xlm
 
@@ -44,7 +44,7 @@ def extension_traps(run: Evidence) -> Iterator[Finding]:
         name = "Instance" if tier == "instance" else name
         if policy and policy.extends and name not in reported:
             request = Extension(policy.threshold, policy.extend_to)
-            if why := _trap(run.network, trace.start_ledger, tier, request):
+            if why := why_it_traps(run.network, trace.start_ledger, tier, request):
                 reported.add(name)
                 yield Finding("extension-traps", name, f"Any call that extends it fails: {why}.")
 
@@ -54,17 +54,8 @@ def _culprit(run: Evidence, call: Call) -> str | None:
     for row in trace.rows(call):
         family = trace.families[trace.family[row]]
         for request in trace.requests[row]:
-            if not trace.size[row] or _trap(run.network, call.ledger, family.tier, request):
+            if not trace.size[row] or why_it_traps(run.network, call.ledger, family.tier, request):
                 return str(family.name)
-    return None
-
-
-def _trap(network: Network, ledger: int, tier: str, request: Request) -> str | None:
-    threshold = request.threshold if isinstance(request, Extension) else 0
-    try:
-        ttl.check_extension(network, ledger, tier == "temporary", threshold, request.extend_to)
-    except Trap as trap:
-        return trap.detail
     return None
 
 
@@ -84,18 +75,16 @@ def extension_never_fires(run: Evidence) -> Iterator[Finding]:
         left = spans.live_until[asked] - spans.start[asked]
         nearest = asked[left.argmin()]
         request = run.trace.requests[spans.row[nearest]][0]
-        figures = ", ".join(f"{name} {n:,}" for name, n in request._asdict().items())
-        cost, harm = None, "It is lost." if len(lost) else "It runs only on new entries."
+        cost, harm = None, "The entry is lost." if len(lost) else "It runs only on new entries."
         if len(restored):
             cost, bill = run.restoration_bill(family, restored)
-            harm = (
-                f"It is restored on {run.day(run.call_of(run.earliest(restored)).ledger)}. {bill}"
-            )
+            day = run.day(run.call_of(run.earliest(restored)).ledger)
+            harm = f"The entry runs out between calls, and is restored on {day}. {bill}"
         yield Finding(
             "extension-never-fires",
             family.name,
-            f"extend_ttl({figures}) runs {counted(len(asked), 'time')} and never acts: the TTL"
-            f" is never below {int(left.min()):,}. {harm}",
+            f"extend_ttl({figures(request)}) runs {counted(len(asked), 'time')} and never acts:"
+            f" it always finds a TTL of {int(left.min()):,} or more. {harm}",
             run.call_of(nearest).index,
             cost=cost,
         )
@@ -104,7 +93,7 @@ def extension_never_fires(run: Evidence) -> Iterator[Finding]:
 def extension_every_call(run: Evidence) -> Iterator[Finding]:
     """Calls less than a day apart, each far enough from the last to buy a sliver of time."""
     spans, network = run.spans, run.network
-    day, ttl_write = network.ledgers(DAY), fees.ttl_write_fee(network, 1)
+    day = network.ledgers(DAY)
     for family, own in run.families("data", "instance"):
         asked = own[run.requested[own]]
         gaps = np.diff(spans.start[asked])
@@ -118,16 +107,22 @@ def extension_every_call(run: Evidence) -> Iterator[Finding]:
         acted = asked[wasteful & run.extended[asked]]
         span = run.earliest(acted if len(acted) else asked[wasteful])
         a_day, size = day / gaps[wasteful].mean(), int(spans.size[span])
-        rent = fees.rent_for(network, family.tier != "temporary", size, day)
+        days_rent = [fees.RentChange(family.tier != "temporary", False, size, size, 1, 1 + day)]
+        if is_instance := family.kind == "instance":
+            code = run.trace.code_rent_bytes
+            days_rent.append(fees.RentChange(True, True, code, code, 1, 1 + day))
+        once = fees.compute_rent_fee(network, 1, days_rent)
+        ttl_write = fees.ttl_write_fee(network, len(days_rent))
+        times = (once + (a_day - 1) * ttl_write) / max(once, 1)
         yield Finding(
             "extension-every-call",
             family.name,
             f"Once its prepaid time is used up, each of about {a_day:,.0f} calls a day extends"
-            f" {run.entry_of(span)} and pays {ttl_write:,} stroops to rewrite its TTL:"
-            f" {(rent + a_day * ttl_write) / max(rent + ttl_write, 1):,.0f} times the"
-            f" {rent + ttl_write:,} stroops of one extension a day.",
+            f" {run.entry_of(span)}{' and the code' * is_instance}, and pays {ttl_write:,} stroops"
+            f" for TTL writes. A day costs {times:,.{0 if times >= 10 else 2}f} times the"
+            f" {once:,} stroops of one extension a day.",
             run.call_of(span).index,
-            cost=len(acted) * ttl_write,
+            cost=len(acted) * ttl_write or None,
         )
 
 

@@ -14,7 +14,8 @@ class Rule(NamedTuple):
 RULES = {
     "limit-reached": Rule(
         "error",
-        "Split the entry into pages or one entry an item, or the call into smaller batches.",
+        "Give each item that piles up a persistent entry of its own, or use pages. Split a call"
+        " that does too much into batches.",
     ),
     "data-lost": Rule(
         "error",
@@ -33,8 +34,8 @@ RULES = {
     ),
     "unbounded-growth": Rule(
         "warning",
-        "Give each item a persistent entry of its own, or use pages. If the contract caps it, waive"
-        " this and name the cap.",
+        "Give each item a persistent entry of its own, or use a key with a page argument. If the"
+        " contract caps it, waive this and name the cap.",
     ),
     "limit-near": Rule("warning", "Cap the input, or split the entry or the call before it fails."),
     "thin-margin": Rule(

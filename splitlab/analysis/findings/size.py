@@ -1,5 +1,6 @@
 """Rules about size: growth without bound, and limits reached or near."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,9 +15,9 @@ from splitlab.ledger.records import WRITE, Call, Family
 from splitlab.ledger.trace import Ints
 from splitlab.protocol import sizes
 from splitlab.protocol.limits import LIMITS, allowed
-from splitlab.units import counted
 
 NEAR = 0.8
+MOST_NAMED = 3
 LEAST_STEPS = 3  # fewer rises than this are no trend
 ENTRY_SIZE, KEY_SIZE = LIMITS[:2]
 
@@ -40,18 +41,19 @@ def unbounded_growth(run: Evidence) -> Iterator[Finding]:
     for family, last, steps, step_bytes in growing:
         call = run.call_of(last)
         if family.tier == "instance":
-            what, size = f"{family.name} grows the instance", int(instance_peak)
-            pace = in_instance / steps
+            what, whole = family.name, "the instance"
+            size, pace = int(instance_peak), in_instance / steps
         else:
-            what, size, pace = f"{run.entry_of(last)} grows", int(run.spans.size[last]), step_bytes
+            what, whole = str(run.entry_of(last)), "the entry"
+            size, pace = int(run.spans.size[last]), step_bytes
         room = max(int((limit - size) // pace), 0)
         shared = ", with the other keys that grow there," if pace > step_bytes + 0.5 else ""
         yield Finding(
             "unbounded-growth",
             family.name,
-            f"{what} by {step_bytes:,.0f} B at a time in {call.name}, and it reaches {size:,} B."
-            f" At that pace{shared} the limit of {limit:,} B leaves room for {room:,} more,"
-            f" {steps + room:,} in all.",
+            f"{what} grows by {step_bytes:,.0f} B at a time in {call.name}, and {whole} reaches"
+            f" {size:,} B. At that pace{shared} the limit of {limit:,} B leaves room for"
+            f" {room:,} more, {steps + room:,} in all.",
             call.index,
         )
 
@@ -62,7 +64,8 @@ def _growth(run: Evidence, family: Family, key: Key, own: Ints) -> Growth | None
     inner = list(parts(key.type))
     piles_up = key.tier == "instance" and not all(is_choice(a.type) for a in key.shape.arguments)
     if not piles_up:
-        if not any(map(is_open_ended, inner)):
+        is_paged = any(argument.name == "page" for argument in key.shape.arguments)
+        if is_paged or not any(map(is_open_ended, inner)):
             return None
         own = own[spans.entry[own] == spans.entry[own[spans.size[own].argmax()]]]
     own = own[np.argsort(spans.row[own])]
@@ -101,7 +104,8 @@ def limits(run: Evidence) -> Iterator[Finding]:
             "limit-reached",
             subject,
             f"On {run.day(first.ledger)} {first.name} number {number:,} fails: {first.detail}."
-            + (f" So do {counted(len(rest), 'more call')}." if rest else ""),
+            + (f" {len(rest) + 1:,} calls fail this way." if rest else "")
+            + (_instance_contents(run, first) if subject == "Instance" else ""),
             first.index,
         )
     usages = {call.usage: call for call in reversed(calls) if call.ok}
@@ -120,6 +124,17 @@ def limits(run: Evidence) -> Iterator[Finding]:
             f" {limit.label}: {call.usage[column]:,} of {most[column]:,} {limit.unit}.",
             call.index,
         )
+
+
+def _instance_contents(run: Evidence, call: Call) -> str:
+    """Its largest families, as they stood before the call."""
+    held: Counter[str] = Counter()
+    for family, own in run.families("instance key"):
+        earlier = own[run.call[own] < call.index]
+        change = run.spans.size[earlier] - run.trace.old_size[run.spans.row[earlier]]
+        held[family.name] = int(change.sum())
+    largest = [f"{name} ({size:,} B)" for name, size in (+held).most_common(MOST_NAMED)]
+    return f" Its largest keys by then: {', '.join(largest)}." if largest else ""
 
 
 def _subject(run: Evidence, call: Call, setting: str) -> str:

@@ -52,7 +52,7 @@ class Diff:
     def assumptions(self) -> list[str]:
         keys = (*self.old.keys.values(), *self.new.keys.values())
         unsure = list(dict.fromkeys(key.name for key in keys if key.assumed))
-        named = ", ".join(unsure[:MOST_NAMED]) + ", ..." * (len(unsure) > MOST_NAMED)
+        named = ", ".join(unsure[:MOST_NAMED]) + " and others" * (len(unsure) > MOST_NAMED)
         blind = [
             f"Assumed: part of {counted(len(unsure), 'key')}, where a real change may not show:"
             f" {named}. `splitlab keys` says which part."

@@ -28,7 +28,7 @@ class InvoiceParameters(Parameters):
     )
     days_between_tranches: float = slider(30, "Days between tranches", most=3_650, slide_to=365)
     fee_bps: int = slider(
-        0, "Platform fee", "In basis points of a release", least=0, most=MAX_FEE_BPS, step=5
+        0, "Fee in bps", "The platform's share of a release", least=0, most=MAX_FEE_BPS, step=5
     )
 
     def calls(self) -> int:

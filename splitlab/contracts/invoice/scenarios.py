@@ -45,7 +45,7 @@ def _usual_life(cast: Cast) -> Story:
 
 @for_each_invoice
 def released(cast: Cast) -> Story:
-    """Every invoice is funded and released; none is archived."""
+    """Every invoice is funded and released, and nobody calls archive."""
     return _usual_life(cast)
 
 

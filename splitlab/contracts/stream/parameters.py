@@ -14,22 +14,20 @@ class StreamParameters(Parameters):
     streams: int = slider(20, "Streams", most=MOST, slide_to=200)
     senders: int = slider(4, "Senders", "They take turns to fund", most=MOST, slide_to=100)
     recipients: int = slider(5, "Recipients", "They take turns too", most=MOST, slide_to=100)
-    duration_days: int = slider(180, "Duration", "Days", most=3_650, slide_to=730)
+    duration_days: int = slider(180, "Duration in days", most=3_650, slide_to=730)
     cliff_days: int = slider(
         0,
-        "Cliff",
-        "Days until the first payment; at most the duration",
+        "Cliff in days",
+        "Until the first payment; at most the duration",
         least=0,
         most=3_650,
         slide_to=365,
     )
-    withdraw_every_days: int = slider(
-        30, "Withdraw every", "Days between withdrawals", most=3_650, slide_to=180
-    )
+    withdraw_every_days: int = slider(30, "Days between withdrawals", most=3_650, slide_to=180)
     arrival_days: int = slider(
         10,
-        "Created over",
-        "Days in which the streams start, evenly",
+        "Days to create all",
+        "The streams start at even intervals",
         least=0,
         most=3_650,
         slide_to=365,

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from splitlab.analysis.frames import OPERATIONS
-from splitlab.analysis.step_values import ABSENT, Field, decoded, fields
-from splitlab.errors import Trap
+from splitlab.analysis.requests import figures, why_it_traps
+from splitlab.analysis.stepping.values import ABSENT, Field, decoded, fields
 from splitlab.ledger.records import (
     CREATE,
     FOREVER,
@@ -72,7 +72,7 @@ class Change:
 
     @cached_property
     def fields(self) -> list[Field]:
-        """None for an entry that is not one value, such as the code."""
+        """Empty for an entry that is not one value, such as the code."""
         is_opaque = any(each is OPAQUE for each in (self.access.old_stored, self.access.stored))
         before, after = self.before, self.after
         return [] if is_opaque or before is after is ABSENT else fields(before, after)
@@ -93,7 +93,8 @@ class Change:
             return []
         live_until = access.old_live_until
         if access.ops & (CREATE | RESTORE):
-            live_until = ttl.min_live_until(self.network, self.ledger, self._is_temporary)
+            is_temporary = self.entry.family.tier == "temporary"
+            live_until = ttl.min_live_until(self.network, self.ledger, is_temporary)
         for request in access.requests:
             attempts.append(self._attempt(request, live_until))
             live_until += attempts[-1].gained
@@ -111,18 +112,13 @@ class Change:
             notes.append("There was nothing to remove.")
         return [*notes, *(attempt.sentence for attempt in self.attempts)]
 
-    @property
-    def _is_temporary(self) -> bool:
-        return self.entry.family.tier == "temporary"
-
     def _ttl(self, size: int, live_until: int) -> int | None:
         return live_until - self.ledger if size and live_until != FOREVER else None
 
     def _attempt(self, request: Request, live_until: int) -> Attempt:
-        asked = ", ".join(f"{name} {value:,}" for name, value in request._asdict().items())
         gained, why = self._outcome(request, live_until)
         verb = f"added {gained:,} ledgers" if gained else "did nothing"
-        return Attempt(gained, f"The extension ({asked}) {verb}: {why}.")
+        return Attempt(gained, f"The extension ({figures(request)}) {verb}: {why}.")
 
     def _outcome(self, request: Request, live_until: int) -> tuple[int, str]:
         network, ledger, left = self.network, self.ledger, live_until - self.ledger
@@ -130,14 +126,11 @@ class Change:
             return 0, "the entry does not exist"
         if self.access.ops & LISTED and left < 0:
             return 0, "an archived entry must be restored first"
-        try:
-            threshold = request.threshold if isinstance(request, Extension) else 0
-            ttl.check_extension(network, ledger, self._is_temporary, threshold, request.extend_to)
-        except Trap as trap:
-            if self.access.live_until == live_until:
-                return 0, trap.detail
+        trap = why_it_traps(network, ledger, self.entry.family.tier, request)
+        if trap and self.access.live_until == live_until:
+            return 0, trap
         most = ttl.extended(network, ledger, live_until, request.extend_to) - live_until
-        if isinstance(request, Extension) and not ttl.is_due(ledger, live_until, threshold):
+        if isinstance(request, Extension) and not ttl.is_due(ledger, live_until, request.threshold):
             return 0, f"the TTL of {left:,} was above the threshold"
         is_capped = ledger + request.extend_to > ttl.max_live_until(network, ledger)
         if not most:

@@ -9,11 +9,11 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from splitlab.analysis.spans import OUTCOMES, Spans
-from splitlab.analysis.step_changes import Change, name_of
-from splitlab.analysis.step_values import text
-from splitlab.analysis.step_xdr import Encoded, History
-from splitlab.errors import InputError, unknown
-from splitlab.ledger.records import RESTORE, Call, Entry
+from splitlab.analysis.stepping.changes import Change, name_of
+from splitlab.analysis.stepping.history import Encoded, History
+from splitlab.analysis.stepping.values import text
+from splitlab.errors import InputError, choose, unknown
+from splitlab.ledger.records import GONE, RESTORE, Call, Entry
 from splitlab.ledger.trace import Ints, Mask, Trace
 from splitlab.protocol.limits import LIMITS, Limit, allowed
 
@@ -22,6 +22,7 @@ EVENTS: tuple[Event, ...] = get_args(Event)
 FATES = {"lost": ("lost",), "archived": ("dormant", "restored"), "lapsed": ("lapsed",)}
 KIND_ORDER = ("data", "instance", "instance key", "code", "nonce", "token", "outside", "classic")
 MOST_NAMED = 4
+MOST_CHARACTERS = 100
 MOST_SUGGESTED = 500
 
 
@@ -64,11 +65,20 @@ class Step:
     def sentence(self) -> str:
         call = self.call
         verb = "simulates" if call.simulated else "calls"
-        invocation = f"{call.name}({', '.join(map(text, call.arguments))})"
+        invocation = f"{call.name}({'…' if self.long_arguments else self._arguments})"
         outcome = "" if call.result is None else f", which returns {text(call.result)}"
         if call.error:
             outcome = f", which fails with {call.error}{f': {call.detail}' if call.detail else ''}"
         return f"On day {days(self.day)}, {call.caller} {verb} {invocation}{outcome}."
+
+    @property
+    def long_arguments(self) -> str:
+        """Those that the sentence leaves out, since they would bury its outcome."""
+        return self._arguments if len(self._arguments) > MOST_CHARACTERS else ""
+
+    @cached_property
+    def _arguments(self) -> str:
+        return ", ".join(map(text, self.call.arguments))
 
     @property
     def applied(self) -> bool:
@@ -76,13 +86,23 @@ class Step:
 
     @cached_property
     def changes(self) -> list[Change]:
-        """The contract's own entries first, then the token's."""
+        """Any that is too large, restored or gone; then the contract's own; then the token's."""
         trace = self.steps.trace
         accesses = map(trace.access, trace.rows(self.call))
-        changes = (
+        changes = [
             Change(trace.entries[a.entry], a, self.call.ledger, trace.network) for a in accesses
-        )
-        return sorted(changes, key=lambda change: KIND_ORDER.index(change.entry.family.kind))
+        ]
+        most = trace.network.contract_data_entry_size_bytes
+        too_large = {change.entry for change in changes if change.access.size > most} - {trace.code}
+
+        def rank(change: Change) -> tuple[bool, int]:
+            kind, access = change.entry.family.kind, change.access
+            fills_instance = kind == "instance key" and access.size > access.old_size
+            grown = trace.instance if fills_instance else change.entry
+            is_notable = grown in too_large or access.ops & (RESTORE | GONE)
+            return not is_notable, KIND_ORDER.index(kind)
+
+        return sorted(changes, key=rank)
 
     @property
     def headroom(self) -> list[Headroom]:
@@ -100,12 +120,14 @@ class Step:
         is_last = self.call.index == len(self.steps) - 1
         return self.steps.expired(self.call.ledger, self.steps.trace.end_ledger) if is_last else []
 
-    def change(self, key: str) -> Change:
-        """By the key as it is shown, such as `Stream(0)`."""
-        for change in self.changes:
-            if change.name == key:
-                return change
-        raise unknown("key of this call", key, [change.name for change in self.changes])
+    def change(self, key: str, tier: str | None = None) -> Change:
+        """By the key as it is shown, such as `Stream(0)`, and its tier if it is in two."""
+        by_tier = {each.entry.family.tier: each for each in self.changes if each.name == key}
+        if not by_tier:
+            raise unknown("key of this call", key, [change.name for change in self.changes])
+        if not tier and len(by_tier) > 1:
+            raise InputError(f"{key} is in {' and '.join(sorted(by_tier))} storage; give its tier")
+        return choose("tier", tier or min(by_tier), {str(t): each for t, each in by_tier.items()})
 
     def encoded(self, key: str | Entry) -> Encoded:
         """Any entry after this call, whether or not the call touched it."""

@@ -1,0 +1,1 @@
+"""A run, one call at a time."""
