@@ -5,7 +5,7 @@ import pytest
 
 import splitlab as sl
 from splitlab.layout.design import Design
-from splitlab.views.dashboard import KEY, TIER
+from splitlab.views.dashboard import KEY, TIER, TTL_HINTS
 from tests.browser import jupyter_lab, needs_browser
 
 
@@ -53,10 +53,18 @@ def test_another_variant_keeps_the_workload_and_drops_what_no_longer_fits():
 
 
 def test_a_bad_setting_shows_a_banner_and_no_stale_chart():
-    dashboard = move(sl.explore("group", members=2), **{"extend_to.persistent": 17_280})
-    assert "is above extend_to" in dashboard.text.value
+    dashboard = move(sl.explore("group", members=2), **{TIER: "dropped"})
+    assert "only a cache can be dropped" in dashboard.text.value
     assert not dashboard.chart.figure
-    assert traces(move(dashboard, **{"threshold.persistent": 0}))
+    assert traces(move(dashboard, **{TIER: "persistent"}))
+
+
+def test_threshold_and_extend_to_push_each_other_along():
+    dashboard = sl.explore("group", members=2)
+    for name, value in (("extend_to.persistent", 17_280), ("threshold.persistent", 172_800)):
+        policy = move(dashboard, **{name: value}).run.layout.policies["persistent"]
+        shown = [dashboard.controls[f"{each}.persistent"].value for each in TTL_HINTS]
+        assert shown == [policy.threshold, policy.extend_to] == [value, value]
 
 
 @pytest.mark.parametrize("contract", ["group", "invoice", "stream"])

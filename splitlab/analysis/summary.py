@@ -105,7 +105,7 @@ def _restoration(trace: Trace) -> Trouble | None:
     call = trace.calls[trace.call[rows[0]]]
     own = rows[trace.call[rows] == call.index]
     names = list(dict.fromkeys(trace.families[id].name for id in trace.family[own]))
-    listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
+    listed = f"{', '.join(names[:3])} and {len(names) - 3} more" if names[4:] else ", ".join(names)
     for_code = int(trace.rent[own[trace.entry[own] == trace.code.id]].sum())
     cost = f"{xlm(int(trace.rent[own].sum()) - for_code)} of data rent"
     cost += f" and {xlm(for_code)} of code rent" if for_code else ""

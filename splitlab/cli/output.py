@@ -20,7 +20,7 @@ def print_json(**fields: Any) -> None:
 
 
 def print_table(frame: pd.DataFrame, title: str = "") -> None:
-    table = Table(box=box.SIMPLE_HEAD, title=Text(title), title_justify="left", pad_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for name in frame:
         is_number = pd.api.types.is_numeric_dtype(frame[name])
         table.add_column(Text(str(name)), justify="right" if is_number else "left", overflow="fold")
@@ -29,6 +29,8 @@ def print_table(frame: pd.DataFrame, title: str = "") -> None:
     console = Console()
     if not console.is_terminal:
         console.width = PIPE_WIDTH
+    if title:
+        click.echo(title)
     console.print(table)
 
 

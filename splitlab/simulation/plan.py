@@ -115,12 +115,16 @@ class Plan:
             *(f"tier.{key}" for key in self.layout.keys),
         ]
 
+    @property
+    def plain_settings(self) -> dict[str, Any]:
+        """The settings as someone could type them."""
+        is_object = isinstance(self.settings.get("network"), Network)
+        return self.settings | (_spelled_out(self.network) if is_object else {})
+
     def command(self, verb: str = "run") -> str:
         """The command line that repeats this plan."""
-        words, settings = ["splitlab", verb, self.design.source], dict(self.settings)
-        if isinstance(settings.get("network"), Network):
-            settings |= _spelled_out(self.network)
-        for name, value in settings.items():
+        words = ["splitlab", verb, self.design.source]
+        for name, value in self.plain_settings.items():
             is_flag = name in ("variant", "network")
             words += [f"--{name}", str(value)] if is_flag else ["--set", f"{name}={value}"]
         return shlex.join(words)

@@ -82,6 +82,8 @@ class Dashboard(Panel):
                 self._settings[name] = self._networks[value]
             elif name != KEY:
                 self._settings[name] = None if value == AS_DESIGNED else value
+            if name.startswith(tuple(TTL_HINTS)):
+                self._keep_in_order(name, value)
         if KEY in moved:
             self._show({TIER: self._tier(values[KEY])})
         plan = Plan(self.plan.design, self.plan.contract_for, self._settings)
@@ -108,6 +110,17 @@ class Dashboard(Panel):
         }
         if self._settings.get("scenario") not in other.scenarios:
             self._settings.pop("scenario", None)
+
+    def _keep_in_order(self, name: str, value: int) -> None:
+        """A threshold above `extend_to` would trap, so either slider pushes the other along."""
+        setting, _, policy = name.partition(".")
+        is_threshold = setting == "threshold"
+        other = f"{'extend_to' if is_threshold else 'threshold'}.{policy}"
+        stops = [stop for _, stop in self.controls[other].options]
+        valid = [stop for stop in stops if (stop >= value if is_threshold else stop <= value)]
+        if valid and self.controls[other].value not in valid:
+            self._settings[other] = valid[0 if is_threshold else -1]
+            self._show({other: self._settings[other]})
 
     def _move_key(self, key: str, tier: str) -> None:
         designed = self.plan.design.layout(self.plan.layout.variant).keys[key].tier
@@ -153,6 +166,8 @@ class Dashboard(Panel):
             ),
             **_ttl_sliders(plan),
         }
+        for name in ("variant", "scenario"):
+            made[name].layout.display = "none" if len(made[name].options) == 1 else None
         if designed.keys:
             key = next(iter(designed.keys))
             made[KEY] = controls.choice("Move key", key, designed.keys).add_class(
@@ -172,4 +187,5 @@ def _ttl_sliders(plan: Plan) -> dict[str, ipywidgets.Widget]:
             title = f"{name} {setting}" if len(policies) > 1 else setting
             value = getattr(policy, setting)
             sliders[f"{setting}.{name}"] = controls.ledgers(title, value, plan.network, hint)
+        sliders[f"threshold.{name}"].add_class("splitlab-new-row")
     return sliders

@@ -92,7 +92,8 @@ def _growth(
     """The contract's own data, so that the top of the stack is the headline figure."""
     own = np.flatnonzero(np.isin(families["kind"].to_numpy(), ("data", "instance", "instance key")))
     by_size = own[np.argsort(-timeline.bytes[own].max(axis=1), kind="stable")]
-    largest, rest = by_size[:STACKED_FAMILIES], by_size[STACKED_FAMILIES:]
+    named = STACKED_FAMILIES + (len(own) == STACKED_FAMILIES + 1)
+    largest, rest = by_size[:named], by_size[named:]
     names = [timeline.families[row].name for row in largest]
     layers = list(
         zip(map(label, names), timeline.bytes[largest], theme.colours(names), strict=True)
