@@ -1,5 +1,8 @@
 """Replay against the model run again, and the timings that it draws."""
 
+from contextlib import nullcontext
+from random import Random
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,6 +14,7 @@ from splitlab.analysis.replay.recording import Recording
 from splitlab.analysis.replay.timing import Clock, Timing
 from splitlab.api.runs import plan_for
 from splitlab.ledger.records import FOREVER
+from splitlab.protocol.ttl import TIERS
 from splitlab.simulation.scenario import Moment
 from tests import simpy_replay
 from tests.toys import ALICE, days, policy, toy
@@ -26,51 +30,55 @@ NAMES = ("A", "B", "C")
 CALLERS = (ALICE, sl.account("bob"))
 
 
-@st.composite
-def policies(draw, triggers=("create", "read", "write")):
-    low, high = sorted(draw(st.tuples(st.integers(0, 19), st.integers(0, 19))))
-    on = draw(st.lists(st.sampled_from(triggers), unique=True))
-    return {"threshold": low, "extend_to": high, "on": on}
-
-
-keys = st.fixed_dictionaries(
-    {
-        "tier": st.sampled_from(["persistent", "temporary", "instance"]),
-        "needed": st.sampled_from(["forever", "6 ledgers", "one call"]),
-        "ttl": policies(),
+def random_policy(random, triggers=("create", "read", "write")):
+    low, high = sorted(random.choices(range(20), k=2))
+    return {
+        "threshold": low,
+        "extend_to": high,
+        "on": [t for t in triggers if random.random() < 0.5],
     }
-)
-actions = st.tuples(
-    st.sampled_from(["read", "read", "write", "write", "write", "remove", "pay"]),
-    st.sampled_from(NAMES),
-    st.integers(0, 1),
-    st.sampled_from([0, 40, 400]),
-)
 
 
-@st.composite
-def calls(draw):
-    caller, made = draw(st.sampled_from(CALLERS)), draw(st.lists(actions, max_size=4))
-    kind = draw(st.sampled_from(["submitted"] * 8 + ["failed", "simulated"]))
+def random_call(random):
+    verbs = ["read", "read", "write", "write", "write", "remove", "pay"]
+    name, caller = random.choice(NAMES), random.choice(CALLERS)
+    made = [
+        (random.choice(verbs), random.choice([name, name, *NAMES]), 0, random.choice([0, 40, 400]))
+        for _ in range(random.randint(1, 4))
+    ]
+    kind = random.choice(["submitted"] * 8 + ["failed", "simulated"])
 
     def call(contract):
-        if kind == "simulated":
-            with contract.env.simulating():
-                contract.act(caller, *made)
-        else:
+        with contract.env.simulating() if kind == "simulated" else nullcontext():
             contract.act(caller, *made, *[("fail", "")] * (kind == "failed"))
 
     return call
 
 
-@st.composite
-def toys(draw):
-    layout = {name: draw(keys) | {"key": f"Key::{name}(u32)"} for name in NAMES}
-    waits = st.builds(sl.Wait, st.integers(0, 40), st.integers(0, 60), st.booleans())
-    steps = draw(st.lists(calls() | calls() | waits, min_size=8, max_size=24))
-    options = {"auth": draw(st.sampled_from(["source", "signed"])), "idle_days": 30 / sl.DAY}
-    options["token_kept_alive"] = draw(st.booleans())
-    return toy(layout, steps, {"instance": draw(policies(["call"]))}, **TINY, **options)
+def random_toy(random):
+    """Long and dense: hypothesis's own lists are too short to reach the rarer rules."""
+    layout = {
+        name: {
+            "key": f"Key::{name}(u32)",
+            "tier": tier,
+            "needed": random.choice(["forever", "6 ledgers", "12 ledgers", "one call"]),
+            "ttl": random_policy(random),
+        }
+        for name, tier in zip(NAMES, ("persistent", "temporary", random.choice(TIERS)), strict=True)
+    }
+    for key in layout.values():
+        # The stated exception: a trace does not say whether a call read before it wrote.
+        if key["tier"] == "temporary" and key["ttl"]["on"] == ["read"]:
+            key["ttl"]["on"] = ["read", "write"]
+    steps = [
+        random_call(random)
+        if random.random() < 0.6
+        else sl.Wait(random.randint(0, 40), random.randint(0, 60), random.random() < 0.5)
+        for _ in range(random.choice([12, 80]))
+    ]
+    options = {"auth": random.choice(["source", "signed"]), "idle_days": 30 / sl.DAY}
+    options["token_kept_alive"] = random.random() < 0.5
+    return toy(layout, steps, {"instance": random_policy(random, ["call"])}, **TINY, **options)
 
 
 def firsts(run):
@@ -101,8 +109,9 @@ def assert_same_fees(recording, bill, sample, run):
 
 
 @settings(max_examples=60)
-@given(toys(), st.integers(0, 99))
-def test_replay_equals_the_model_run_again(plan, seed):
+@given(st.integers(0, 10**6))
+def test_replay_equals_the_model_run_again(seed):
+    plan = random_toy(Random(seed))
     recording = Recording(
         plan, Timing(late_days=20 / sl.DAY, dormancy=0.5, dormant_days=90 / sl.DAY)
     )

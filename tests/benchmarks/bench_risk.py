@@ -86,16 +86,16 @@ def end_to_end(contract, settings):
 
 
 def main():
+    for contract in CONTRACTS:  # first, since a new process inherits its parent's peak
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+            megabytes = fresh.submit(peak_megabytes, contract).result()
+        print(f"{contract}: {MEMORY_SAMPLES:,} samples peak at {megabytes:,.0f} MB")
     print("Lifecycles a second. `sl.risk` also records the run, draws the timings and tabulates.")
     print(
         f"{'':<8}{'accesses':>9}{'replay':>11}{'SimPy':>9}{'ratio':>8}{'sl.risk':>12}{'ratio':>8}"
     )
     for contract in CONTRACTS:
         against_simpy(contract)
-    for contract in CONTRACTS:
-        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-            megabytes = fresh.submit(peak_megabytes, contract).result()
-        print(f"{contract}: {MEMORY_SAMPLES:,} samples peak at {megabytes:,.0f} MB")
     for contract in CONTRACTS:
         taken = seconds(partial(glance, plan_for(contract)))
         print(f"{contract}: a dashboard's risk takes {taken * 1000:.0f} ms")

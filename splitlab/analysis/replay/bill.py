@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Bill:
     ) -> None:
         self._tape, self._network, samples = tape, tape.network, ledgers.shape[1]
         self._walk, self._cuts = Walk(tape, ledgers, policy), cuts
-        self._zeros: Callable[[], Any] = partial(np.zeros, samples, np.int64)
+        self._zeros: Callable[[], Ints] = lambda: np.zeros(samples, np.int64)
         never = partial(np.full, samples, FOREVER, np.int64)
         self.rent: dict[int, Ints] = defaultdict(self._zeros)  # by family, with TTL-entry writes
         self.restoring: dict[int, Ints] = defaultdict(self._zeros)  # its reads and writes
