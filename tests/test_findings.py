@@ -73,6 +73,11 @@ def test_pages_are_bounded(argument, fires):
     assert ("unbounded-growth:AllPairs" in ids(paged)) == fires
 
 
+def test_growth_is_put_down_to_the_call_that_adds_the_most_items():
+    log = finding(sl.simulate("invoice", invoices=1), "unbounded-growth:Invoice.AuditLog")
+    assert "at a time in fund," in log.evidence  # three payments, and then one release
+
+
 def test_a_persistent_list_is_as_unbounded_but_an_entry_an_item_is_not():
     assert "unbounded-growth:AllPairs" in ids(run(pairs("persistent")))
     each = {"call": 'writes = ["AllPairs(pairs)"]', "key": "K::Pair(u32)", "type": "Address"}

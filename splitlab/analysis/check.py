@@ -120,7 +120,7 @@ def _in_brief(findings: pd.DataFrame) -> list[str]:
 def how_to_step(plan: Plan, changes: Mapping[str, str]) -> str:
     """The Python that makes the `run` which a finding's `step` opens."""
     parsed = dict(plan.parameters) | dict(plan.options)  # the command line gives only text
-    settings = {name: parsed.get(name, given) for name, given in plan.settings.items()}
+    settings = {name: parsed.get(name, given) for name, given in plan.plain_settings.items()}
     arguments = (
         f"{name}={value!r}" if name.isidentifier() else f"**{ ({name: value})!r}"
         for name, value in {**settings, **changes}.items()

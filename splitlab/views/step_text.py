@@ -30,7 +30,8 @@ class Origin(NamedTuple):
 
 
 def position(step: Step) -> str:
-    return f"Call {step.call.index:,} of 0 to {len(step.steps) - 1:,}, ledger {step.call.ledger:,}"
+    call, last = step.call, len(step.steps) - 1
+    return f"Call {call.index:,} (last: {last:,}), ledger {call.ledger:,}"
 
 
 def remarks(step: Step) -> list[str]:

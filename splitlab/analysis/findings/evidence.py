@@ -63,7 +63,8 @@ class Evidence:
         minimum = np.where(spans.temporary, network.min_temporary_ttl, network.min_persistent_ttl)
         fresh = (spans.start + minimum - 1) * (self.ops & (CREATE | RESTORE) > 0)
         unextended = np.maximum(self.trace.old_live_until[spans.row], fresh)
-        return self.requested & (spans.live_until > unextended)
+        extended: Mask = self.requested & (spans.live_until > unextended)
+        return extended
 
     @cached_property
     def needed_until(self) -> Ints:
@@ -79,10 +80,13 @@ class Evidence:
         spans = self.spans
         # A call that releases the entry may yet come in time.
         ends = spans.expires[own] | (spans.remains[own] & (not family.needed.until))
-        return own[ends & spans.temporary[own] & (self.needed_until[own] > spans.live_until[own])]
+        is_needed = self.needed_until[own] > spans.live_until[own]
+        lost: Ints = own[ends & spans.temporary[own] & is_needed]
+        return lost
 
     def restored(self, own: Ints) -> Ints:
-        return own[self.ops[own] & RESTORE > 0]
+        restored: Ints = own[self.ops[own] & RESTORE > 0]
+        return restored
 
     def restoration_bill(self, family: Family, restored: Ints) -> tuple[int, str]:
         """The rent that these restorations cost, and the same in words."""

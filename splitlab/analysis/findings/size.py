@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ ENTRY_SIZE, KEY_SIZE = LIMITS[:2]
 class Growth(NamedTuple):
     family: Family
     last: int  # the span of the latest rise
+    usual_call: str
     steps: int
     step_bytes: float
 
@@ -38,8 +40,7 @@ def unbounded_growth(run: Evidence) -> Iterator[Finding]:
     in_instance = sum(g.steps * g.step_bytes for g in growing if g.family.tier == "instance")
     instance_peak = run.spans.size[run.spans.entry == run.trace.instance.id].max()
     limit = run.network.contract_data_entry_size_bytes
-    for family, last, steps, step_bytes in growing:
-        call = run.call_of(last)
+    for family, last, usual_call, steps, step_bytes in growing:
         if family.tier == "instance":
             what, whole = family.name, "the instance"
             size, pace = int(instance_peak), in_instance / steps
@@ -51,10 +52,10 @@ def unbounded_growth(run: Evidence) -> Iterator[Finding]:
         yield Finding(
             "unbounded-growth",
             family.name,
-            f"{what} grows by {step_bytes:,.0f} B at a time in {call.name}, and {whole} reaches"
+            f"{what} grows by {step_bytes:,.0f} B at a time in {usual_call}, and {whole} reaches"
             f" {size:,} B. At that pace{shared} the limit of {limit:,} B leaves room for"
             f" {room:,} more, {steps + room:,} in all.",
-            call.index,
+            run.call_of(last).index,
         )
 
 
@@ -83,7 +84,8 @@ def _growth(run: Evidence, family: Family, key: Key, own: Ints) -> Growth | None
     step = float(size[records[-1]] - size[records[0]]) / (len(records) - 1)
     # An entry that was created empty did not gain an item then.
     empty = 0 if piles_up else size[records[0]] <= _empty_size(run, key, own[0])
-    return Growth(family, int(own[records[-1]]), len(records) - int(empty), step)
+    usual_call = mode(run.call_of(span).name for span in own[records])
+    return Growth(family, int(own[records[-1]]), usual_call, len(records) - int(empty), step)
 
 
 def _empty_size(run: Evidence, key: Key, span: int) -> int:

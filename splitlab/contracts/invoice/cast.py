@@ -78,7 +78,7 @@ class Cast:
             is_last = number == tranches - 1
             slack = ANY_TIME if is_last else self.tranche_gap - 2 * ARRIVAL_SLACK
             gap = self.tranche_gap if number else ARRIVAL_SLACK + HOUR
-            yield Wait(gap, slack=slack, open=is_last and id == self.parameters.invoices)
+            yield Wait(gap, slack=slack)
             if not self.contract.release(KEEPER, id).ok:
                 return False
         return True
