@@ -302,3 +302,9 @@ def test_too_much_input_is_refused_unread(tmp_path, monkeypatch):
             sl.inspect(path)
     with pytest.raises(sl.InputError, match="holds no snapshot"):
         sl.inspect(tmp_path)
+
+
+def test_the_headline_warns_of_ttls_set_under_other_settings():
+    warning = "TTLs were not set under"
+    assert warning not in repr(sl.inspect(SNAPSHOT))
+    assert warning in repr(sl.inspect(SNAPSHOT, network="testnet"))

@@ -510,6 +510,8 @@ def test_cfg_if_keeps_the_branch_that_a_build_would(read):
     assert found(layout) == {"Admin": ("instance", "Address")}
     assert "src/lib.rs:5: module lost has no file" in notes(layout)
     assert "module absent" not in notes(layout)
+    damaged = read(contract("") + "cfg_if! { if #[] { fn = } }")
+    assert "part of cfg_if! could not be parsed" in notes(damaged)
 
 
 def test_source_with_no_contract_in_sight_says_what_was_not_read(read):

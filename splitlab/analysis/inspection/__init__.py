@@ -108,6 +108,8 @@ class Inspection:
         if rents := summary["year_rent"].items():
             lines.append("Another year: " + ", ".join(f"{name} {xlm(r)}" for name, r in rents))
         lines += _expiry(entries[entries["kind"] != "nonce"])
+        if self._other_ttl_settings:
+            lines.append(f"The TTLs were not set under {self.network.name}'s settings.")
         if self.absent:
             lines.append(f"Absent (never written, removed, or expired): {_listed(self.absent)}.")
         if self.layout:
@@ -131,10 +133,14 @@ class Inspection:
     def __repr__(self) -> str:
         return "\n".join([f"{self.title}, priced on {self.network}", *self.headline])
 
+    @property
+    def _other_ttl_settings(self) -> list[str]:
+        stated = {pair for state in self.states for pair in state.ttl_settings.items()}
+        return sorted(f"{n}={v:,}" for n, v in stated if v != getattr(self.network, n))
+
     def _caveats(self) -> Iterator[str]:
-        states, network = self.states, self.network
-        stated = {pair for state in states for pair in state.ttl_settings.items()}
-        if odd := sorted(f"{n}={v:,}" for n, v in stated if v != getattr(network, n)):
+        states = self.states
+        if odd := self._other_ttl_settings:
             yield f"Note: The TTLs were set under other settings: {_listed(odd)}."
         code = {e.contract: e.rent_size for s in states for e in s.entries if e.kind == "code"}
         if any(code.values()):

@@ -17,8 +17,8 @@ from splitlab.units import DAY
 
 SPANS = {
     "wait": "Before the first call",
-    "over": "The time across which the series start",
-    "every": "Between two calls of a series",
+    "over": "The spread of the starts",
+    "every": "Between two calls in a series",
 }
 STARTS = ("wait", "over")  # these matter less than how often a call is made
 UNSTATED = {"text_bytes": (16, "Text length", "bytes"), "list_items": (3, "List length", "items")}
@@ -116,18 +116,19 @@ def parameters_for(workload: Workload) -> type[WorkloadParameters]:
 
 
 def _rates(use: Use) -> Iterator[Rate]:
-    table, call = use.table, use.name.replace("_", " ").strip()  # spaces let a label wrap
+    table, call = use.table, use.name
     for name, about in SPANS.items():
         if written := getattr(table, name):
-            title = f"{call}: {name} ({written.unit}s)"
+            title, about = f"{call}: {name} ({written.unit}s)", f"{about} of {call}"
             field = _amount(written.amount, title, about, written.most, may_be_zero=name != "every")
             yield Rate(name, _setting(use, name, written), field)
     if table.per_day:
-        about = "Calls a day in each series"
+        about = f"Calls a day in each series of {call}"
         field = _amount(table.per_day, f"{call}: per day", about, MAX_PER_DAY)
         yield Rate("per_day", _setting(use, "per_day"), field)
     if table.times is not None:
-        field = _number(table.times, f"{call}: times", "Calls in each series", MAX_COUNT, least=0)
+        about = f"Calls in each series of {call}"
+        field = _number(table.times, f"{call}: times", about, MAX_COUNT, least=0)
         yield Rate("times", _setting(use, "times"), field)
 
 

@@ -212,7 +212,10 @@ class Program:
         if kind == "expression_statement":
             self._add(module, Declaration(parts(node)[0]), origin, folder, owner)
         elif kind == "macro_invocation" and segments(field(node, "macro"))[-1] == "cfg_if":
-            for each in module.declarations(syntax.chosen_branch(node, module.has_feature)):
+            branch = syntax.chosen_branch(node, module.has_feature)
+            if branch.has_error:
+                self.note(origin.of(node), "part of cfg_if! could not be parsed, and is left out.")
+            for each in module.declarations(branch):
                 self._add(module, each, origin, folder, owner)
         elif kind == "macro_invocation":
             self._uses.append((node, module, origin, owner))

@@ -140,7 +140,7 @@ def chosen_branch(cfg_if: Node, has_feature: HasFeature) -> Node:
     holds = True
     for tree in (each for each in parts(parts(cfg_if)[-1]) if each.type == "token_tree"):
         if text(tree).startswith("["):
-            holds = all(_conditions(parts(tree)[-1], has_feature))
+            holds = all(all(_conditions(each, has_feature)) for each in parts(tree)[1:])
         elif holds:
             return parse("\n" * tree.start_point[0] + text(tree)[1:-1])
         else:
