@@ -108,6 +108,13 @@ def assert_same_fees(recording, bill, sample, run):
     assert {name: bill.paid[name][sample] + fee for name, fee in fixed.items()} == paid
 
 
+def assert_replays_exactly(recording, samples):
+    (ledgers,) = recording.clock.batches(samples, [1])
+    bill = Bill(recording.tape, ledgers)
+    for sample in range(samples):
+        assert_same_fees(recording, bill, sample, recording.run(ledgers[:, sample]))
+
+
 @settings(max_examples=60)
 @given(st.integers(0, 10**6))
 def test_replay_equals_the_model_run_again(seed):
@@ -139,10 +146,17 @@ def test_replay_equals_the_model_run_again(seed):
 )
 def test_the_built_in_contracts_replay_exactly(contract, given, network):
     recording = Recording(plan_for(contract, network=network, **given), Timing(dormancy=0.7))
-    (ledgers,) = recording.clock.batches(4, [1])
-    bill = Bill(recording.tape, ledgers)
-    for sample in range(4):
-        assert_same_fees(recording, bill, sample, recording.run(ledgers[:, sample]))
+    assert_replays_exactly(recording, 4)
+
+
+WRITE, READ, REMOVE = ("write", "A", 8), ("read", "A"), ("remove", "A")
+
+
+@pytest.mark.parametrize("again", [[[REMOVE, WRITE]], [[READ], [REMOVE], [WRITE], [READ]]])
+def test_an_entry_made_again_in_one_ledger_replays_exactly(again):
+    steps = [[WRITE, READ], days(30, open=True), *again, days(130, open=True), [READ]]
+    recording = Recording(toy({"A": {"ttl": policy(170, 170, "read")}}, steps), Timing())
+    assert_replays_exactly(recording, 10)
 
 
 def test_a_keeper_in_the_scenario_replays_exactly():
@@ -168,10 +182,7 @@ def test_a_keeper_in_the_scenario_replays_exactly():
         [("read", "A")],
     ]
     recording = Recording(toy({"A": {}}, steps), Timing())
-    (ledgers,) = recording.clock.batches(20, [1])
-    bill = Bill(recording.tape, ledgers)
-    for sample in range(20):
-        assert_same_fees(recording, bill, sample, recording.run(ledgers[:, sample]))
+    assert_replays_exactly(recording, 20)
 
 
 def test_simpy_agrees_to_the_stroop():
