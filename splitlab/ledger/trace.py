@@ -16,6 +16,14 @@ Mask = NDArray[np.bool_]
 class Trace:
     """One row for each entry that each call touched, in call order. Columns are `Access`'s."""
 
+    entry: Ints
+    ops: Ints
+    old_size: Ints
+    size: Ints
+    old_live_until: Ints
+    live_until: Ints
+    rent: Ints
+
     def __init__(self, store: Store, start_ledger: int, layout: Layout | None) -> None:
         self.network, self.layout = store.network, layout
         self.start_ledger, self.end_ledger = start_ledger, store.ledger
@@ -68,7 +76,7 @@ class Trace:
 
     @cached_property
     def family(self) -> Ints:
-        return np.array([entry.family.id for entry in self.entries], np.int64).take(self.entry)
+        return np.array([entry.family.id for entry in self.entries], np.int64)[self.entry]
 
     def of_kind(self, *kinds: str) -> Mask:
         return np.array([family.kind in kinds for family in self.families])[self.family]

@@ -27,7 +27,7 @@ def peak_bytes(action):
 
 
 def command_seconds(*arguments, repeats=3):
-    """A whole `splitlab` command, start-up included. Exit code 1 only means that it found faults."""
+    """A whole `splitlab` command, start-up included. Exit code 1 means that it found faults."""
 
     def run():
         command = [sys.executable, "-m", "splitlab", *map(str, arguments)]
