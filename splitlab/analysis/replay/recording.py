@@ -14,6 +14,7 @@ from splitlab.ledger.records import REMOVE, WRITE, Extension
 from splitlab.ledger.trace import Ints
 from splitlab.protocol.arithmetic import Number
 from splitlab.protocol.network import Network
+from splitlab.simulation.garbage import no_cycle_collection
 from splitlab.simulation.plan import Plan
 from splitlab.simulation.scenario import play
 from splitlab.units import DAY
@@ -44,10 +45,11 @@ class Recording:
         self.plan, self._poll = plan, poll
         model = plan.deploy(expiry=False, limits=False)
         story = plan.scenario.story(model, plan.parameters)
-        moments = play(model.env, story, progress=lambda _: poll())
-        self.trace = trace = model.env.trace()
+        with no_cycle_collection():
+            moments = play(model.env, story, progress=lambda _: poll())
+            self.trace = trace = model.env.trace()
+            self.tape = Tape(trace, len(moments), only, poll)
         self.clock = Clock(moments, plan.network, trace.start_ledger, timing)
-        self.tape = Tape(trace, len(moments), only, poll)
         self.idle = plan.network.ledgers(round(plan.options.idle_days * DAY))
 
     @cached_property
