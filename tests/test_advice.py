@@ -231,3 +231,30 @@ def test_the_printed_command_runs_the_advised_design(cli):
     advised_tiers = {key["name"]: key["tier"] for key in printed["keys"][2:]}
     assert {key["name"]: key["tier"] for key in listed} == advised_tiers
     assert printed["rust"] in cli(*arguments).stdout
+
+
+@pytest.mark.parametrize(
+    ("key", "steps"),
+    [
+        ({}, [[("write", "Config", 4_000)], *[days(50), []] * 6]),
+        (ITEM, [[("write", "Config", 1, 40)]]),
+        (ITEM, [[]]),
+    ],
+    ids=["cheaper outside", "forced out", "forced out and never stored"],
+)
+def test_a_key_that_leaves_the_instance_is_not_left_unextended(key, steps):
+    plan = toy({"Config": key | {"tier": "instance"}}, steps, {"instance": policy(90, 120, "call")})
+    advice = sl.advise(plan, samples=SAMPLES)
+    row = advice.keys.set_index("name").loc["Config"]
+    assert (row["tier"], row["extend_on"]) == ("persistent", "on every read and write")
+    assert row["threshold"] == 119 * LEDGERS_A_DAY  # a new entry has 120 days less a ledger
+    assert ("Moving Config out of the instance is optional" in repr(advice)) == (not key)
+
+
+def test_a_token_balance_over_the_bound_is_named():
+    monthly, weekly = (
+        repr(sl.advise("group", members=6, cycle_days=gap, scenario="happy", samples=SAMPLES))
+        for gap in (40, 7)
+    )
+    assert "The token sets the TTL of Token.Balance" in monthly
+    assert "Token.Balance" not in weekly

@@ -219,18 +219,11 @@ class Advice:
     def _caveats(self) -> Iterator[str]:
         keys, runs = self.keys, self.confirmations
         stuck = keys["name"].isin(self._search.stuck)
-        single = [
-            name for name, key in self.original.layout.keys.items() if not key.shape.arguments
-        ]
-        unshared = keys[
-            (keys["old_tier"] != keys["tier"])
-            & (keys["tier"] == "persistent")
-            & (keys["extend_on"] == "never")
-        ]
-        if len(unshared := unshared[unshared["name"].isin(single) & unshared["stored"]]):
+        leaving = keys[(keys["old_tier"] == "instance") & (keys["tier"] == "persistent")]
+        if len(optional := leaving[~leaving["name"].isin(self._search.dangers)]):
             yield (
-                f"No later call in this lifecycle needs {listed(unshared['name'])}. If other users'"
-                " calls will, add them to the scenario, or extend these on access."
+                f"Moving {listed(optional['name'])} out of the instance is optional, and suits only"
+                " these scenarios. If other users' calls touch a key, leave it there."
             )
         if stuck.any():
             yield f"Unsafe until the code changes: {listed(keys['name'][stuck])}."
@@ -241,8 +234,14 @@ class Advice:
                 + (
                     "More samples may show that one does."
                     if unmet["restored"].max() <= self.bound
-                    else "The calls that could extend them come too far apart: only a keeper can."
+                    else "The calls that could extend them come too far apart, so use a keeper."
                 )
+            )
+        tokens = self.after.families.query("kind == 'token' and restored > @self.bound")
+        if len(tokens):
+            yield (
+                f"The token sets the TTL of {listed(tokens['name'])}, which risks"
+                f" {percent(tokens['restored'].max())} whatever the layout."
             )
         if not runs["clean"].all():
             yield f"Not confirmed by a full run. {runs['trouble'][~runs['clean']].iloc[0]}"

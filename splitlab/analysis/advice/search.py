@@ -16,6 +16,7 @@ from splitlab.layout.layout import Key
 from splitlab.layout.schema import Policy
 from splitlab.ledger.records import CREATE, WRITE, Extension
 from splitlab.ledger.trace import Mask
+from splitlab.protocol import ttl
 from splitlab.simulation.plan import EXTEND_ON
 from splitlab.units import DAY
 
@@ -103,7 +104,7 @@ class Search:
         return min(option.hits for option in options)
 
     def choose(self, bound: float) -> Choice:
-        outside = {name: self._best(each, bound) for name, each in self.options.items()}
+        outside = {name: self._best(name, bound) for name in self.options}
         allowed = self._allowed([self._instance_as_it_is, *self._instance_options], bound)
         choices = []
         if self._instance_as_it_is in allowed:
@@ -124,6 +125,9 @@ class Search:
     def settings(self, choice: Choice) -> dict[str, Any]:
         """What turns the user's plan into the chosen design."""
         settings = self.forced | choice.instance.settings("instance")
+        for name, key in self.plan.layout.keys.items():
+            if key.tier == "persistent" and name not in self.used and self._needs_a_policy(name):
+                settings |= self._unpriced.settings(name)
         for name, option in choice.keys.items():
             settings |= {f"tier.{name}": option.tier} | option.settings(name)
         settings |= {f"tier.{name}": "instance" for name in choice.inside}
@@ -132,21 +136,45 @@ class Search:
         unmoved = {(f"tier.{name}", key.tier) for name, key in self.original.keys.items()}
         return {name: value for name, value in settings.items() if (name, value) not in unmoved}
 
+    @property
+    def _unpriced(self) -> Option:
+        """For a key that no scenario stores: the safest policy that does not fire on creation."""
+        fresh = ttl.min_live_until(self.network, 0, False)
+        policy = max(each for each in self._policies if not ttl.is_due(0, fresh, each.threshold))
+        return Option("persistent", "never" if policy == NEVER else "access", policy, 0, 0)
+
     def _allowed(self, options: Sequence[Option], bound: float) -> list[Option]:
         """Those within the bound; if none is, those that come about as close as any."""
         nearly_least = min(option.hits for option in options) * NEARLY
         within = [option for option in options if self.meets(option, bound)]
         return within or [option for option in options if option.hits <= nearly_least]
 
-    def _best(self, options: Sequence[Option], bound: float) -> Option:
+    def _best(self, name: str, bound: float) -> Option:
         # A cache that is missed has to be rebuilt, at a cost that no recording shows.
         priced = [
-            each for each in options if each.tier != "temporary" or self._is_sure(each, bound)
+            each
+            for each in self.options[name]
+            if each.tier != "temporary" or self._is_sure(each, bound)
         ]
         allowed = self._allowed(priced, bound)
         least = min(option.cost for option in allowed)
         tied = (option for option in allowed if option.cost <= least * (1 + TIE))
-        return min(tied, key=lambda each: (each.extend_on != KEEP, each.hits, each.policy != NEVER))
+        return min(tied, key=lambda option: self._preference(name, option))
+
+    def _preference(self, name: str, option: Option) -> tuple[int, ...]:
+        """Among equal costs, the least change. But every call kept a key alive in the instance, so
+        one that leaves it is extended on access, for the sake of calls that no scenario has."""
+        if self._needs_a_policy(name) and option.tier == "persistent":
+            return option.hits, option.extend_on != "access", -option.policy.threshold
+        return option.extend_on != KEEP, option.hits, option.policy != NEVER
+
+    def _needs_a_policy(self, name: str) -> bool:
+        """Whether only the instance extends it, even once it has been forced out."""
+        layout = self.plan.layout
+        key = layout.keys[name]
+        return self.original.keys[name].tier == "instance" and (
+            key.tier == "instance" or not layout.policy(key)
+        )
 
     def _is_sure(self, option: Option, bound: float) -> bool:
         return not option.hits or self.meets(option, bound)
