@@ -4,8 +4,8 @@ from math import exp
 import pytest
 
 import splitlab as sl
+from splitlab.analysis.glance import glance
 from splitlab.analysis.replay.chance import interval, percent
-from splitlab.analysis.risk import glance
 from splitlab.api.runs import plan_for
 from tests.toys import LEDGERS_A_DAY, days, policy, toy
 

@@ -1,6 +1,5 @@
 """The chance of restoration and loss, and the spread of cost, over many timings."""
 
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -12,7 +11,7 @@ import pandas as pd
 from splitlab.analysis.assumptions import assumptions
 from splitlab.analysis.replay.bill import Bill, Event
 from splitlab.analysis.replay.chance import estimate, percent, with_interval
-from splitlab.analysis.replay.recording import MAX_CALLS, Recording, check_work, shares
+from splitlab.analysis.replay.recording import Recording, check_work, shares
 from splitlab.analysis.replay.timing import Timing
 from splitlab.analysis.run import Run
 from splitlab.analysis.ttl_grid import ttl_grid
@@ -29,7 +28,6 @@ QUANTILES = {"least": 0, "p5": 0.05, "median": 0.5, "p95": 0.95, "p99": 0.99, "m
 DEPLOYER = "deployer"
 NAMED_FAMILIES = 4
 TIME_POINTS = 121
-GLANCE_SAMPLES = 1_000
 GRID_SAMPLES = 1_000
 
 
@@ -286,29 +284,3 @@ def _lifecycles(recording: Recording, bill: Bill, priced: bool) -> pd.DataFrame:
     costs = (fee, data_rent, code_rent, storage_fee, paid[:, (len(callers) - 1) // 2], paid[:, -1])
     known = (pd.arrays.IntegerArray(cost.copy(), bill.cut) for cost in costs)
     return frame.assign(**dict(zip(COSTS, known, strict=True)))
-
-
-class _GivenUp(Exception):
-    pass
-
-
-def glance(
-    plan: Plan, *, seconds: float = 1.0, abandoned: Callable[[], bool] = lambda: False
-) -> Risk | None:
-    """The chances for the plan's own scenario, without costs, for a dashboard.
-
-    It gives up as soon as it is `abandoned`, or once it has used that much processor time.
-    """
-    deadline = time.thread_time() + seconds
-
-    def poll() -> None:
-        if abandoned() or time.thread_time() > deadline:
-            raise _GivenUp
-
-    if plan.parameters.calls() > MAX_CALLS:
-        return None
-    try:
-        own = plan.but({"scenario": plan.scenario.name})
-        return Risk(own, Timing(), GLANCE_SAMPLES, seed=1, priced=False, poll=poll)
-    except _GivenUp:
-        return None

@@ -4,7 +4,7 @@ from threading import Timer
 
 import ipywidgets
 
-from splitlab.analysis.risk import glance
+from splitlab.analysis.glance import glance
 from splitlab.simulation.plan import Plan
 from splitlab.views.live import Chart, banner, explain, tag
 from splitlab.views.risk import chances

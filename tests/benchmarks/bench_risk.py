@@ -10,10 +10,10 @@ from multiprocessing import get_context
 import numpy as np
 
 import splitlab as sl
+from splitlab.analysis.glance import glance
 from splitlab.analysis.replay.bill import Bill
 from splitlab.analysis.replay.recording import Recording
 from splitlab.analysis.replay.timing import Timing
-from splitlab.analysis.risk import glance
 from splitlab.api.runs import plan_for
 from tests import simpy_replay
 from tests.benchmarks.timing import command_seconds, seconds
