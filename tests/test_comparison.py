@@ -19,6 +19,7 @@ def test_a_year_long_temporary_ttl_passes_in_tests_and_traps_on_mainnet():
     (verdict,) = compared.verdicts
     assert verdict.startswith("Passes under SDK test settings, differs on mainnet.")
     assert "Storage/InvalidAction" in verdict
+    assert list(compared.figure["data"][0]["y"]) == ["sdk-test", "mainnet (calls fail)"]
 
 
 def test_a_threshold_equal_to_extend_to_pays_for_a_ttl_write_on_every_call():

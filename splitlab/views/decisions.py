@@ -152,9 +152,11 @@ def comparison(totals: pd.DataFrame, families: pd.DataFrame) -> Figure:
         "Data cost": ("XLM", (totals["fee"] - totals["code_rent"]) / XLM),
         "Code rent": ("XLM", totals["code_rent"] / XLM),
     }
+    # A side whose calls fail does less work, so its smaller bars are no saving.
+    names = totals["side"] + np.where(totals["failed_calls"], " (calls fail)", "")
     charts = []
     for title, (unit, amount) in amounts.items():
-        trace = bars("", totals["side"], amount, "", unit)
+        trace = bars("", names, amount, "", unit)
         trace["marker"]["color"] = [colour for _, colour in sides]
         charts.append(bar_chart(f"<b>{title}</b>", unit, [_unlisted(trace)]))
         charts[-1]["layout"]["yaxis"]["showticklabels"] = len(charts) == 1
