@@ -72,3 +72,9 @@ def test_every_picture_of_the_tour_and_the_patterns_follows_its_controls():
                 expect(panel.locator(".splitlab-text")).not_to_have_text(
                     before, timeout=PATIENCE_MS
                 )
+
+
+def test_a_new_entry_is_told_apart_from_its_first_extension():
+    told = lessons.ttl_over_time(threshold=150, extend_to=170).summary
+    assert "starts with 120.0 days" in told
+    assert "its first write extends it to 170.0" in told

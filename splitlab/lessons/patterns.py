@@ -40,7 +40,7 @@ def _broken(run: Run) -> list[str]:
 
 def _sentence(run: Run) -> str:
     costs = ", ".join(f"{name} {xlm(cost)}" for name, cost in _costs(run).items())
-    return " ".join([f"{run.layout.variant}: {run.summary.bytes:,} B; {costs}.", *_broken(run)[:1]])
+    return " ".join([f"{run.layout.variant}: {run.summary.bytes:,} B; {costs}.", *_broken(run)])
 
 
 def _footing(runs: dict[str, Run]) -> str:

@@ -11,7 +11,7 @@ from splitlab.ledger.records import RESTORE, Call
 from splitlab.ledger.storage import TypedKey
 from splitlab.lessons.one_key import ALICE, one_key, write
 from splitlab.protocol.network import load_network
-from splitlab.protocol.ttl import max_live_until
+from splitlab.protocol.ttl import max_live_until, min_live_until
 from splitlab.units import DAY, XLM, counted, xlm
 from splitlab.views import controls, theme
 from splitlab.views.live import Panel, Picture
@@ -46,15 +46,19 @@ def ttl_over_time(gap: int = 5, threshold: int = 1, extend_to: int = 7) -> Panel
             for (kind, points), colour, size in zip(calls.items(), colours, (5, 8, 10), strict=True)
         ]
         told = ", ".join(f"{len(points)} {kind}" for kind, points in calls.items())
+        fresh, first = days(min_live_until(env.network, 0, False)), curve[0][1]
+        at_once = f", and its first write extends it to {first:.1f}" if first > fresh else ""
         return Picture(
             theme.figure(
                 [_points("TTL", curve, mode="lines"), *marks],
                 height=320,
                 xaxis=theme.axis("Day"),
                 yaxis=theme.axis("Days of TTL left", rangemode="tozero"),
+                legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+                margin={"r": 75},  # for the threshold's label
                 shapes=[theme.rule("y", threshold, "threshold")],
             ),
-            f"A new entry starts with {curve[0][1]:.1f} days on {env.network}.\n"
+            f"A new entry starts with {fresh:.1f} days on {env.network}{at_once}.\n"
             f"Of {counted(YEAR // gap, 'call')} in a year: {told}.",
         )
 
