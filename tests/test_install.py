@@ -45,7 +45,7 @@ def test_lab_lands_on_the_tour_and_every_notebook_runs(bin_folder, tmp_path):
     folder.mkdir()
     with jupyter_lab(folder, command=[bin_folder / "splitlab", "lab", folder]) as lab:
         lab.page.goto(f"{lab.url}/?token={lab.token}")
-        lab.page.get_by_text("Where should a Soroban contract keep its data?").first.wait_for()
+        lab.page.get_by_role("heading", name="Where should a Soroban contract").wait_for()
         assert lab.run("02-group.ipynb").locator(".splitlab-chart .main-svg").count()
     shipped = sorted(path.name for path in (ROOT / "notebooks").glob("*.ipynb"))
     assert sorted(path.name for path in folder.glob("*.ipynb")) == shipped
