@@ -1,9 +1,7 @@
 """Everything that decides a run, resolved from one flat set of named settings."""
 
-import gc
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -18,6 +16,7 @@ from splitlab.layout.schema import Ledgers, Policy, Table, Trigger, one_of
 from splitlab.ledger.env import ASSUMED_CODE_RENT_FACTOR, ASSUMED_WASM_BYTES, Env
 from splitlab.ledger.trace import Trace
 from splitlab.protocol.network import SETTINGS, Network, load_network
+from splitlab.simulation.garbage import no_cycle_collection
 from splitlab.simulation.model import Model
 from splitlab.simulation.scenario import (
     MAX_CALLS,
@@ -160,7 +159,7 @@ class Plan:
         """Run the scenario, as planned or with each moment at the given ledger."""
         model, calls = self.deploy(expiry=expiry, limits=limits), self.parameters.calls()
         story = self.scenario.story(model, self.parameters)
-        with _no_cycle_collection():
+        with no_cycle_collection():
             if calls < PROGRESS_FROM_CALLS:
                 moments = play(model.env, story, ledgers)
             else:
@@ -234,15 +233,3 @@ def _changed(name: str, policy: Policy, settings: dict[str, Any]) -> Policy:
             " so every extension would trap; lower threshold or raise extend_to"
         )
     return policy
-
-
-@contextmanager
-def _no_cycle_collection() -> Iterator[None]:
-    """A run only adds objects, and scanning them again and again would double its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
