@@ -115,7 +115,13 @@ def keys(layout: Layout) -> pd.DataFrame:
 def identify(trace: Trace, entry_ids: Ints) -> pd.DataFrame:
     """The columns that say which entry a row is about."""
     distinct, position = np.unique(entry_ids, return_inverse=True)
-    named = (trace.entries[id] for id in distinct.tolist())
-    rows = [(e.family.name, repr(e), e.family.kind, e.family.tier) for e in named]
-    frame = pd.DataFrame(rows, columns=["name", "key", "kind", "tier"], dtype="str")
+    named = [trace.entries[id] for id in distinct.tolist()]
+    # By column: a tuple for each row would set the garbage collector scanning the whole run.
+    columns = {
+        "name": [entry.family.name for entry in named],
+        "key": list(map(repr, named)),
+        "kind": [entry.family.kind for entry in named],
+        "tier": [entry.family.tier for entry in named],
+    }
+    frame = pd.DataFrame(columns, dtype="str")
     return frame.take(position).reset_index(drop=True)
