@@ -135,3 +135,11 @@ def test_accesses_mark_only_extensions_that_acted():
     record = sl.record(toy).accesses.query("name == 'Record'")
     assert record["extended"].tolist() == [False, False, True]  # TTLs 39, 11 and 10
     assert record["live_until"].tolist() == [1_039, 1_039, 1_099]
+
+
+def test_a_key_whose_releasing_call_is_never_made_says_so():
+    toy = deployed()
+    toy.act(ANN, "set", "Draft", 1)
+    assert any("no call named publish" in line for line in sl.record(toy).assumptions)
+    toy.publish(ANN, 1)
+    assert not any("no call named" in line for line in sl.record(toy).assumptions)

@@ -32,6 +32,7 @@ def assumptions(plan: Plan, trace: Trace) -> list[str]:
         *plan.parameters.assumptions(),
         *(f"{', '.join(names)}: {assumption}" for assumption, names in assumed_keys.items()),
         *_unstated_policies(plan),
+        *_never_released(plan, trace, used),
     ]
     return [
         f"Network: {plan.network}.",
@@ -70,4 +71,15 @@ def _unstated_policies(plan: Plan) -> list[str]:
         and policy.extends
         and ASSUMED_POLICY.extend_to == policy.extend_to
         and not any(setting.startswith("extend_to") for setting in plan.settings)
+    ]
+
+
+def _never_released(plan: Plan, trace: Trace, used: set[str]) -> list[str]:
+    """A misspelt call in `needed = "until ..."` would otherwise pass for a loss."""
+    called = {call.name for call in trace.calls}
+    return [
+        f"{key.name} is needed to the end, as this run makes no call named {key.needed.until}."
+        for key in plan.layout.keys.values()
+        if key.tier == "temporary" and key.name in used
+        if key.needed.until and key.needed.until not in called
     ]
