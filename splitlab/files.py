@@ -8,6 +8,7 @@ from typing import Any
 from splitlab.errors import InputError
 
 MAX_TOML_BYTES = 5_000_000
+SOURCES = (".toml", ".rs", ".py", ".ipynb")  # a slip of the hand must not replace one of these
 
 
 def shipped(folder: str) -> Path:
@@ -56,3 +57,10 @@ def write_text(path: Path, text: str) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot write: {error.strerror}") from None
+
+
+def writable(name: str | Path) -> Path:
+    path = Path(name)
+    if path.suffix.lower() in SOURCES and path.exists():
+        raise InputError(f"{path}: that would overwrite a source file; choose another name")
+    return path

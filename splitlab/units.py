@@ -1,5 +1,7 @@
 """Seconds, stroops and bytes inside; days, XLM and KB for people."""
 
+from collections.abc import Iterable
+
 MINUTE = 60
 HOUR = 3_600
 DAY = 86_400
@@ -19,3 +21,8 @@ def xlm(stroops: float) -> str:
 
 def counted(number: int, singular: str, plural: str = "") -> str:
     return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def listed(names: Iterable[str], most: int = 6) -> str:
+    every = list(names)
+    return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if every[most:] else "")

@@ -8,7 +8,7 @@ import numpy as np
 from splitlab.analysis.spans import OUTCOMES, Spans
 from splitlab.ledger.records import RESTORE, Call
 from splitlab.ledger.trace import Trace
-from splitlab.units import counted, xlm
+from splitlab.units import counted, listed, xlm
 
 
 @dataclass(frozen=True)
@@ -105,13 +105,11 @@ def _restoration(trace: Trace) -> Trouble | None:
     call = trace.calls[trace.call[rows[0]]]
     own = rows[trace.call[rows] == call.index]
     names = list(dict.fromkeys(trace.families[id].name for id in trace.family[own]))
-    listed = f"{', '.join(names[:3])} and {len(names) - 3} more" if names[4:] else ", ".join(names)
+    named = listed(names, 3 if names[4:] else 4)  # "and 1 more" is no shorter than the name
     for_code = int(trace.rent[own[trace.entry[own] == trace.code.id]].sum())
     cost = f"{xlm(int(trace.rent[own].sum()) - for_code)} of data rent"
     cost += f" and {xlm(for_code)} of code rent" if for_code else ""
-    sentence = (
-        f"{_on(trace, call.ledger)} {call.name} restores {listed}; {call.caller} pays {cost}."
-    )
+    sentence = f"{_on(trace, call.ledger)} {call.name} restores {named}; {call.caller} pays {cost}."
     return Trouble("restored", call.ledger, sentence)
 
 

@@ -12,7 +12,7 @@ from splitlab.analysis.assumptions import LEFT_OUT
 from splitlab.analysis.capacity import capacity
 from splitlab.analysis.ttl_grid import grid_summary
 from splitlab.errors import unknown
-from splitlab.files import write_text
+from splitlab.files import writable, write_text
 from splitlab.units import counted, xlm
 from splitlab.views import decisions as figures
 from splitlab.views import risk as risk_figures
@@ -40,7 +40,6 @@ class Pictured:
 
     def to_html(self, path: str | Path) -> None:
         """Write the picture as one page that works offline."""
-        from splitlab.api.audit import writable
         from splitlab.views.report import chart, page
 
         picture = self.picture
@@ -122,11 +121,7 @@ class Sweep(Pictured):
 
 
 def _picture(figure: Figure, summary: str, assumptions: Sequence[str]) -> "Picture":
-    from splitlab.views.live import Picture, tag
+    from splitlab.views.live import Picture, assumptions_fold, tag
 
-    listed = "".join(tag("li", line) for line in assumptions)
-    details = f"{tag('summary', 'Assumptions, and what is left out')}<ul>{listed}</ul>"
-    html = (
-        f'{tag("div", summary, "splitlab-text")}<details class="splitlab-note">{details}</details>'
-    )
+    html = tag("div", summary, "splitlab-text") + assumptions_fold(assumptions)
     return Picture(figure, summary, html)

@@ -10,9 +10,9 @@ from splitlab.analysis.check import TOLERANCE, Check
 from splitlab.analysis.run import Run
 from splitlab.analysis.upgrade import rehearsal
 from splitlab.analysis.upgrade.diff import ENTRIES, Diff
-from splitlab.api.runs import Subject, design_for, plan_for
+from splitlab.api.runs import Subject, design_for, plan_for, run_of
 from splitlab.errors import InputError
-from splitlab.files import write_text
+from splitlab.files import writable, write_text
 from splitlab.layout.design import Design
 from splitlab.layout.layout import Layout
 from splitlab.layout.types import LENIENT_STRUCTS_SDK
@@ -21,8 +21,6 @@ from splitlab.simulation.model import Model
 
 if TYPE_CHECKING:
     from splitlab.views.live import Picture
-
-SOURCES = (".toml", ".rs", ".py", ".ipynb")  # a slip of the hand must not replace one of these
 
 
 class Upgrade(Diff):
@@ -111,13 +109,6 @@ def report(contract: Subject, path: str | Path, /, **settings: Any) -> Path:
     return target
 
 
-def run_of(contract: Subject, settings: dict[str, Any]) -> Run:
-    """A run that is given unchanged is not played again."""
-    if isinstance(contract, Run) and not settings:
-        return contract
-    return Run.of(plan_for(contract, **settings))
-
-
 def _layout(subject: Subject | Layout, variant: str | None) -> Layout:
     if isinstance(subject, Layout):
         return subject
@@ -126,10 +117,3 @@ def _layout(subject: Subject | Layout, variant: str | None) -> Layout:
     if isinstance(subject, Design):
         return subject.layout(variant)
     return plan_for(subject, variant=variant).layout if variant else subject.layout
-
-
-def writable(name: str | Path) -> Path:
-    path = Path(name)
-    if path.suffix.lower() in SOURCES and path.exists():
-        raise InputError(f"{path}: that would overwrite a source file; choose another name")
-    return path

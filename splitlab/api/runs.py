@@ -56,6 +56,13 @@ def simulate(contract: Subject, /, **settings: Any) -> Run:
     return Run.of(plan_for(contract, **settings))
 
 
+def run_of(contract: Subject, settings: dict[str, Any]) -> Run:
+    """A run that is given unchanged is not played again."""
+    if isinstance(contract, Run) and not settings:
+        return contract
+    return Run.of(plan_for(contract, **settings))
+
+
 def deploy(contract: Subject, /, **settings: Any) -> Any:
     """A freshly deployed model, to call by hand; `sl.record` or `sl.step` shows what happened."""
     plan = plan_for(contract, **settings)

@@ -4,8 +4,7 @@ from typing import Any
 
 from splitlab.analysis.assumptions import LEFT_OUT
 from splitlab.analysis.stepping.steps import Steps
-from splitlab.api.audit import run_of
-from splitlab.api.runs import Subject, record
+from splitlab.api.runs import Subject, record, run_of
 from splitlab.errors import InputError
 from splitlab.ledger.env import Env
 from splitlab.simulation.model import Model

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from splitlab.protocol.network import Network
+from splitlab.units import DAY
 
 
 def controls_for(values: BaseModel) -> dict[str, ipywidgets.Widget]:
@@ -67,7 +68,7 @@ def ledgers(title: str, value: int, network: Network, hint: str = "") -> ipywidg
 
 
 def ledger_options(value: int, network: Network) -> list[tuple[str, int]]:
-    day, most = network.ledgers(86_400), network.max_entry_ttl - 1
+    day, most = network.ledgers(DAY), network.max_entry_ttl - 1
     stops = sorted({*range(0, most, day * max(most // day // 200, 1)), most, value})
     return [(f"{stop:,} · {network.days(stop):.0f} d", stop) for stop in stops]
 

@@ -8,7 +8,7 @@ from splitlab.analysis.summary import NO_TROUBLE
 from splitlab.protocol.ttl import TIERS
 from splitlab.units import KB, xlm
 from splitlab.views.lifecycle import lifecycle
-from splitlab.views.live import Picture, banner, tag
+from splitlab.views.live import Picture, assumptions_fold, banner, tag
 
 
 def picture(run: Run) -> Picture:
@@ -34,9 +34,7 @@ def headline(run: Run) -> str:
             *(troubles or [banner(NO_TROUBLE, "fine")]),
             *(banner(f"What-if: {what_if}") for what_if in what_ifs(run.plan)),
             tag("div", f"By tier: {_by_tier(run)}.", "splitlab-note"),
-            '<details class="splitlab-note">',
-            tag("summary", f"On {run.network}. Assumptions, and what is left out"),
-            f"<ul>{''.join(tag('li', line) for line in run.assumptions)}</ul></details>",
+            assumptions_fold(run.assumptions, f"On {run.network}. "),
         ]
     )
 

@@ -10,7 +10,7 @@ from splitlab.analysis.inspection.tables import FAMILY, shortened
 from splitlab.protocol.ttl import TIERS
 from splitlab.units import KB, XLM, xlm
 from splitlab.views import theme
-from splitlab.views.live import Picture, banner, tag
+from splitlab.views.live import Picture, assumptions_fold, banner, tag
 from splitlab.views.theme import Figure, axis, heading, label, numbers
 
 MOST_ROWS, MOST_DISAGREEMENTS, LONGEST_NAME = 30, 12, 28
@@ -24,9 +24,7 @@ def picture(found: Inspection) -> Picture:
     html = [
         tag("div", repr(found), "splitlab-text"),
         *(banner("{name}, {problem}: {detail}.".format_map(row), "failed") for row in problems),
-        '<details class="splitlab-note">',
-        tag("summary", "Assumptions, and what is left out"),
-        f"<ul>{''.join(tag('li', line) for line in found.assumptions)}</ul></details>",
+        assumptions_fold(found.assumptions),
     ]
     figure = families(found.largest.families, found.largest.calendar)
     return Picture(figure, repr(found), "".join(html))

@@ -1,7 +1,6 @@
 """Figures in a notebook: a chart that redraws in place, and a panel of controls that drives one."""
 
-import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -15,7 +14,7 @@ import traitlets
 from plotly.offline import get_plotlyjs
 
 from splitlab.errors import InputError
-from splitlab.views.theme import Figure
+from splitlab.views.theme import Figure, to_json
 
 HERE = Path(__file__).parent
 
@@ -48,7 +47,7 @@ class Chart(anywidget.AnyWidget):
         self.show(figure)
 
     def show(self, figure: Figure | None) -> None:
-        self.figure = json.dumps(figure, allow_nan=False, default=_listed) if figure else ""
+        self.figure = to_json(figure) if figure else ""
 
 
 class Panel(ipywidgets.VBox):  # type: ignore[misc]
@@ -115,11 +114,13 @@ def banner(text: str, kind: str = "") -> str:
     return tag("div", text, f"splitlab-banner {kind}")
 
 
+def assumptions_fold(lines: Iterable[str], lead: str = "") -> str:
+    summary = tag("summary", f"{lead}Assumptions, and what is left out")
+    items = "".join(tag("li", line) for line in lines)
+    return f'<details class="splitlab-note">{summary}<ul>{items}</ul></details>'
+
+
 @cache
 def _library() -> ipywidgets.Widget:
     """Never displayed: it only carries plotly.js to the page, offline."""
     return ipywidgets.Label(get_plotlyjs())
-
-
-def _listed(array: Any) -> Any:
-    return array.tolist()

@@ -1,6 +1,5 @@
 """A run as one HTML page that needs nothing but a browser."""
 
-import json
 from base64 import b64encode
 from collections.abc import Mapping
 from functools import cache
@@ -20,7 +19,7 @@ from splitlab.views.headline import headline
 from splitlab.views.lifecycle import lifecycle
 from splitlab.views.live import HERE, banner, tag
 from splitlab.views.tables import table
-from splitlab.views.theme import Figure
+from splitlab.views.theme import Figure, to_json
 
 SEVERITY_STYLES = {"error": "bad", "warning": "mixed"}
 DRAW = """
@@ -46,8 +45,7 @@ def report(run: Run) -> str:
 
 
 def chart(figure: Figure) -> str:
-    data = json.dumps(figure, allow_nan=False, default=lambda array: array.tolist())
-    return f'<div class="splitlab-chart" data-figure="{escape(data)}"></div>'
+    return f'<div class="splitlab-chart" data-figure="{escape(to_json(figure))}"></div>'
 
 
 def page(title: str, sections: Mapping[str, str]) -> str:

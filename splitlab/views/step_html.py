@@ -5,7 +5,7 @@ from splitlab.analysis.stepping.steps import Headroom, Step
 from splitlab.analysis.stepping.values import Field
 from splitlab.ledger.trace import Mask
 from splitlab.views import step_text
-from splitlab.views.live import banner, tag
+from splitlab.views.live import assumptions_fold, banner, tag
 
 BANNERS = {"lost": "lost", "archived": "restored", "lapsed": ""}
 
@@ -30,9 +30,7 @@ def page(step: Step, first: Mask, *, unchanged_fields: bool) -> str:
 
 
 def footer(origin: step_text.Origin) -> str:
-    summary = tag("summary", f"{origin.title}. Assumptions, and what is left out")
-    items = "".join(tag("li", line) for line in origin.assumptions)
-    return f'<details class="splitlab-note">{summary}<ul>{items}</ul></details>'
+    return assumptions_fold(origin.assumptions, f"{origin.title}. ")
 
 
 def _entry(change: Change, unchanged_fields: bool) -> str:

@@ -3,6 +3,7 @@
 A figure is plotly's plain dict: building a `graph_objects.Figure` alone would stall a slider.
 """
 
+import json
 from collections.abc import Iterable
 from html import escape
 from typing import Any, TypeAlias
@@ -41,6 +42,10 @@ _TEMPLATE = {
 
 def figure(traces: Iterable[dict[str, Any]], **layout: Any) -> Figure:
     return {"data": list(traces), "layout": {"template": _TEMPLATE, "height": 380, **layout}}
+
+
+def to_json(figure: Figure) -> str:
+    return json.dumps(figure, allow_nan=False, default=lambda array: array.tolist())
 
 
 def axis(title: str, **settings: Any) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import pandas as pd
 from tqdm.std import tqdm
 
 from splitlab.analysis.advice import families, rust, safety
-from splitlab.analysis.advice.reasons import listed, reason
+from splitlab.analysis.advice.reasons import reason
 from splitlab.analysis.advice.search import Search
 from splitlab.analysis.advice.trials import Sampling
 from splitlab.analysis.replay.chance import Z, interval, percent
@@ -23,7 +23,7 @@ from splitlab.ledger.records import Extension
 from splitlab.ledger.trace import Trace
 from splitlab.protocol.network import SETTINGS
 from splitlab.simulation.plan import Plan
-from splitlab.units import counted, xlm
+from splitlab.units import counted, listed, xlm
 
 FRONTIER_BOUNDS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1)
 PROGRESS_FROM = 1_000_000  # calls times samples

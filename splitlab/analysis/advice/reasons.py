@@ -1,12 +1,11 @@
 """Why a key is advised as it is, in words."""
 
-from collections.abc import Iterable
-
 from splitlab.analysis.advice import safety
 from splitlab.analysis.advice.search import Search
 from splitlab.analysis.advice.trials import KEEP, Option
 from splitlab.analysis.replay.chance import percent, with_interval
 from splitlab.layout.layout import DROPPED, Key
+from splitlab.units import listed
 
 
 def reason(search: Search, name: str, tier: str, option: Option | None, bound: float) -> str:
@@ -22,11 +21,6 @@ def reason(search: Search, name: str, tier: str, option: Option | None, bound: f
     follows_instance = key and tier == "instance" and search.meets(option, bound)
     why_policy = "" if follows_instance else _why_policy(search, name, option, bound)
     return f"{why_tier} {why_policy}".strip()
-
-
-def listed(names: Iterable[str], most: int = 6) -> str:
-    every = list(names)
-    return ", ".join(every[:most]) + (f" and {len(every) - most} more" if every[most:] else "")
 
 
 def _why_tier(search: Search, key: Key, tier: str) -> str:

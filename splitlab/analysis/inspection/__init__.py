@@ -12,7 +12,7 @@ from splitlab.layout.layout import Layout
 from splitlab.ledger.state import State
 from splitlab.protocol.network import Network
 from splitlab.protocol.upkeep import code_memory
-from splitlab.units import counted, xlm
+from splitlab.units import counted, listed, xlm
 
 LISTED = 5
 PAYERS = {
@@ -177,5 +177,4 @@ def _expiry(entries: pd.DataFrame) -> Iterator[str]:
 
 
 def _listed(names: Sequence[str]) -> str:
-    more = len(names) - LISTED
-    return ", ".join(names[:LISTED]) + (f" and {more:,} more" if more > 0 else "")
+    return listed(names, LISTED)

@@ -13,7 +13,7 @@ from splitlab.errors import InputError
 from splitlab.protocol.network import SETTINGS, Network
 from splitlab.simulation.plan import TTL_SETTINGS, Options
 from splitlab.simulation.scenario import Parameters, slider
-from splitlab.units import DAY
+from splitlab.units import DAY, listed
 
 SPANS = {
     "wait": "Before the first call",
@@ -78,8 +78,7 @@ class WorkloadParameters(Parameters):
         assumed = [ASSUMPTION] if self.workload.is_assumed else []
         for setting, (_, _, unit) in UNSTATED.items():
             if places := [p for p, follows in self.workload.unstated.items() if follows == setting]:
-                more = len(places) - SHOWN_PLACES
-                named = ", ".join(places[:SHOWN_PLACES]) + (f" and {more:,} more" * (more > 0))
+                named = listed(places, SHOWN_PLACES)
                 assumed.append(f"{named}: {self.value(setting):,} {unit} long ({setting}).")
         return [*assumed, MADE_UP]
 
