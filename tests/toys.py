@@ -1,7 +1,7 @@
 """Small designs for the decision tests, whose calls are given as data."""
 
 import splitlab as sl
-from splitlab.api.runs import plan_for
+from splitlab.analysis.subjects import plan_for
 from splitlab.layout.design import Design
 
 LEDGERS_A_DAY = 17_280

@@ -42,6 +42,15 @@ def assumptions(plan: Plan, trace: Trace) -> list[str]:
     ]
 
 
+def main_assumptions(plan: Plan) -> list[str]:
+    """The ones that move a figure most, as phrases for one line."""
+    phrases = ["a guessed workload"] if plan.parameters.is_guessed() else []
+    if not plan.code_rent_bytes:
+        phrases.append(f"code rent on {ASSUMED_CODE_RENT_FACTOR} x {plan.wasm_bytes:,} B of Wasm")
+    close_seconds = plan.network.ledger_target_close_time_milliseconds / 1000
+    return [*phrases, f"{close_seconds:g} s ledgers", "storage fees only"]
+
+
 def what_ifs(plan: Plan) -> list[str]:
     """Where the settings go beyond the real contract, or do nothing."""
     sets_ttl = any(name.startswith(("threshold", "extend_to")) for name in plan.settings)

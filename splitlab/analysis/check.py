@@ -4,15 +4,22 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from math import isfinite
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from splitlab.analysis.baseline import Baseline, moves
 from splitlab.analysis.findings.rules import SEVERITIES
 from splitlab.analysis.run import Run
+from splitlab.analysis.subjects import Subject, plan_for, run_of
 from splitlab.errors import InputError, choose
+from splitlab.files import writable
 from splitlab.simulation.plan import Plan
 from splitlab.units import counted
+
+if TYPE_CHECKING:
+    pass
 
 TOLERANCE = 1.0  # percent
 
@@ -135,3 +142,30 @@ def findings_tally(findings: pd.DataFrame, waived: pd.DataFrame) -> str:
         for severity, count in Counter(findings["severity"]).items()
     ]
     return ", ".join(parts or ["no findings"]) + f", {len(waived):,} waived" * bool(len(waived))
+
+
+def check(
+    contract: Subject,
+    /,
+    *,
+    baseline: str | Path | None = None,
+    update_baseline: bool = False,
+    tolerance: float = TOLERANCE,
+    fail_on: str = "warning",
+    all_scenarios: bool = False,
+    **settings: Any,
+) -> Check:
+    """A design's findings, or what has moved since a baseline, within a percentage."""
+    if update_baseline and not baseline:
+        raise InputError("name the file to update, with --baseline FILE")
+    recorded = Baseline.read(Path(baseline)) if baseline and not update_baseline else None
+    if all_scenarios:
+        plan = plan_for(contract, **settings)
+        runs = [Run.of(plan.but({"scenario": name})) for name in plan.scenarios]
+    else:
+        runs = [run_of(contract, settings)]
+    if not (baseline and update_baseline):
+        return Check(runs, recorded, tolerance, fail_on)
+    checked = Check(runs, Baseline.of(runs), tolerance, fail_on)
+    checked.now.write(writable(baseline))
+    return checked

@@ -11,7 +11,7 @@ import tomli_w
 
 from splitlab.analysis.inspection import Inspection
 from splitlab.analysis.run import Run
-from splitlab.api.runs import Subject, design_for
+from splitlab.analysis.subjects import Subject, design_for
 from splitlab.errors import InputError, unknown
 from splitlab.files import write_text
 from splitlab.importers import live, rpc, snapshot, wasm
@@ -32,7 +32,7 @@ class Inspected(Inspection):
     """An inspection that draws itself in a notebook."""
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
-        from splitlab.views.inspection import picture
+        from splitlab.analysis.inspection.charts import picture
 
         return picture(self)._repr_mimebundle_(**options)
 

@@ -3,9 +3,9 @@ from typing import Any
 
 import click
 
-from splitlab.api.decisions import advise
 from splitlab.cli.answers import in_percent, output_options, print_answer, timing_options
 from splitlab.cli.options import takes_plan
+from splitlab.decisions.advice import advise
 from splitlab.simulation.plan import Plan
 
 SHOWN = ["name", "tier", "extend_on", "threshold", "extend_to", "restored", "saving", "reason"]

@@ -7,13 +7,13 @@ from typing import Any
 import click
 import pandas as pd
 
-from splitlab.analysis.replay.chance import percent
-from splitlab.api.answers import Pictured
 from splitlab.cli.options import json_option, settings
 from splitlab.cli.output import print_json, print_lines, print_table
+from splitlab.decisions.replay.chance import percent
 from splitlab.errors import InputError, unknown
 from splitlab.simulation.plan import Plan
 from splitlab.units import XLM
+from splitlab.views.result import Result
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -59,7 +59,7 @@ def varied(plan: Plan, assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def print_answer(
-    answer: Pictured,
+    answer: Result,
     as_json: bool,
     page: Path | None,
     fields: Mapping[str, Any],

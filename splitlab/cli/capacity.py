@@ -3,9 +3,9 @@ from typing import Any
 
 import click
 
-from splitlab.api.decisions import capacity
 from splitlab.cli.answers import in_percent, output_options, print_answer
 from splitlab.cli.options import takes_plan
+from splitlab.decisions.capacity import capacity
 from splitlab.simulation.plan import Plan
 
 FIELDS = ("grow", "fits", "fails_at", "forecast", "headroom", "payers", "state")

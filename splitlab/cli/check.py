@@ -3,9 +3,8 @@ from typing import Any
 
 import click
 
-from splitlab.analysis.check import TOLERANCE
+from splitlab.analysis.check import TOLERANCE, check
 from splitlab.analysis.findings.rules import SEVERITIES
-from splitlab.api.audit import check
 from splitlab.cli.options import json_option, takes_plan
 from splitlab.cli.output import print_json, print_lines
 from splitlab.simulation.plan import Plan

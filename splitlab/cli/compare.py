@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from splitlab.api.decisions import compare
-from splitlab.api.runs import plan_for
+from splitlab.analysis.subjects import plan_for
 from splitlab.cli.answers import output_options, print_answer, varied, vary_option
 from splitlab.cli.options import takes_plan
+from splitlab.decisions.compare import compare
 from splitlab.simulation.plan import Plan
 from splitlab.units import XLM
 

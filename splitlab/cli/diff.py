@@ -2,8 +2,8 @@ from typing import Any
 
 import click
 
-from splitlab.analysis.upgrade.diff import ENTRIES
-from splitlab.api.audit import diff
+from splitlab.analysis.upgrade import diff
+from splitlab.analysis.upgrade.result import ENTRIES
 from splitlab.cli.options import json_option
 from splitlab.cli.output import print_json, print_lines
 

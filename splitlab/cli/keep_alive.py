@@ -3,9 +3,9 @@ from typing import Any
 
 import click
 
-from splitlab.api.decisions import keep_alive
 from splitlab.cli.answers import output_options, print_answer
 from splitlab.cli.options import takes_plan
+from splitlab.decisions.upkeep import keep_alive
 from splitlab.simulation.plan import Plan
 
 

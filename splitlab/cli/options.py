@@ -2,16 +2,36 @@
 
 from collections.abc import Callable, Iterable
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
 
-from splitlab.api.runs import design_for
-from splitlab.contracts import contract_for
+from splitlab.analysis.subjects import design_for
 from splitlab.errors import InputError
+from splitlab.simulation.models import contract_for
 from splitlab.simulation.plan import Plan
+from splitlab.views import json_output, terminal
+from splitlab.views.result import Result
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+def prints_result(command: Callable[..., Result]) -> Callable[..., None]:
+    """Add --json, --full and --html, show the result that the command returns, and exit by it."""
+
+    @json_option
+    @click.option("--full", is_flag=True, help="Print every row, detail and assumption.")
+    @click.option("--html", "page", type=Path, metavar="FILE", help="Also write it as a page.")
+    @wraps(command)
+    def printing(as_json: bool, full: bool, page: Path | None, **rest: Any) -> None:
+        result = command(**rest)
+        if page:
+            result.to_html(page)
+        click.echo(json_output.as_json(result) if as_json else terminal.as_text(result, full=full))
+        raise SystemExit(result.exit_code)
+
+    return printing
 
 
 def takes_plan(command: Callable[..., Any]) -> Callable[..., Any]:

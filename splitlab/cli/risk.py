@@ -3,10 +3,10 @@ from typing import Any
 
 import click
 
-from splitlab.analysis.ttl_grid import grid_summary
-from splitlab.api.decisions import risk
 from splitlab.cli.answers import in_percent, output_options, print_answer, timing_options
 from splitlab.cli.options import takes_plan
+from splitlab.decisions.risk import risk
+from splitlab.decisions.risk.ttl_grid import grid_summary
 from splitlab.simulation.plan import Plan
 from splitlab.units import XLM
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 
 from splitlab.analysis.check import findings_tally
+from splitlab.analysis.report import report
 from splitlab.analysis.run import Run
-from splitlab.api.audit import report
 from splitlab.cli.options import json_option, takes_plan
 from splitlab.cli.output import print_json, print_lines, print_table
 from splitlab.simulation.plan import Plan

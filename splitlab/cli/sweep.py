@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from splitlab.api.answers import Sweep
-from splitlab.api.decisions import sweep
 from splitlab.cli.answers import for_people, output_options, varied, vary_option
 from splitlab.cli.options import takes_plan
 from splitlab.cli.output import print_json, print_lines, print_table
+from splitlab.decisions.compare import sweep
+from splitlab.decisions.compare.sweeps import Sweep
 from splitlab.simulation.plan import Plan
 
 SHOWN = (

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from splitlab.errors import InputError, choose, unknown
-from splitlab.layout.schema import KeyTable, LayoutFile, Needed, Policy, Role
+from splitlab.layout.schema import Fact, KeyTable, LayoutFile, Needed, Policy, Role
 from splitlab.layout.shapes import Shape
 from splitlab.layout.syntax import Types
 from splitlab.layout.types import Type
@@ -32,6 +32,7 @@ class Key:
     ttl: str | None = None  # a policy's name, or NEVER; by default, the tier's policy
     ttl_is_deadline: bool = False
     assumed: str = ""
+    guessed: tuple[Fact, ...] = ()  # a guess may give an estimate, but never decides a verdict
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,16 @@ class Layout:
     @property
     def title(self) -> str:
         return self.file.title or self.name
+
+    def require_fully_read(self) -> None:
+        """Refuse a verdict on a contract that has storage which this layout does not describe."""
+        if unread := self.file.unread:
+            places = "".join(f"\n  {gap.place}: {gap.why}" for gap in unread)
+            raise InputError(
+                f"{self.name}: some storage could not be read, so there is no verdict:{places}\n"
+                "Write the layout with `splitlab import`, add the keys that these places use, and"
+                " delete their [[unread]] tables."
+            )
 
     def policy(self, key: Key) -> Policy | None:
         """The policy that extends a key, if any does."""
@@ -120,6 +131,7 @@ def _key(name: str, table: KeyTable, names: Types, policies: Mapping[str, Policy
         ttl=name if isinstance(table.ttl, Policy) else table.ttl,
         ttl_is_deadline=table.ttl_is_deadline,
         assumed=table.assumed,
+        guessed=table.guessed,
     )
 
 

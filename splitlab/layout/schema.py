@@ -13,6 +13,7 @@ from splitlab.units import DAY, HOUR, MINUTE
 
 Role = Literal["record", "guard", "cache"]
 Trigger = Literal["create", "read", "write", "call"]
+Fact = Literal["needed", "role", "type", "ttl"]  # what an importer may have to guess about a key
 Ledgers = Annotated[int, Field(ge=0, le=U32_MAX)]
 
 SECONDS = {"second": 1, "minute": MINUTE, "hour": HOUR, "day": DAY, "week": 7 * DAY}
@@ -108,6 +109,14 @@ class KeyTable(Table):
     ttl: Annotated[Policy | str | None, PlainValidator(_policy_or_name)] = None
     ttl_is_deadline: bool = False
     assumed: str = ""
+    guessed: tuple[Annotated[Fact, one_of("fact", get_args(Fact))], ...] = ()
+
+
+class Unread(Table):
+    """Storage in the contract's source that the importer could not read."""
+
+    place: str  # file:line
+    why: str
 
 
 class Code(Table):
@@ -138,6 +147,7 @@ class LayoutFile(Table):
     version: int | None = None
     sdk: Annotated[int, Field(ge=20, le=1_000)] = 28
     assumptions: tuple[str, ...] = ()
+    unread: tuple[Unread, ...] = ()
     code: Code | None = None
     ttl: dict[str, Policy] = Field(default_factory=dict)
     types: dict[str, Any] = Field(default_factory=dict)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from splitlab.analysis.run import Run
-from splitlab.api.runs import plan_for
+from splitlab.analysis.subjects import plan_for
 from splitlab.units import XLM, xlm
 from splitlab.views import controls, theme
 from splitlab.views.live import Panel, Picture

@@ -19,6 +19,9 @@ Ledgers = Annotated[int, Field(ge=1, le=100_000_000)]
 Fee = Annotated[int, Field(ge=0, le=10**9)]
 Positive = Annotated[int, Field(ge=1, le=10**15)]
 
+# Validators can speed ledgers up, so a TTL that must last is sized for this share of today's time.
+FASTEST_CLOSE = 0.8
+
 
 class Source(BaseModel, frozen=True, extra="forbid"):
     ref: str

@@ -51,6 +51,10 @@ class Parameters(Table):
         """About how many calls a run makes, so that a huge one is refused before it starts."""
         return 0
 
+    def is_guessed(self) -> bool:
+        """Whether the schedule, counts and lengths were made up, rather than stated by someone."""
+        return False
+
     def assumptions(self) -> list[str]:
         """What the scenario takes for granted, beyond what the layout says."""
         return []

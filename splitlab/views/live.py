@@ -1,10 +1,9 @@
 """Figures in a notebook: a chart that redraws in place, and a panel of controls that drives one."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ import traitlets
 from plotly.offline import get_plotlyjs
 
 from splitlab.errors import InputError
+from splitlab.views.html import banner, tag
 from splitlab.views.theme import Figure, to_json
 
 HERE = Path(__file__).parent
@@ -100,24 +100,8 @@ class Panel(ipywidgets.VBox):  # type: ignore[misc]
             self.text.value = picture.html or tag("div", picture.summary, "splitlab-text")
 
 
-def tag(name: str, text: str, css_class: str = "") -> str:
-    """Text as one HTML element. The dollar signs are kept from MathJax."""
-    safe = escape(text).replace("$", "<span>$</span>")
-    return f'<{name} class="{css_class}">{safe}</{name}>'
-
-
 def explain(error: Exception) -> str:
     return str(error) if isinstance(error, InputError) else repr(error)
-
-
-def banner(text: str, kind: str = "") -> str:
-    return tag("div", text, f"splitlab-banner {kind}")
-
-
-def assumptions_fold(lines: Iterable[str], lead: str = "") -> str:
-    summary = tag("summary", f"{lead}Assumptions, and what is left out")
-    items = "".join(tag("li", line) for line in lines)
-    return f'<details class="splitlab-note">{summary}<ul>{items}</ul></details>'
 
 
 @cache

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from splitlab.views import theme
-from splitlab.views.theme import Figure, heading, label, numbers
+from splitlab.views.theme import Figure, axis, heading, label, numbers
 
 SHARE = {"tickformat": ".3~%", "rangemode": "tozero"}
 ROW_GAP, COLUMN_GAP, LEGEND_HEIGHT = 95, 0.11, 30
@@ -78,3 +78,41 @@ def fixed_bins(values: NDArray[np.float64]) -> tuple[list[float], list[float], f
     counts, edges = np.histogram(values, BINS)
     centres = (edges[:-1] + edges[1:]) / 2
     return numbers(centres), numbers(counts / max(len(values), 1)), float(edges[1] - edges[0])
+
+
+MOST_BARS = 10
+
+
+DASHES = ("solid", "dash", "dot")
+
+
+DATA, CODE, OTHER = theme.SERIES[0], theme.GREY, theme.SERIES[4]
+
+
+LOG = {"type": "log", "dtick": "D2", "minorloglabels": "complete"}
+
+
+def line(name: str, x: Any, y: Any, colour: str, dash: str = "solid") -> dict[str, Any]:
+    return {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "name": label(name),
+        "showlegend": bool(name),
+        "x": numbers(x),
+        "y": numbers(y),
+        "line": {"color": colour, "dash": dash},
+        "hovertemplate": "%{y:,.5~r} at %{x}" + ("" if name else "<extra></extra>"),
+    }
+
+
+def line_chart(title: str, across: str, up: str, traces: list[dict[str, Any]]) -> Figure:
+    return theme.figure(
+        traces, title={"text": title}, xaxis=axis(across), yaxis=axis(up, rangemode="tozero")
+    )
+
+
+def unlisted(trace: dict[str, Any]) -> dict[str, Any]:
+    return trace | {
+        "showlegend": False,
+        "hovertemplate": trace["hovertemplate"] + "<extra></extra>",
+    }

@@ -4,9 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from splitlab.analysis.upgrade.diff import Diff
 from splitlab.views import theme
-from splitlab.views.live import Picture
 from splitlab.views.theme import Figure
 
 FILLS = {
@@ -14,9 +12,7 @@ FILLS = {
     "mixed": "#F9E8BF",
     "bad": "#E8A673",
 }
-EFFECT_STYLES = {"safe": "good", "orphaning": "mixed", "silent": "mixed", "trapping": "bad"}
 ROW_HEIGHT = 24
-MOST_ROWS = 40
 
 
 def grid(words: pd.DataFrame, styles: Mapping[str, str], hints: Sequence[str]) -> Figure:
@@ -44,19 +40,6 @@ def grid(words: pd.DataFrame, styles: Mapping[str, str], hints: Sequence[str]) -
         xaxis=_named(columns) | {"side": "top"},
         yaxis=_named(rows) | {"autorange": "reversed"},
     )
-
-
-def effects(upgrade: Diff) -> Picture:
-    """What each change does under the two ways of decoding, the worst first."""
-    every = upgrade.by_sdk
-    shown = every.head(MOST_ROWS)
-    lines = [
-        f"{column}: " + ", ".join(f"{n:,} {effect}" for effect, n in words.value_counts().items())
-        for column, words in every.drop(columns="change").items()
-    ]
-    cut = [f"The first {MOST_ROWS} changes are drawn."] * (len(every) > MOST_ROWS)
-    figure = grid(shown.drop(columns="change"), EFFECT_STYLES, list(shown["change"]))
-    return Picture(figure, "\n".join(lines + cut) if len(every) else "Nothing changes.")
 
 
 def _named(names: list[str]) -> dict[str, object]:

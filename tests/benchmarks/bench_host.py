@@ -16,7 +16,7 @@ logic. Repeated reads or writes of a key in one call are made once, and every `h
 import shutil
 from statistics import median
 
-from splitlab.api.runs import plan_for
+from splitlab.analysis.subjects import plan_for
 from tests.benchmarks.timing import seconds
 from tests.host import replay, rust, scenarios, scripts
 

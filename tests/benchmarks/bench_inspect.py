@@ -7,9 +7,9 @@ from pathlib import Path
 from stellar_sdk import scval
 
 import splitlab as sl
-from splitlab.views.inspection import picture
+from splitlab.analysis.inspection.charts import picture
 from tests.benchmarks.timing import command_seconds, peak_bytes, seconds
-from tests.snapshots import EXAMPLE, account, data_entry, key, ledger, sdk_entries
+from tests.importers.snapshots import EXAMPLE, account, data_entry, key, ledger, sdk_entries
 
 COUNTS = (1_000, 10_000, 100_000)
 GOAL = 1.5

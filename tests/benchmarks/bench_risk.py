@@ -10,13 +10,13 @@ from multiprocessing import get_context
 import numpy as np
 
 import splitlab as sl
-from splitlab.analysis.glance import glance
-from splitlab.analysis.replay.bill import Bill
-from splitlab.analysis.replay.recording import Recording
-from splitlab.analysis.replay.timing import Timing
-from splitlab.api.runs import plan_for
-from tests import simpy_replay
+from splitlab.analysis.subjects import plan_for
+from splitlab.decisions.replay.bill import Bill
+from splitlab.decisions.replay.recording import Recording
+from splitlab.decisions.replay.timing import Timing
+from splitlab.decisions.risk.glance import glance
 from tests.benchmarks.timing import command_seconds, seconds
+from tests.decisions import simpy_replay
 
 CONTRACTS = ("group", "invoice", "stream")
 SAMPLES, SIMPY_SAMPLES, MEMORY_SAMPLES = 32_768, 300, 100_000

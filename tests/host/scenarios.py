@@ -7,11 +7,11 @@ from collections import defaultdict
 
 from stellar_sdk import scval
 
-from splitlab.api.runs import plan_for
-from splitlab.contracts import BUILT_IN
+from splitlab.analysis.subjects import plan_for
 from splitlab.layout.design import load_design
 from splitlab.layout.scvals import strkey
 from splitlab.ledger.records import LISTED, READ, REMOVE, WRITE, LimitedExtension
+from splitlab.simulation.models import BUILT_IN
 from splitlab.simulation.scenario import play
 from tests.host import replay
 from tests.host.scripts import start_step

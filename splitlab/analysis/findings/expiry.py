@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from splitlab.analysis.advice.safety import FASTEST_CLOSE
 from splitlab.analysis.findings.evidence import Evidence
 from splitlab.analysis.findings.rules import Finding
 from splitlab.ledger.records import CREATE, FOREVER, REMOVE, Family
 from splitlab.ledger.trace import Ints
+from splitlab.protocol.network import FASTEST_CLOSE
 from splitlab.units import counted, xlm
 
 PILE = 10  # entries

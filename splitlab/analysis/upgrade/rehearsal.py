@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from splitlab.analysis.upgrade.diff import check_sdk
+from splitlab.analysis.upgrade.result import check_sdk
 from splitlab.errors import Trap
 from splitlab.layout.layout import Layout
 from splitlab.ledger.env import Env

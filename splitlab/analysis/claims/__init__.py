@@ -1,0 +1,1 @@
+"""What a design document asserts, put to the test."""

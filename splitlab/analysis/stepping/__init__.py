@@ -1,1 +1,0 @@
-"""A run, one call at a time."""

@@ -1,0 +1,130 @@
+"""The invoice contract's two designs, measured against each other and against their claims."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from splitlab.analysis.run import Run
+from splitlab.analysis.subjects import simulate
+from splitlab.contracts.invoice import charts as figures
+from splitlab.errors import InputError
+from splitlab.ledger.records import REMOVE, WRITE
+from splitlab.units import xlm
+
+if TYPE_CHECKING:
+    from splitlab.views.live import Picture
+
+VARIANTS = ("incremental", "whole-entry")
+# The design's own table: entries and bytes, before and after per-field writes.
+CLAIMED = {
+    "fund": (3, 2, 1_412, 96),
+    "release_to_recipient": (3, 2, 1_388, 88),
+    "mark_milestone": (2, 1, 964, 40),
+    "update_metadata": (2, 1, 1_020, 72),
+    "cancel": (3, 2, 1_396, 104),
+}
+MEASURED_PAYMENT = 2  # of an invoice's three: a partial one, with the caches already filled
+# Each invoice is finished before the next is created, and nothing has time to expire.
+ONE_AT_A_TIME = {"days_to_pay": 0, "days_between_tranches": 1, "invoices_per_day": 0.4}
+
+
+def writes(invoices: int = 30, **settings: Any) -> pd.DataFrame:
+    """What the five mutations write on each reference invoice, in each variant.
+
+    `entries` and `bytes` count the contract's own entries, not the token's. `fee` is data rent,
+    reads and writes, in stroops.
+    """
+    settings = {"invoices_per_day": 100, **settings, "invoices": invoices, "scenario": "reference"}
+    runs = (simulate("invoice", **settings | {"variant": variant}) for variant in VARIANTS)
+    return pd.concat(map(_mutations, runs), ignore_index=True)
+
+
+def savings(invoice: int = 1, **settings: Any) -> pd.DataFrame:
+    """The design's savings table beside the measured one, for the contract's nth invoice."""
+    measured = writes(invoice, **settings).query("invoice == @invoice")
+    if len(measured) < len(VARIANTS) * len(CLAIMED):
+        raise InputError(f"invoice {invoice:,} does not live through all five mutations")
+    claims = pd.MultiIndex.from_product([["entries", "bytes"], ["claimed before", "claimed after"]])
+    table = pd.DataFrame(list(CLAIMED.values()), index=list(CLAIMED), columns=claims)
+    table = table.join(measured.pivot(index="call", columns="variant", values=["entries", "bytes"]))
+    table.loc["all five"] = table.sum()
+    order = ["claimed before", "claimed after", "whole-entry", "incremental"]
+    table = table[pd.MultiIndex.from_product([["entries", "bytes"], order])]
+    for name, before, after in ("claimed", *order[:2]), ("measured", *order[2:]):
+        saved = 1 - table["bytes", after] / table["bytes", before]
+        table["% of bytes saved", name] = (100 * saved).round().astype(int)
+    return table
+
+
+def crossing(measured: pd.DataFrame) -> int | None:
+    """The first invoice, in a frame from `writes`, for which whole entries are fewer bytes."""
+    totals = measured.groupby(["invoice", "variant"])["bytes"].sum().unstack()
+    crossed = totals.index[totals["whole-entry"] < totals["incremental"]]
+    return int(crossed[0]) if len(crossed) else None
+
+
+def crossover(invoices: int = 30, **settings: Any) -> "Picture":
+    """Where whole-entry writes become the smaller, and what each design costs."""
+    from splitlab.views.live import Picture
+
+    measured = writes(invoices, **settings)
+    first, last = crossing(measured), int(measured.groupby("variant").invoice.max().min())
+    lines = [
+        f"From invoice {first}, whole-entry writes are the smaller."
+        if first
+        else f"Per-field writes stay the smaller up to invoice {last}."
+    ]
+    totals = measured.groupby(["invoice", "variant"])[["bytes", "fee"]].sum()
+    for number in sorted({1, last}):
+        costs = (
+            f"{v} {size:,} B for {xlm(fee)}" for v, size, fee in totals.xs(number).itertuples()
+        )
+        lines.append(f"Invoice {number}: {', '.join(costs)}.")
+    return Picture(figures.crossover(measured, first), "\n".join(lines))
+
+
+def instance_growth(invoices: int = 110, **settings: Any) -> "Picture":
+    """How soon each design fills the instance, and how soon archiving does."""
+    from splitlab.views.live import Picture
+
+    settings = {**ONE_AT_A_TIME, **settings, "invoices": invoices}
+    runs = {variant: simulate("invoice", **settings | {"variant": variant}) for variant in VARIANTS}
+    runs["incremental, archiving"] = simulate(runs["incremental"], scenario="archived")
+    sizes = {case: _instance_sizes(run).assign(case=case) for case, run in runs.items()}
+    lines = []
+    for case, run in runs.items():
+        failed = [trouble.sentence for trouble in run.summary.troubles if trouble.kind == "failed"]
+        fits = f"No call fails; the instance ends at {sizes[case]['bytes'].iloc[-1]:,} B."
+        lines.append(f"{case.capitalize()}: {failed[0] if failed else fits}")
+    limit = runs["incremental"].network.contract_data_entry_size_bytes
+    return Picture(figures.instance_growth(pd.concat(sizes.values()), limit), "\n".join(lines))
+
+
+def _mutations(run: Run) -> pd.DataFrame:
+    trace, payments, rows = run.trace, Counter[int](), []
+    written = trace.of_kind("data", "instance") & (trace.ops & (WRITE | REMOVE) > 0)
+    entries = np.bincount(trace.call, written).astype(int)
+    sizes = np.bincount(trace.call, written * trace.size).astype(int)
+    for call in trace.calls:
+        if call.ok and call.name in CLAIMED:
+            id, fee = call.arguments[0], call.data_rent + call.storage_fee
+            payments[id] += call.name == "fund"
+            if call.name != "fund" or payments[id] == MEASURED_PAYMENT:
+                rows.append((id, call.name, entries[call.index], sizes[call.index], fee))
+    if not rows:
+        raise InputError(f"no invoice can be measured. {run.summary.troubles[0].sentence}")
+    frame = pd.DataFrame(rows, columns=["invoice", "call", "entries", "bytes", "fee"])
+    return frame.assign(variant=run.layout.variant)
+
+
+def _instance_sizes(run: Run) -> pd.DataFrame:
+    """The instance's size once each invoice is dealt with, up to the first failure."""
+    trace = run.trace
+    created = np.cumsum([call.name == "create_invoice" for call in trace.calls])
+    first_failure = next((call.index for call in trace.calls if call.error), len(trace.calls))
+    finished = created[trace.call] < np.append(created, created[-1] + 1)[first_failure]
+    rows = trace.of_kind("instance") & trace.applied & finished
+    frame = pd.DataFrame({"invoice": created[trace.call[rows]], "bytes": trace.size[rows]})
+    return frame.groupby("invoice", as_index=False).last()

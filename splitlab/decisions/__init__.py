@@ -1,0 +1,1 @@
+"""What to choose: risk, advice, upkeep, capacity, comparisons and sweeps."""

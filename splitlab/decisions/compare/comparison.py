@@ -1,0 +1,177 @@
+"""One workload under several designs or networks, side by side."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from splitlab.analysis.run import Run
+from splitlab.analysis.spans import OUTCOMES
+from splitlab.analysis.summary import NO_TROUBLE
+from splitlab.decisions.compare import charts
+from splitlab.errors import InputError
+from splitlab.protocol.network import Network
+from splitlab.units import counted, xlm
+from splitlab.views.result import Result
+from splitlab.views.theme import Figure
+
+MAX_SIDES = 8
+MOST_NAMED = 3  # settings in a label
+SDK_TEST = "sdk-test"
+
+
+def figures(run: Run) -> dict[str, Any]:
+    """A run as one row."""
+    summary, spans = asdict(run.summary), run.spans
+    troubles = summary.pop("troubles")
+    expired = np.bincount(spans.outcomes(np.flatnonzero(spans.expires)), minlength=len(OUTCOMES))
+    return {
+        **summary,
+        "fee": run.summary.fee,
+        **dict(zip(OUTCOMES, expired.tolist(), strict=True)),
+        "trouble": troubles[0]["sentence"] if troubles else "",
+    }
+
+
+def check_sides(count: int) -> None:
+    if not 2 <= count <= MAX_SIDES:
+        raise InputError(
+            f"compare takes 2 to {MAX_SIDES} sides, not {count:,}: give two contracts, or several"
+            " values of one setting; a sweep takes more"
+        )
+
+
+class Comparison(Result):
+    """The first side is the baseline. `runs` has each side's run, by its label."""
+
+    def __init__(self, runs: Sequence[Run], labels: Sequence[str] | None = None) -> None:
+        names = list(labels or _labels(runs))
+        if len(names) != len(runs):
+            raise InputError(f"labels: give one for each of the {len(runs)} sides")
+        if len(set(names)) < len(names):
+            names = [f"{number}. {name}".strip(". ") for number, name in enumerate(names, 1)]
+        self.runs = dict(zip(names, runs, strict=True))
+
+    @property
+    def figure(self) -> Figure:
+        return charts.comparison(self.totals, self.families)
+
+    def __repr__(self) -> str:
+        lines = []
+        for label, run in self.runs.items():
+            summary = run.summary
+            lines.append(
+                f"{label}: {counted(summary.entries, 'entry', 'entries')}, {summary.bytes:,} B,"
+                f" data rent {xlm(summary.data_rent)}, code rent {xlm(summary.code_rent)},"
+                f" reads, writes and events {xlm(summary.storage_fee + summary.event_fee)}."
+            )
+            lines += [
+                f"  {each}" for each in [t.sentence for t in summary.troubles] or [NO_TROUBLE]
+            ]
+        networks = dict.fromkeys(str(run.network) for run in self.runs.values())
+        return "\n".join([f"On {' and '.join(networks)}", *lines, *self.verdicts])
+
+    @property
+    def verdicts(self) -> list[str]:
+        return list(self._verdicts())
+
+    @property
+    def assumptions(self) -> list[str]:
+        """Those of every side, each once."""
+        return list(dict.fromkeys(line for run in self.runs.values() for line in run.assumptions))
+
+    @cached_property
+    def totals(self) -> pd.DataFrame:
+        return pd.DataFrame([{"side": label, **figures(run)} for label, run in self.runs.items()])
+
+    @cached_property
+    def families(self) -> pd.DataFrame:
+        """Each side's families, with their change from the baseline."""
+        every = (run.placement.assign(side=label) for label, run in self.runs.items())
+        frame = pd.concat(every).set_index(["side", "name"])
+        names = frame.index.unique("name")
+        frame = frame.reindex(
+            pd.MultiIndex.from_product([list(self.runs), names], names=["side", "name"])
+        )
+        amounts = ["count", "bytes", "peak_bytes", "accesses", "rent"]
+        frame[amounts] = frame[amounts].fillna(0).astype(np.int64)
+        for amount in ("bytes", "rent"):
+            baseline = frame[amount].to_numpy()[: len(names)]
+            frame[f"{amount}_change"] = frame[amount] - np.tile(baseline, len(self.runs))
+        return frame.reset_index()
+
+    @cached_property
+    def calls(self) -> pd.DataFrame:
+        """For each side and entry point: how often it is called and fails, and its mean fees."""
+        every = pd.concat(run.calls.assign(side=label) for label, run in self.runs.items())
+        means = {fee: (fee, "mean") for fee in ("data_rent", "code_rent", "storage_fee", "fee")}
+        grouped = every.groupby(["side", "name"], sort=False)
+        return grouped.agg(calls=("name", "size"), failed=("error", "count"), **means).reset_index()
+
+    def _verdicts(self) -> Iterator[str]:
+        tests = [run for run in self.runs.values() if run.network.name == SDK_TEST]
+        for run in self.runs.values():
+            same = [test for test in tests if _workload(test) == _workload(run)]
+            if run.network.name == SDK_TEST or not same:
+                continue
+            faults, known = _faults(run), _faults(same[0])
+            if new := [sentence for kind, sentence in faults.items() if kind not in known]:
+                state = "Has other faults" if known else "Passes"
+                yield f"{state} under SDK test settings, differs on {run.network.name}. {new[0]}"
+            elif known.keys() - faults.keys():
+                yield f"Has faults under SDK test settings that it lacks on {run.network.name}."
+            else:
+                yield f"The same calls pass under SDK test settings and on {run.network.name}."
+
+
+def _workload(run: Run) -> tuple[object, ...]:
+    plan = run.plan
+    return plan.design.source, plan.layout.variant, plan.scenario.name, dict(plan.parameters)
+
+
+def _faults(run: Run) -> dict[object, str]:
+    """Each kind of failure, and any loss. A restoration fails no test."""
+    faults: dict[object, str] = {}
+    for call in run.trace.calls:
+        if call.error and (call.name, call.error) not in faults:
+            why = f"{call.error} ({call.detail})" if call.detail else call.error
+            day = float(run.trace.day(call.ledger))
+            faults[call.name, call.error] = f"On day {day:,.1f} {call.name} fails: {why}."
+    losses = (trouble for trouble in run.summary.troubles if trouble.kind == "lost")
+    return faults | {loss.kind: loss.sentence for loss in losses}
+
+
+def _labels(runs: Sequence[Run]) -> list[str]:
+    """Each side is named by what sets it apart."""
+    described = [
+        {
+            **dict(run.plan.parameters),
+            **run.plan.settings,
+            "contract": run.plan.design.source,
+            "variant": run.layout.variant,
+            "scenario": run.plan.scenario.name,
+            "network": run.network,
+        }
+        for run in runs
+    ]
+    names = dict.fromkeys(name for each in described for name in each)
+    differing = [name for name in names if len({str(each.get(name)) for each in described}) > 1]
+    if "contract" in differing:
+        differing = ["contract", *(name for name in differing if name == "network")]
+    if len(differing) > MOST_NAMED:
+        changes = (
+            sum(each.get(name) != described[0].get(name) for name in differing)
+            for each in described
+        )
+        return ["baseline", *(counted(count, "change") for count in list(changes)[1:])]
+    return [", ".join(_setting(name, each.get(name)) for name in differing) for each in described]
+
+
+def _setting(name: str, value: object) -> str:
+    if isinstance(value, Network):
+        return value.name
+    is_self_evident = name in ("contract", "variant", "scenario")
+    return str(value) if is_self_evident else f"{name}={'default' if value is None else value}"

@@ -1,0 +1,121 @@
+"""When each of a workload's calls is made, and by whom."""
+
+from collections.abc import Iterator
+from contextlib import nullcontext
+from itertools import count, product
+from math import prod
+from typing import NamedTuple
+
+from splitlab.errors import InputError
+from splitlab.protocol.network import Network
+from splitlab.simulation.scenario import ANY_TIME, MAX_CALLS, Story, Wait, too_many_calls
+from splitlab.simulation.workload.model import ADMIN, WorkloadModel
+from splitlab.simulation.workload.parameters import WorkloadParameters
+from splitlab.simulation.workload.uses import Use
+from splitlab.units import DAY
+
+MAX_TOUCHES = 20_000_000
+
+
+class Due(NamedTuple):
+    second: int
+    position: int  # of the call in the file
+    round: int
+    series: int
+    members: tuple[int, ...]
+
+
+def workload(model: WorkloadModel, parameters: WorkloadParameters) -> Story:
+    """The calls that the layout's workload describes."""
+    _refuse_if_huge(parameters)
+    model.follow(parameters)
+    network, uses = model.env.network, list(parameters.workload.uses.values())
+    waits = [_wait(use, network) for use in uses]
+    named = [_names(use, parameters) for use in uses]
+    now, last_wait = 0, None
+    for due in sorted(_schedule(parameters, network)):
+        use, wait = uses[due.position], waits[due.position]
+        if (due.second, wait) != (now, last_wait):
+            yield wait._replace(seconds=due.second - now)
+            now, last_wait = due.second, wait
+        numbers = _numbers(use, due, named[due.position], parameters)
+        by = use.table.by
+        caller = ADMIN if by == "admin" else model.member(by, numbers[by])
+        with model.env.simulating() if use.table.view else nullcontext():
+            model.make_call(use.name, caller.address, **numbers)
+    if (rest := round(parameters.value("days") * DAY) - now) > 0:
+        yield Wait(rest, ANY_TIME)
+
+
+def _wait(use: Use, network: Network) -> Wait:
+    """No rule of a workload looks at the clock, so its calls stay valid however late they are."""
+    slack = round(use.table.slack.seconds(network)) if use.table.slack else ANY_TIME
+    return Wait(0, slack, use.table.open)
+
+
+def _schedule(parameters: WorkloadParameters, network: Network) -> Iterator[Due]:
+    uses, end = parameters.workload.uses, parameters.value("days") * DAY
+    finished: dict[str, dict[tuple[int, ...], float]] = {}
+    made = count(1)
+    for position, use in enumerate(uses.values()):
+        wait, over, every, times = parameters.timing(use, network)
+        each, earlier = use.table.each, uses.get(use.table.after or "")
+        shared = [name for name in each if earlier and name in earlier.table.each]
+        ready: dict[tuple[int, ...], float] = {}
+        if earlier:
+            for members, second in finished[earlier.name].items():
+                own = _of(shared, earlier, members)
+                ready[own] = max(ready.get(own, 0), second)
+        sizes = [parameters.value(name) for name in each]
+        spread = [size for name, size in zip(each, sizes, strict=True) if name not in shared]
+        # Series that follow the same call are spread among themselves, if there are several.
+        started: dict[tuple[int, ...], int] = {}
+        finished[use.name] = {}
+        for series, members in enumerate(product(*map(range, sizes))):
+            own = _of(shared, use, members)
+            started[own] = started.get(own, -1) + 1
+            share = started[own] / prod(spread) if spread else series / prod(sizes)
+            start = ready.get(own, 0) + wait + over * share
+            for round_ in count() if times is None else range(times):
+                second = start + round_ * every
+                if times is None and second >= end:
+                    break
+                if next(made) > MAX_CALLS:  # the estimate took ledgers for 5 s long
+                    raise too_many_calls(MAX_CALLS + 1)
+                finished[use.name][members] = second
+                yield Due(int(second + 1e-6), position, round_, series, members)
+
+
+def _of(names: list[str], use: Use, members: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(members[use.table.each.index(name)] for name in names)
+
+
+def _names(use: Use, parameters: WorkloadParameters) -> list[str]:
+    """The numbers that a call depends on, beyond those of its series."""
+    used = {use.table.by, *(t.name for terms in use.terms for t in terms if t.which != "all")}
+    known = (*parameters.workload.counts, "round", "day")
+    return [name for name in known if name in used and name not in use.table.each]
+
+
+def _numbers(
+    use: Use, due: Due, others: list[str], parameters: WorkloadParameters
+) -> dict[str, int]:
+    numbers = dict(zip(use.table.each, due.members, strict=True))
+    turn = due.series if numbers else due.round
+    for name in others:
+        clock = {"round": due.round, "day": due.second // DAY}
+        numbers[name] = clock[name] if name in clock else turn % parameters.value(name)
+    return numbers
+
+
+def _refuse_if_huge(parameters: WorkloadParameters) -> None:
+    touches = sum(
+        parameters.calls_of(use)
+        * prod(-(-parameters.value(t.name) // t.page) for t in terms if t.which == "all")
+        for use in parameters.workload.uses.values()
+        for terms in use.terms
+    )
+    if touches > MAX_TOUCHES:
+        raise InputError(
+            f"this run would touch entries about {touches:,} times; the limit is {MAX_TOUCHES:,}"
+        )

@@ -1,0 +1,37 @@
+"""The call-by-call stepper, for a run of any origin."""
+
+from typing import Any
+
+from splitlab.analysis.assumptions import LEFT_OUT
+from splitlab.analysis.subjects import Subject, record, run_of
+from splitlab.errors import InputError
+from splitlab.ledger.env import Env
+from splitlab.simulation.model import Model
+from splitlab.stepper.step_text import Origin
+from splitlab.stepper.steps import Steps
+from splitlab.stepper.widget import Stepper
+
+
+def step(
+    subject: Subject | Model | Env,
+    /,
+    at: int | str | None = None,
+    *,
+    key: str = "",
+    caller: str = "",
+    **settings: Any,
+) -> Stepper:
+    """Walk through a run, a contract's scenario, or the calls made so far on a model or an `Env`.
+
+    It opens `at` a call's index, or at the first "restoration", "loss" or "failure".
+    """
+    if settings and isinstance(subject, Model | Env):
+        raise InputError(f"{min(settings)}: these calls are already made; set it when deploying")
+    if isinstance(subject, Env):
+        trace = subject.trace()
+        code = f"Assumed, unless it was set: the code pays rent on {trace.code_rent_bytes:,} B."
+        origin = Origin(f"A script on {subject.network}", [code, LEFT_OUT])
+        return Stepper(Steps(trace, subject.token.asset), origin, at, key, caller)
+    run = record(subject) if isinstance(subject, Model) else run_of(subject, settings)
+    origin = Origin(run.origin, run.assumptions)
+    return Stepper(Steps(run.trace, run.plan.options.asset), origin, at, key, caller)

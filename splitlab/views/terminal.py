@@ -1,0 +1,95 @@
+"""A result as text that fits a terminal, whether or not it is piped."""
+
+from io import StringIO
+from textwrap import fill
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from splitlab.units import counted
+from splitlab.views.result import Result, ResultTable
+
+WIDTH = 100
+HEIGHT = 40
+FEWEST_ROWS = 3
+
+
+def as_text(result: Result, *, full: bool = False) -> str:
+    """The answer first. Unless `full`, tables and details are cut to about one screen."""
+    answer = _wrapped(f"{result.title}\n{result.headline}")
+    tables = [table for table in result.tables if len(table.frame)]
+    details = list(map(_wrapped, result.details))
+    if full:
+        whole = (_drawn(table, len(table.frame)) for table in tables)
+        return _paragraphs(answer, *whole, *details, _wrapped("\n".join(result.assumptions)))
+
+    assumed = _assumed(result)
+    room = HEIGHT - _height(answer, assumed) - 2  # and the line that says how to see more
+    drawn, is_cut = _fitted(tables, room // 2 if details else room)
+    shown = details[:1]
+    for paragraph in details[1:]:
+        if _height(*drawn, *shown, paragraph) > room:
+            break
+        shown.append(paragraph)
+    more = ""
+    if left_out := len(details) - len(shown):
+        more = f"--full shows {counted(left_out, 'more paragraph')}{' and every row' * is_cut}."
+    elif is_cut:
+        more = "--full shows every row."
+    return _paragraphs(answer, *drawn, *shown, "\n".join(filter(None, (more, assumed))))
+
+
+def _assumed(result: Result) -> str:
+    if not result.assumptions:
+        return ""
+    named = "; ".join(result.main_assumptions)
+    return _wrapped(f"{f'Assumes {named}. ' if named else ''}--full lists every assumption.")
+
+
+def _fitted(tables: list[ResultTable], room: int) -> tuple[list[str], bool]:
+    """The tables with as many rows as fit in that many lines, and whether any was cut."""
+    longest = max((len(table.frame) for table in tables), default=0)
+    most = min(longest, max(room, FEWEST_ROWS))
+    drawn = [_drawn(table, most) for table in tables]
+    while most > FEWEST_ROWS and _height(*drawn) > room:
+        most -= 1
+        drawn = [_drawn(table, most) for table in tables]
+    return drawn, most < longest
+
+
+def _drawn(table: ResultTable, most_rows: int) -> str:
+    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for head, is_number in zip(table.heads, table.is_number, strict=True):
+        grid.add_column(Text(head), justify="right" if is_number else "left", overflow="fold")
+    for row in table.rows(most_rows):
+        grid.add_row(*map(Text, row))  # as Text, so that brackets are not read as markup
+    Console(file=(buffer := StringIO()), width=WIDTH, color_system=None).print(grid)
+    lines = (_wrapped(table.caption(most_rows)), *buffer.getvalue().splitlines())
+    return "\n".join(line.rstrip() for line in lines if line)
+
+
+def _wrapped(text: str) -> str:
+    """Long lines go on beneath their own indent, and no word or path is split."""
+    lines = []
+    for line in text.splitlines():
+        indent = " " * (len(line) - len(line.lstrip()))
+        lines.append(
+            fill(
+                line,
+                WIDTH,
+                subsequent_indent=indent or "  ",
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+        )
+    return "\n".join(lines)
+
+
+def _height(*paragraphs: str) -> int:
+    return sum(paragraph.count("\n") + 2 for paragraph in paragraphs if paragraph)
+
+
+def _paragraphs(*paragraphs: str) -> str:
+    return "\n\n".join(filter(None, paragraphs))

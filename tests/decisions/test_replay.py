@@ -1,0 +1,242 @@
+"""Replay against the model run again, and the timings that it draws."""
+
+from contextlib import nullcontext
+from random import Random
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import splitlab as sl
+from splitlab.analysis.subjects import plan_for
+from splitlab.decisions.replay.bill import Bill
+from splitlab.decisions.replay.recording import Recording
+from splitlab.decisions.replay.timing import Clock, Timing
+from splitlab.ledger.records import FOREVER
+from splitlab.protocol.ttl import TIERS
+from splitlab.simulation.scenario import Moment
+from tests.decisions import simpy_replay
+from tests.toys import ALICE, days, policy, toy
+
+# TTLs of a few ledgers, so that random timings land on every boundary.
+TINY = {
+    "min_temporary_ttl": 4,
+    "min_persistent_ttl": 8,
+    "max_entry_ttl": 20,
+    "fee_per_rent_1kb": 10**7,
+}
+NAMES = ("A", "B", "C")
+CALLERS = (ALICE, sl.account("bob"))
+
+
+def random_policy(random, triggers=("create", "read", "write")):
+    low, high = sorted(random.choices(range(20), k=2))
+    return {
+        "threshold": low,
+        "extend_to": high,
+        "on": [t for t in triggers if random.random() < 0.5],
+    }
+
+
+def random_call(random):
+    verbs = ["read", "read", "write", "write", "write", "remove", "pay"]
+    name, caller = random.choice(NAMES), random.choice(CALLERS)
+    made = [
+        (random.choice(verbs), random.choice([name, name, *NAMES]), 0, random.choice([0, 40, 400]))
+        for _ in range(random.randint(1, 4))
+    ]
+    kind = random.choice(["submitted"] * 8 + ["failed", "simulated"])
+
+    def call(contract):
+        with contract.env.simulating() if kind == "simulated" else nullcontext():
+            contract.act(caller, *made, *[("fail", "")] * (kind == "failed"))
+
+    return call
+
+
+def random_toy(random):
+    """Long and dense: hypothesis's own lists are too short to reach the rarer rules."""
+    layout = {
+        name: {
+            "key": f"Key::{name}(u32)",
+            "tier": tier,
+            "needed": random.choice(["forever", "6 ledgers", "12 ledgers", "one call"]),
+            "ttl": random_policy(random),
+        }
+        for name, tier in zip(NAMES, ("persistent", "temporary", random.choice(TIERS)), strict=True)
+    }
+    for key in layout.values():
+        # The stated exception: a trace does not say whether a call read before it wrote.
+        if key["tier"] == "temporary" and key["ttl"]["on"] == ["read"]:
+            key["ttl"]["on"] = ["read", "write"]
+    steps = [
+        random_call(random)
+        if random.random() < 0.6
+        else sl.Wait(random.randint(0, 40), random.randint(0, 60), random.random() < 0.5)
+        for _ in range(random.choice([12, 80]))
+    ]
+    options = {"auth": random.choice(["source", "signed"]), "idle_days": 30 / sl.DAY}
+    options["token_kept_alive"] = random.random() < 0.5
+    return toy(layout, steps, {"instance": random_policy(random, ["call"])}, **TINY, **options)
+
+
+def firsts(run):
+    """From the exact run: each family's first restoration, and first ledger lost."""
+    accesses, expiries = run.accesses, run.expiries
+    found = {
+        "restored": accesses[accesses["restored"] & accesses["applied"]],
+        "lost": expiries[expiries["outcome"] == "lost"],
+    }
+    return {
+        (name, event): ledger
+        for event, rows in found.items()
+        for name, ledger in rows.groupby("name")["ledger"].min().items()
+    }
+
+
+def assert_same_fees(recording, bill, sample, run):
+    summary, fixed = run.summary, recording.fixed_fees
+    assert (bill.data_rent[sample], bill.code_rent[sample]) == (
+        summary.data_rent,
+        summary.code_rent,
+    )
+    paid = dict.fromkeys(fixed, 0)
+    for call in run.trace.calls:
+        if call.fee:
+            paid[call.caller.name] += call.fee
+    assert {name: bill.paid[name][sample] + fee for name, fee in fixed.items()} == paid
+
+
+def assert_replays_exactly(recording, samples):
+    (ledgers,) = recording.clock.batches(samples, [1])
+    bill = Bill(recording.tape, ledgers)
+    for sample in range(samples):
+        assert_same_fees(recording, bill, sample, recording.run(ledgers[:, sample]))
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 10**6))
+def test_replay_equals_the_model_run_again(seed):
+    plan = random_toy(Random(seed))
+    recording = Recording(
+        plan, Timing(late_days=20 / sl.DAY, dormancy=0.5, dormant_days=90 / sl.DAY)
+    )
+    (ledgers,) = recording.clock.batches(12, [seed])
+    bill = Bill(recording.tape, ledgers, recording.idle, cuts=False)
+    for sample in range(2):
+        run = recording.run(ledgers[:, sample])
+        assert_same_fees(recording, bill, sample, run)
+        replayed = {
+            (recording.trace.families[id].name, event): first[sample]
+            for (id, event), first in bill.first.items()
+            if first[sample] < FOREVER and event != "missed"
+        }
+        assert replayed == firsts(run)
+
+
+@pytest.mark.parametrize("network", ["mainnet", "sdk-test"])
+@pytest.mark.parametrize(
+    ("contract", "given"),
+    [
+        ("group", {"members": 4, "scenario": "missed-payment"}),
+        ("group", {"members": 4, "variant": "minimal"}),
+        ("stream", {"streams": 4, "scenario": "amended"}),
+    ],
+)
+def test_the_built_in_contracts_replay_exactly(contract, given, network):
+    recording = Recording(plan_for(contract, network=network, **given), Timing(dormancy=0.7))
+    assert_replays_exactly(recording, 4)
+
+
+WRITE, READ, REMOVE = ("write", "A", 8), ("read", "A"), ("remove", "A")
+
+
+@pytest.mark.parametrize("again", [[[REMOVE, WRITE]], [[READ], [REMOVE], [WRITE], [READ]]])
+def test_an_entry_made_again_in_one_ledger_replays_exactly(again):
+    steps = [[WRITE, READ], days(30, open=True), *again, days(130, open=True), [READ]]
+    recording = Recording(toy({"A": {"ttl": policy(170, 170, "read")}}, steps), Timing())
+    assert_replays_exactly(recording, 10)
+
+
+def test_a_keeper_in_the_scenario_replays_exactly():
+    def keeper(operation, **figures):
+        return lambda contract: getattr(contract.env, operation)(
+            [contract.keys["A"].entry()], **figures
+        )
+
+    wait = days(100, open=True)
+    extend, restore = (
+        keeper("extend_footprint_ttl", extend_to=3_000_000),
+        keeper("restore_footprint"),
+    )
+    steps = [
+        [("write", "A", 8)],
+        wait,
+        extend,
+        wait,
+        restore,
+        extend,
+        wait,
+        extend,
+        [("read", "A")],
+    ]
+    recording = Recording(toy({"A": {}}, steps), Timing())
+    assert_replays_exactly(recording, 20)
+
+
+def test_simpy_agrees_to_the_stroop():
+    recording = Recording(plan_for("invoice", invoices=2), Timing(dormancy=0.8))
+    (ledgers,) = recording.clock.batches(20, [1])
+    bill, calls = Bill(recording.tape, ledgers), simpy_replay.script(recording.trace, len(ledgers))
+    fees = sum(bill.paid.values()) + sum(recording.fixed_fees.values())
+    plain = [simpy_replay.lifecycle(recording.trace, calls, each) for each in ledgers.T.tolist()]
+    assert list(zip(fees, bill.suffers("restored"), strict=True)) == plain
+    assert 0 < bill.suffers("restored").sum() < 20
+
+
+def test_a_sample_stops_where_a_call_looks_for_a_lost_entry():
+    layout = {"Flag": {"tier": "temporary"}, "Late": {}}
+    start = [("write", "Flag", 0), ("write", "Late", 0)]
+    steps = [start, days(2), [("read", "Flag")], days(200), [("read", "Late")]]
+    risk = sl.risk(toy(layout, steps), samples=10)
+    assert set(
+        zip(risk.events["name"], risk.events["outcome"], risk.events["day"], strict=True)
+    ) == {
+        ("Flag", "lost", 1),
+        ("Flag", "missed", 2),
+    }
+    assert risk.samples["fee"].isna().all()
+    assert "100% of lifecycles stop" in repr(risk)
+    assert risk.figure
+
+
+def test_a_path_that_depends_on_the_date_is_said_to_be_approximate():
+    assert "Costs are approximate" in repr(sl.risk("invoice", invoices=8, samples=50))
+    assert "approximate" not in repr(sl.risk("stream", streams=3, samples=50))
+
+
+@given(
+    st.lists(st.builds(sl.Wait, st.integers(0, 10**6), st.integers(0, 10**6), st.booleans())),
+    st.sampled_from(["exponential", "lognormal", "uniform", "fixed"]),
+)
+def test_timings_keep_the_order_and_every_deadline(waits, gaps):
+    waits = [sl.Wait(0), *waits]
+    planned = np.cumsum([wait.seconds for wait in waits]).tolist()
+    network = sl.load_network()
+    clock = Clock(list(map(Moment, planned, waits)), network, 0, Timing(gaps=gaps, dormancy=0.5))
+    (ledgers,) = clock.batches(30, [1])
+    assert (np.diff(ledgers, axis=0) >= 0).all()
+    shift = 0
+    for row, seconds, wait in zip(ledgers, planned, waits, strict=True):
+        on_time = network.ledgers(seconds)
+        shift = row - on_time if wait.open else shift
+        assert (row - shift >= on_time).all()
+        assert (row - shift <= max(on_time, (seconds + wait.slack) // 5)).all()
+
+
+@pytest.mark.parametrize("gaps", ["exponential", "lognormal", "uniform", "fixed"])
+def test_an_open_gap_keeps_its_mean(gaps):
+    plan = toy({"A": {"ttl": policy(1, 2)}}, [days(10, open=True)])
+    risk = sl.risk(plan, gaps=gaps, dormancy=0, samples=20_000)
+    assert risk.samples["days"].mean() == pytest.approx(10, rel=0.03)
