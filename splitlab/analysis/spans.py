@@ -1,4 +1,8 @@
-"""Each entry's life as spans between the calls that touched it, and how a span can expire."""
+"""Each entry's history, cut into spans at the calls that touched it, and what counts as a loss.
+
+A temporary entry is lost if it expires while the layout says that it is `needed`, or if a call
+fails because it has expired, whatever the layout says.
+"""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -7,8 +11,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from splitlab.ledger.records import FOREVER, LISTED, WRITE
+from splitlab.ledger.records import FOREVER, LISTED, READ, REMOVE, WRITE
 from splitlab.ledger.trace import Ints, Mask, Trace
+from splitlab.protocol.limits import LIMITS
 
 Outcome = Literal["dormant", "restored", "lapsed", "lost"]
 OUTCOMES: dict[Outcome, str] = {
@@ -18,10 +23,14 @@ OUTCOMES: dict[Outcome, str] = {
     "lost": "gone for good while still needed",
 }
 NONE = -1
+LIMIT_ERRORS = frozenset(limit.setting for limit in LIMITS)
 
 
 class Spans:
-    """One span for each access that took effect on our storage, ordered by entry, then time."""
+    """A span runs from one access that took effect to the entry's next, or to the run's end.
+
+    Each array has an item for each span, in order of entry and then of time.
+    """
 
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
@@ -53,13 +62,44 @@ class Spans:
         is_write = self.trace.ops[self.row] & WRITE > 0
         return self.row[np.maximum.accumulate(np.where(is_write, np.arange(len(self.row)), 0))]
 
+    @cached_property
+    def lost(self) -> Mask:
+        """The spans that end in a loss during the run."""
+        lost = self._expire_while_needed(self.expires)
+        lost[list(self.failures.values())] = True
+        return lost
+
+    @cached_property
+    def lost_later(self) -> Mask:
+        """The spans that will end in a loss after the run, unless a later call extends them."""
+        # What is needed until some call may yet get that call in time.
+        awaits_call = np.array([bool(family.needed.until) for family in self.trace.families])
+        return self._expire_while_needed(self.remains & ~awaits_call[self.family])
+
+    @cached_property
+    def failures(self) -> dict[int, int]:
+        """Each call that fails because an entry has expired, with the span that expired.
+
+        A trace does not say why a contract refused a call. An expired record that the call read
+        is taken for the cause. A guard or a cache is often absent by design, so it is the cause
+        only if the call went no further.
+        """
+        trace, failures = self.trace, {}
+        is_refused = [not call.ok and call.error not in LIMIT_ERRORS for call in trace.calls]
+        is_absent = trace.of_tier("temporary") & trace.of_kind("data") & (trace.old_size == 0)
+        for row in np.flatnonzero(is_absent & np.array(is_refused)[trace.call]).tolist():
+            call, family = trace.calls[trace.call[row]], trace.families[trace.family[row]]
+            is_wanted = trace.ops[row] & READ or trace.requests[row]
+            is_cause = is_wanted and (family.role == "record" or row == trace.rows(call)[-1])
+            if is_cause and (span := self._expired_before(row)) is not None:
+                failures[call.index] = span
+        return failures
+
     def outcomes(self, spans: Ints) -> Ints:
         """For spans that expire, indices into `OUTCOMES`."""
-        outcome = np.where(self.is_last[spans], 0, 1)
-        temporary = self.temporary[spans]
-        is_needed = self.needed_until(spans[temporary]) > self.live_until[spans[temporary]]
-        outcome[temporary] = np.where(is_needed, 3, 2)
-        return outcome
+        dormant, restored, lapsed, lost = range(len(OUTCOMES))
+        cases = [self.lost[spans], self.temporary[spans], self.is_last[spans]]
+        return np.select(cases, [lost, lapsed, dormant], restored)
 
     def needed_until(self, spans: Ints) -> Ints:
         """The last ledger at which each span's value matters."""
@@ -67,7 +107,7 @@ class Spans:
         return self.trace.call_ledger[call] + ledgers
 
     def needed_for(self, spans: Ints) -> tuple[Ints, Ints]:
-        """The same, as a call and a number of ledgers after it, which holds for any timing."""
+        """When each span's value stops mattering: a call, and a number of ledgers after it."""
         trace = self.trace
         call, ledgers = trace.call[self.last_write[spans]], np.full(len(spans), FOREVER)
         for family in (trace.families[id] for id in np.unique(self.family[spans])):
@@ -86,6 +126,26 @@ class Spans:
                     if position < len(releases[subject]):
                         call[index], ledgers[index] = releases[subject][position], 0
         return call, ledgers
+
+    def _expire_while_needed(self, candidates: Mask) -> Mask:
+        chosen = candidates & self.temporary
+        spans = np.flatnonzero(chosen)
+        chosen[spans] = self.needed_until(spans) > self.live_until[spans]
+        return chosen
+
+    def _expired_before(self, row: int) -> int | None:
+        """For a row that found its entry absent, the span whose expiry left it so."""
+        spans, positions = self._holding_or_removing
+        entry = self.trace.entry[row]
+        earlier = np.searchsorted(positions, entry * len(self.trace) + row)
+        last = int(spans[earlier - 1])
+        return last if earlier and self.entry[last] == entry and self.expires[last] else None
+
+    @cached_property
+    def _holding_or_removing(self) -> tuple[Ints, Ints]:
+        """Those spans, and for each a rising number made of its entry and its row."""
+        spans = np.flatnonzero((self.size > 0) | (self.trace.ops[self.row] & REMOVE > 0))
+        return spans, self.entry[spans] * len(self.trace) + self.row[spans]
 
 
 def _releases(trace: Trace, name: str) -> dict[tuple[Any, ...], list[int]]:

@@ -36,6 +36,11 @@ class Toy(sl.Model):
         if action in ("set", "fail"):
             key.set(number, to=bytes(size))
             sl.require(action == "set", "Failed")
+        elif action == "need":
+            key.need(number, error="Missing")
+        elif action == "peek":  # and then fail for another reason
+            key.get(number)
+            self.keys["Record"].need(number, error="Missing")
         else:
             getattr(key, action)(number)
 
@@ -44,9 +49,11 @@ class Toy(sl.Model):
         self.keys["Record"].set(number, to=b"")
 
 
-def deployed():
+def deployed(min_temporary_ttl=20):
     contract = sl.Contract(Toy, sl.Parameters, [sl.Scenario(deployed)])
-    return sl.deploy(DESIGN, model=contract, min_temporary_ttl=20, min_persistent_ttl=40)
+    return sl.deploy(
+        DESIGN, model=contract, min_temporary_ttl=min_temporary_ttl, min_persistent_ttl=40
+    )
 
 
 def look(toy):
@@ -120,8 +127,7 @@ def test_the_four_outcomes_are_told_apart():
 
 @pytest.mark.parametrize(("lifetime", "outcome"), [(25, "lost"), (26, "lapsed")])
 def test_an_entry_must_be_live_on_the_last_ledger_that_it_is_needed(lifetime, outcome):
-    contract = sl.Contract(Toy, sl.Parameters, [sl.Scenario(deployed)])
-    toy = sl.deploy(DESIGN, model=contract, min_temporary_ttl=lifetime)
+    toy = deployed(lifetime)
     toy.act(ANN, "set", "Vote", 1)
     toy.env.advance(ledgers=99)
     assert sl.record(toy).expiries["outcome"].tolist() == [outcome]
@@ -143,3 +149,24 @@ def test_a_key_whose_releasing_call_is_never_made_says_so():
     assert any("no call named publish" in line for line in sl.record(toy).assumptions)
     toy.publish(ANN, 1)
     assert not any("no call named" in line for line in sl.record(toy).assumptions)
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "action", "outcome"),
+    [
+        ("Vote", [], "need", "lost"),
+        ("Hint", [], "need", "lost"),
+        ("Vote", ["get"], "need", "lost"),
+        ("Vote", ["remove"], "need", "lapsed"),
+        ("Vote", [], "get", "lapsed"),
+        ("Vote", [], "fail", "lapsed"),
+        ("Hint", [], "peek", "lapsed"),
+    ],
+)
+def test_an_expiry_that_fails_a_call_is_a_loss_whatever_the_need(name, before, action, outcome):
+    toy = deployed(min_temporary_ttl=30)
+    toy.act(ANN, "set", name, 1)
+    toy.env.advance(ledgers=30)
+    for each in (*before, action):
+        toy.act(ANN, each, name, 1)
+    assert sl.record(toy).expiries["outcome"].tolist() == [outcome]
