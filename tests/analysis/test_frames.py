@@ -129,7 +129,7 @@ def test_the_four_outcomes_are_told_apart():
 def test_an_entry_must_be_live_on_the_last_ledger_that_it_is_needed(lifetime, outcome):
     toy = deployed(lifetime)
     toy.act(ANN, "set", "Vote", 1)
-    toy.env.advance(ledgers=99)
+    toy.env.advance(ledgers=39)
     assert sl.record(toy).expiries["outcome"].tolist() == [outcome]
 
 
