@@ -6,7 +6,7 @@ import splitlab as sl
 from splitlab.contracts.group import claims as group
 from splitlab.contracts.invoice import claims as invoice
 from splitlab.contracts.stream import claims as stream
-from splitlab.contracts.stream.creating import Creating
+from splitlab.contracts.stream.model import Fluxora
 
 MAINNET = sl.load_network("mainnet")
 EXPECTED = {
@@ -77,7 +77,7 @@ def test_a_careless_rewind_would_be_caught(monkeypatch):
         self.keys["NextStreamId"].set(to=block["start_id"] + block["consumed"])
         return 1
 
-    monkeypatch.setattr(Creating, "_release", always_rewind)
+    monkeypatch.setattr(Fluxora, "_release", always_rewind)
     assert stream.id_reservations(MAINNET).verdict == "fails"
 
 

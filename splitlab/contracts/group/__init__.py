@@ -2,8 +2,8 @@
 
 from splitlab.contracts.group import minimal, scenarios
 from splitlab.contracts.group.as_built import AsBuiltGroups
-from splitlab.contracts.group.governance import Groups
-from splitlab.contracts.group.parameters import GroupParameters, document_estimate
+from splitlab.contracts.group.model import Groups
+from splitlab.contracts.group.scenarios import GroupParameters, document_estimate
 from splitlab.simulation.scenario import Contract
 
 CONTRACTS = {

@@ -1,10 +1,8 @@
-"""Where the source departs from the design document."""
+"""The savings group contract as its source has it."""
 
 from typing import Any
 
-from splitlab.contracts.group.cycles import penalty
-from splitlab.contracts.group.governance import Groups
-from splitlab.contracts.group.membership import VERSION
+from splitlab.contracts.group.model import VERSION, Groups, penalty
 from splitlab.layout.values import Address, Vec
 from splitlab.ledger.env import Env
 from splitlab.simulation.model import require
@@ -25,7 +23,9 @@ NEVER_ACCESSED = (
 
 
 class AsBuiltGroups(Groups):
-    locked = 1
+    """Where the source departs from the design. Its layout holds the other differences."""
+
+    LOCKED = 1
 
     def __init__(self, env: Env) -> None:
         super().__init__(env)
@@ -41,7 +41,7 @@ class AsBuiltGroups(Groups):
         self.keys["Counter.StorageVersion"].set(to=VERSION)
 
     def _record_sequence(self, group: Any) -> None:
-        """Only a random order is stored."""
+        """The source stores the payout order only if it is random."""
 
     def _record_reason(self, group_id: int, reason: str) -> None:
         if not self.keys["Group.DisputeReason"].has(group_id):
@@ -53,17 +53,17 @@ class AsBuiltGroups(Groups):
             self.keys["Counter.PersistentGuard"].set(to=0)
 
     def _finish(self, group: Any, status: str) -> None:
-        if status == "Completed":  # which only `Group.Data` records
+        if status == "Completed":  # the source leaves `Group.Status` as it was
             group = group | {"status": status, "is_active": False}
             self.keys["Group.Data"].set(group["id"], to=group)
         else:
             super()._finish(group, status)
 
     def _debit_payout(self, group_id: int, pool: int) -> None:
-        """The balance never falls; its getter subtracts what was paid out."""
+        """The source does not lower the balance: its getter subtracts what was paid out."""
 
     def _clear_contribution_statuses(self, group_id: int) -> None:
-        """There are none."""
+        """The source never stores `Member.ContributionStatus`."""
 
     def _penalise(self, group: Any, member: Address) -> None:
         group_id = group["id"]

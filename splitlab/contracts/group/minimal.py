@@ -1,8 +1,12 @@
-"""The minimal contract: one entry for a group, a flag for each payment, and no deadlines."""
+"""The document's minimal design, with its two scenarios.
+
+It has one entry for a group, a flag for each payment, and no deadlines.
+"""
 
 from typing import Any
 
-from splitlab.contracts.group.parameters import CONTRIBUTION, GroupModel, GroupParameters
+from splitlab.contracts.group.model import GroupModel
+from splitlab.contracts.group.scenarios import CONTRIBUTION, GroupParameters
 from splitlab.layout.values import Address
 from splitlab.simulation.model import entry_point, require
 from splitlab.simulation.scenario import Scenario, Story, Wait
@@ -76,7 +80,7 @@ def missed_payment(contract: MinimalGroups, parameters: GroupParameters) -> Stor
 
 
 def _groups(contract: MinimalGroups, parameters: GroupParameters, late_cycle: int | None) -> Story:
-    contract.allow(parameters)
+    contract.lift_limits(parameters.members, parameters.cycles)
     for number in range(1, parameters.groups + 1):
         yield _group(contract, parameters, number, late_cycle)
 

@@ -3,20 +3,67 @@
 from collections.abc import Callable, Iterable
 from functools import wraps
 
-from splitlab.contracts.group.cycles import MAX_DEADLINE_EXTENSION, recovery_fee
-from splitlab.contracts.group.governance import Groups
-from splitlab.contracts.group.membership import CREATION_INTERVAL
-from splitlab.contracts.group.parameters import CONTRIBUTION, GroupParameters
+from splitlab.contracts.group.model import (
+    CREATION_INTERVAL,
+    MAX_DEADLINE_EXTENSION,
+    MAX_MEMBERS,
+    Groups,
+    recovery_fee,
+)
 from splitlab.layout.values import Address, account
-from splitlab.simulation.scenario import ANY_TIME, Scenario, Story, Wait
+from splitlab.simulation.scenario import ANY_TIME, Parameters, Scenario, Story, Wait, slider
 from splitlab.units import DAY, HOUR, MINUTE, XLM
 
+CONTRIBUTION = 100 * XLM
 ADMIN = account("admin")
 NO_GROUP = 0  # ids start at 1, so after a failed creation the later calls fail too
 
 
-class Circle:
-    """One group's people, and the steps that every story shares."""
+class GroupParameters(Parameters):
+    members: int = slider(10, "Members", "N, in each group", least=2, most=10_000, slide_to=50)
+    cycles: int | None = slider(
+        None, "Cycles", "C; by default one a member", most=10_000, slide_to=50, follows="members"
+    )
+    cycle_days: float = slider(
+        30, "Days a cycle", "The length of a cycle", least=1, most=730, slide_to=180
+    )
+    groups: int = slider(1, "Groups", "Running side by side", most=100_000, slide_to=20)
+
+    @property
+    def cycle_count(self) -> int:
+        return self.cycles or self.members
+
+    @property
+    def cycle_seconds(self) -> int:
+        return round(self.cycle_days * DAY)
+
+    def calls(self) -> int:
+        return self.groups * (2 * self.members + 1) * (self.cycle_count + 1)
+
+    def what_ifs(self) -> list[str]:
+        notes = []
+        if self.members > MAX_MEMBERS:
+            notes.append(f"The contract allows {MAX_MEMBERS} members, not {self.members:,}.")
+        if self.cycle_count != self.members:
+            effect = "payouts rotate" if self.cycle_count > self.members else "some are never paid"
+            notes.append(f"The contract runs one cycle a member; with {self.cycles:,}, {effect}.")
+        return notes
+
+    def person(self, role: str, group: int) -> Address:
+        return account(role if self.groups == 1 else f"{role} of group {group}")
+
+    def people(self, group: int) -> list[Address]:
+        return [self.person(f"member {n}", group) for n in range(1, self.members + 1)]
+
+
+def document_estimate(parameters: GroupParameters) -> int:
+    """Bytes of storage, by the design document's formula."""
+    members, cycles = parameters.members, parameters.cycle_count
+    return parameters.groups * (280 * members + 60 * members * cycles + 160 * cycles + 600)
+
+
+class SimulatedGroup:
+    """One group's people, and the steps that its scenarios share."""
 
     def __init__(self, contract: Groups, parameters: GroupParameters, number: int) -> None:
         self.contract, self.number = contract, number
@@ -30,6 +77,7 @@ class Circle:
         self._elapsed = 0
 
     def create(self, creator: Address, room: int, *, guarded: bool = False) -> int:
+        """A `guarded` group needs an invitation to join, and a proof to contribute."""
         call = self.contract.create_group(
             creator, self.amount, self.length, max(room, 2), self.grace, guarded, guarded
         )
@@ -67,166 +115,170 @@ class Circle:
         return self.until(cycle + 1, self.grace + extension + 2 * MINUTE)
 
 
-def each_group(story: Callable[[Circle], Story]) -> Callable[[Groups, GroupParameters], Story]:
+def for_each_group(
+    story: Callable[[SimulatedGroup], Story],
+) -> Callable[[Groups, GroupParameters], Story]:
+    """Set the contract up, then start the story for each group at once."""
+
     @wraps(story)
     def side_by_side(contract: Groups, parameters: GroupParameters) -> Story:
-        contract.allow(parameters)
+        contract.lift_limits(parameters.members, parameters.cycles)
         contract.update_config(ADMIN)
         for number in range(1, parameters.groups + 1):
-            yield story(Circle(contract, parameters, number))
+            yield story(SimulatedGroup(contract, parameters, number))
 
     return side_by_side
 
 
-@each_group
-def happy(circle: Circle) -> Story:
+@for_each_group
+def happy(group: SimulatedGroup) -> Story:
     """Everyone pays on time, every cycle."""
-    circle.form()
-    yield from circle.run(0, circle.cycles)
+    group.form()
+    yield from group.run(0, group.cycles)
 
 
-@each_group
-def missed_payment(circle: Circle) -> Story:
+@for_each_group
+def missed_payment(group: SimulatedGroup) -> Story:
     """Midway, a member misses even an extended deadline, is penalised, and pays late with a fee.
     At the end, everyone claims a share of that fee."""
-    contract, cycle, (*punctual, late) = circle.contract, circle.halfway, circle.members
-    extension = min(MAX_DEADLINE_EXTENSION, circle.length // 4)
-    circle.form()
-    yield from circle.run(0, cycle)
-    yield from circle.contribute(cycle, punctual)
-    yield circle.until(cycle + 1)
-    contract.extend_deadline(circle.creator, circle.id, extension)
-    yield circle.overdue(cycle, extension)
-    contract.apply_penalty(circle.keeper, circle.id, late)
-    contract.approve(late, circle.amount + recovery_fee(circle.amount))
-    contract.recover_penalty(late, circle.id)
-    yield from circle.pay_out(cycle)
-    yield from circle.run(cycle + 1, circle.cycles)
-    for member in circle.members:
+    contract, cycle, (*punctual, late) = group.contract, group.halfway, group.members
+    extension = min(MAX_DEADLINE_EXTENSION, group.length // 4)
+    group.form()
+    yield from group.run(0, cycle)
+    yield from group.contribute(cycle, punctual)
+    yield group.until(cycle + 1)
+    contract.extend_deadline(group.creator, group.id, extension)
+    yield group.overdue(cycle, extension)
+    contract.apply_penalty(group.keeper, group.id, late)
+    contract.approve(late, group.amount + recovery_fee(group.amount))
+    contract.recover_penalty(late, group.id)
+    yield from group.pay_out(cycle)
+    yield from group.run(cycle + 1, group.cycles)
+    for member in group.members:
         yield Wait(HOUR, slack=ANY_TIME)
-        contract.claim_completion_reward(member, circle.id)
+        contract.claim_completion_reward(member, group.id)
 
 
-@each_group
-def quitter(circle: Circle) -> Story:
+@for_each_group
+def quitter(group: SimulatedGroup) -> Story:
     """From midway, a member stops paying. Each later cycle is skipped, and the rest refunded."""
-    contract, (*loyal, gone) = circle.contract, circle.members
-    circle.form()
-    yield from circle.run(0, circle.halfway)
-    for cycle in range(circle.halfway, circle.cycles):
-        yield from circle.contribute(cycle, loyal)
-        yield circle.overdue(cycle)
-        contract.apply_penalty(circle.keeper, circle.id, gone)
-        contract.tick(circle.keeper, circle.id)
+    contract, (*loyal, gone) = group.contract, group.members
+    group.form()
+    yield from group.run(0, group.halfway)
+    for cycle in range(group.halfway, group.cycles):
+        yield from group.contribute(cycle, loyal)
+        yield group.overdue(cycle)
+        contract.apply_penalty(group.keeper, group.id, gone)
+        contract.tick(group.keeper, group.id)
         for member in loyal:
-            contract.request_refund(member, circle.id, cycle)
+            contract.request_refund(member, group.id, cycle)
 
 
-@each_group
-def dispute(circle: Circle) -> Story:
+@for_each_group
+def dispute(group: SimulatedGroup) -> Story:
     """Midway, a majority disputes; the creator resolves it, pauses, and resumes."""
-    contract = circle.contract
-    circle.form()
-    yield from circle.run(0, circle.halfway)
-    for member in circle.majority:
-        contract.raise_dispute(member, circle.id, "The payout order was not agreed")
-    yield circle.until(circle.halfway, circle.length // 4, slack=circle.length)
-    contract.resolve_dispute(circle.creator, circle.id)
-    contract.pause_group(circle.creator, circle.id)
-    yield circle.until(circle.halfway, circle.length // 2, slack=circle.length)
-    contract.resume_group(circle.creator, circle.id)
-    yield from circle.run(circle.halfway, circle.cycles)
+    contract = group.contract
+    group.form()
+    yield from group.run(0, group.halfway)
+    for member in group.majority:
+        contract.raise_dispute(member, group.id, "The payout order was not agreed")
+    yield group.until(group.halfway, group.length // 4, slack=group.length)
+    contract.resolve_dispute(group.creator, group.id)
+    contract.pause_group(group.creator, group.id)
+    yield group.until(group.halfway, group.length // 2, slack=group.length)
+    contract.resume_group(group.creator, group.id)
+    yield from group.run(group.halfway, group.cycles)
 
 
-@each_group
-def amount_vote(circle: Circle) -> Story:
+@for_each_group
+def amount_vote(group: SimulatedGroup) -> Story:
     """Midway, a majority votes to double the contribution."""
-    circle.form()
-    yield from circle.run(0, circle.halfway)
-    circle.amount *= 2
-    circle.contract.propose_contribution_change(circle.creator, circle.id, circle.amount)
-    for member in circle.majority:
-        circle.contract.vote_contribution_change(member, circle.id)
-    yield from circle.run(circle.halfway, circle.cycles)
+    group.form()
+    yield from group.run(0, group.halfway)
+    group.amount *= 2
+    group.contract.propose_contribution_change(group.creator, group.id, group.amount)
+    for member in group.majority:
+        group.contract.vote_contribution_change(member, group.id)
+    yield from group.run(group.halfway, group.cycles)
 
 
-@each_group
-def dissolve(circle: Circle) -> Story:
+@for_each_group
+def dissolve(group: SimulatedGroup) -> Story:
     """Midway, everyone pays and then votes to dissolve. Those already paid out ask for theirs."""
-    circle.form()
-    yield from circle.run(0, circle.halfway)
-    yield from circle.contribute(circle.halfway, circle.members)
-    for member in circle.members:
+    group.form()
+    yield from group.run(0, group.halfway)
+    yield from group.contribute(group.halfway, group.members)
+    for member in group.members:
         yield Wait(HOUR, slack=ANY_TIME)
-        circle.contract.vote_dissolve(member, circle.id)
-    for member in circle.members[: circle.halfway]:
+        group.contract.vote_dissolve(member, group.id)
+    for member in group.members[: group.halfway]:
         yield Wait(HOUR, slack=ANY_TIME)
-        circle.contract.request_refund(member, circle.id, circle.halfway)
+        group.contract.request_refund(member, group.id, group.halfway)
 
 
-@each_group
-def cancel(circle: Circle) -> Story:
+@for_each_group
+def cancel(group: SimulatedGroup) -> Story:
     """Midway, the creator cancels, and those who had paid take their refunds."""
-    circle.form()
-    yield from circle.run(0, circle.halfway)
-    yield from circle.contribute(circle.halfway, circle.majority)
-    circle.contract.cancel_group(circle.creator, circle.id)
-    for member in circle.majority:
+    group.form()
+    yield from group.run(0, group.halfway)
+    yield from group.contribute(group.halfway, group.majority)
+    group.contract.cancel_group(group.creator, group.id)
+    for member in group.majority:
         yield Wait(DAY, slack=ANY_TIME)
-        circle.contract.request_refund(member, circle.id, circle.halfway)
+        group.contract.request_refund(member, group.id, group.halfway)
 
 
-@each_group
-def merge(circle: Circle) -> Story:
+@for_each_group
+def merge(group: SimulatedGroup) -> Story:
     """Two half-sized groups merge before starting, and run as one."""
-    contract, half = circle.contract, len(circle.members) // 2
-    halves = {circle.creator: circle.members[:half], circle.keeper: circle.members[half:]}
-    ids = [circle.create(creator, len(members)) for creator, members in halves.items()]
+    contract, half = group.contract, len(group.members) // 2
+    halves = {group.creator: group.members[:half], group.keeper: group.members[half:]}
+    ids = [group.create(creator, len(members)) for creator, members in halves.items()]
     for group_id, members in zip(ids, halves.values(), strict=True):
         for member in members:
             contract.join_group(member, group_id)
-    circle.id = contract.merge_groups(circle.creator, *ids).result or NO_GROUP
-    contract.activate_group(circle.creator, circle.id)
-    yield from circle.run(0, circle.cycles)
+    group.id = contract.merge_groups(group.creator, *ids).result or NO_GROUP
+    contract.activate_group(group.creator, group.id)
+    yield from group.run(0, group.cycles)
 
 
-@each_group
-def every_feature(circle: Circle) -> Story:
+@for_each_group
+def every_feature(group: SimulatedGroup) -> Story:
     """A happy group with a creation fee, invitations, referrals, a random order, proofs and
     automatic contributions, which is rated and archived at the end."""
-    contract, members = circle.contract, circle.members
+    contract, members = group.contract, group.members
     contract.update_config(ADMIN, account("treasury"), XLM)
     contract.set_allowed_tokens(ADMIN, [contract.token.address])
     contract.set_emergency_pause(ADMIN, True)
     contract.set_emergency_pause(ADMIN, False)
-    circle.id = circle.create(circle.creator, len(members), guarded=True)
+    group.id = group.create(group.creator, len(members), guarded=True)
     for referrer, member in zip([None, *members], members, strict=False):
-        contract.invite_member(circle.creator, circle.id, member)
-        contract.join_group(member, circle.id, referrer)
-        contract.enable_auto_contribute(member, circle.id)
-    contract.assign_payout_positions(circle.creator, circle.id, seed=circle.number)
-    contract.activate_group(circle.creator, circle.id)
-    for cycle in range(circle.cycles):
+        contract.invite_member(group.creator, group.id, member)
+        contract.join_group(member, group.id, referrer)
+        contract.enable_auto_contribute(member, group.id)
+    contract.assign_payout_positions(group.creator, group.id, seed=group.number)
+    contract.activate_group(group.creator, group.id)
+    for cycle in range(group.cycles):
         for member in members:
-            yield circle.until(cycle, slack=circle.length)
-            contract.verify_contribution_proof(member, circle.id)
-            contract.approve(member, circle.amount)
-            contract.auto_contribute(circle.keeper, circle.id, member)
-        yield from circle.pay_out(cycle)
+            yield group.until(cycle, slack=group.length)
+            contract.verify_contribution_proof(member, group.id)
+            contract.approve(member, group.amount)
+            contract.auto_contribute(group.keeper, group.id, member)
+        yield from group.pay_out(cycle)
     for member in members:
         yield Wait(HOUR, slack=ANY_TIME)
-        contract.rate_group(member, circle.id, 5, "Paid on time")
-    contract.archive_group(circle.creator, circle.id)
+        contract.rate_group(member, group.id, 5, "Paid on time")
+    contract.archive_group(group.creator, group.id)
 
 
-@each_group
-def rate_limited(circle: Circle) -> Story:
+@for_each_group
+def rate_limited(group: SimulatedGroup) -> Story:
     """The creator tries a second group at once, and again after the rate limit's interval."""
-    circle.form()
-    circle.create(circle.creator, len(circle.members))
-    yield circle.until(0, CREATION_INTERVAL + MINUTE, slack=circle.length)
-    circle.create(circle.creator, len(circle.members))
-    yield from circle.run(0, circle.cycles)
+    group.form()
+    group.create(group.creator, len(group.members))
+    yield group.until(0, CREATION_INTERVAL + MINUTE, slack=group.length)
+    group.create(group.creator, len(group.members))
+    yield from group.run(0, group.cycles)
 
 
 SCENARIOS = [

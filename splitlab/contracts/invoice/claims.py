@@ -5,9 +5,9 @@ from typing import Any
 from splitlab.analysis.claims.experiment import Result, bare, days, is_about, judged, restores, ttl
 from splitlab.analysis.findings.collisions import colliding
 from splitlab.analysis.subjects import deploy, plan_for, simulate
-from splitlab.contracts.invoice.cast import ADMIN, AMOUNT, CREATOR, KEEPER, people
-from splitlab.contracts.invoice.designs import crossing, writes
 from splitlab.contracts.invoice.records import EXT, EXT2, PACKED_RECIPIENTS
+from splitlab.contracts.invoice.savings import crossing, writes
+from splitlab.contracts.invoice.scenarios import ADMIN, AMOUNT, CREATOR, KEEPER, people
 from splitlab.layout.compare import overlapping
 from splitlab.layout.layout import DROPPED
 from splitlab.layout.values import Tag, account

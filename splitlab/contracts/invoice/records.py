@@ -1,5 +1,6 @@
-"""Loading and saving an invoice as whole entries, which the incremental design builds on."""
+"""Loading and saving an invoice: as whole entries, or field by field."""
 
+from itertools import accumulate
 from typing import Any, TypeAlias
 
 from splitlab.layout.values import Vec
@@ -8,28 +9,42 @@ from splitlab.ledger.storage import TypedKey
 
 Fields: TypeAlias = dict[str, Any]
 
+BPS = 10_000
 SHARDS = 8
 PACKED_RECIPIENTS = 32  # the bits of one u32
 STATUSES = ("Pending", "Released", "Refunded", "Cancelled")  # in the order of their codes
 CORE, EXT, EXT2 = "Invoice", "InvoiceExt", "InvoiceExt2"
 HOT_KEYS = ("Storage.InvoiceHot", "Invoice.InvoiceHot")
 HOT_FIELDS = ("status", "funded", "total", "recipients")
+PLAIN_FIELDS = {
+    "funded": "Invoice.FieldFunded",
+    "released": "Invoice.FieldReleased",
+    "refunded": "Invoice.FieldRefunded",
+    "metadata_hash": "Invoice.FieldMetadataHash",
+}
+TOTALS = ("funded", "released", "refunded")
+DIRTY_BITS = {
+    name: 1 << bit
+    for bit, name in enumerate(
+        (*PLAIN_FIELDS, "status", "deadline", "released_bps", "amounts", "paid", EXT, EXT2)
+    )
+}
 
 
 class Invoice(Fields):
     """One call's working copy, to change and then save.
 
-    It holds the base record's fields, `total`, `released` and `refunded`; on demand, also the
-    mask of recipients `paid` and each extension.
+    It holds the base record's fields, with `total`, `released` and `refunded`. The two extension
+    records and `paid`, a bit for each recipient, are added when a call needs them.
     """
 
     def __init__(self, id: int, core: Fields, *, archived: bool = False) -> None:
         super().__init__()
         self.id, self.core, self.archived = id, core, archived
         self.stored: Fields = {}
-        self.found(core | {"total": sum(core["amounts"]), "released": 0, "refunded": 0})
+        self.loaded(core | {"total": sum(core["amounts"]), "released": 0, "refunded": 0})
 
-    def found(self, fields: Fields) -> None:
+    def loaded(self, fields: Fields) -> None:
         """Take values that were read from storage, and so need no saving."""
         self.update(fields)
         self.stored.update(fields)
@@ -62,11 +77,11 @@ class Records:
         invoice = self._load_base(id)
         released = sum(invoice["claimed"])
         refunded = invoice["funded"] - released if invoice["status"] == "Refunded" else 0
-        invoice.found({"released": released, "refunded": refunded})
+        invoice.loaded({"released": released, "refunded": refunded})
         self._shards(invoice)
-        invoice.found({name: self._home(invoice, name).get(id) for name in (EXT, EXT2)})
+        invoice.loaded({name: self._record_key(invoice, name).get(id) for name in (EXT, EXT2)})
         self.keys["Invoice.InvoiceCompact"].get(id)
-        invoice.found({"metadata_hash": self.keys["Invoice.MetadataHash"].get(id)})
+        invoice.loaded({"metadata_hash": self.keys["Invoice.MetadataHash"].get(id)})
         return invoice
 
     def extension(self, invoice: Invoice, name: str) -> Fields:
@@ -79,7 +94,7 @@ class Records:
             paid = self.keys["Invoice.PaidFlags"].get(invoice.id, default=0)
         else:
             paid = self._paid_unpacked(invoice)
-        invoice.found({"paid": paid})
+        invoice.loaded({"paid": paid})
 
     def payments(self, invoice: Invoice) -> list[Fields]:
         return [payment for shard in self._shards(invoice) for payment in shard]
@@ -109,7 +124,7 @@ class Records:
         invoice = Invoice(id, home.need(id, error="InvoiceNotFound"), archived=archived)
         for key in self._hot_keys():
             if hot := key.get(id):
-                invoice.found(hot)
+                invoice.loaded(hot)
                 break
         return invoice
 
@@ -117,11 +132,11 @@ class Records:
         shards = self.keys["Invoice.PaymentShard"]
         return [shards.get(invoice.id, number, default=()) for number in range(SHARDS)]
 
-    def _home(self, invoice: Invoice, record: str) -> TypedKey:
+    def _record_key(self, invoice: Invoice, record: str) -> TypedKey:
         return self.keys[f"{'Archive' if invoice.archived else 'Invoice'}.{record}"]
 
     def _hot_keys(self) -> list[TypedKey]:
-        """A layout may drop either copy."""
+        """`InvoiceHot` in the instance and its persistent mirror; a layout may drop either."""
         return [self.keys[name] for name in HOT_KEYS if name in self.keys]
 
     def _paid_unpacked(self, invoice: Invoice) -> int:
@@ -130,9 +145,9 @@ class Records:
 
     def _write_records(self, invoice: Invoice, *extensions: str) -> None:
         id, status = invoice.id, STATUSES.index(invoice["status"])
-        self._home(invoice, CORE).set(id, to={name: invoice[name] for name in invoice.core})
+        self._record_key(invoice, CORE).set(id, to={name: invoice[name] for name in invoice.core})
         for name in extensions:
-            self._home(invoice, name).set(id, to=invoice[name])
+            self._record_key(invoice, name).set(id, to=invoice[name])
         packed = bytes([status]) + invoice["funded"].to_bytes(16) + invoice["deadline"].to_bytes(8)
         self.keys["Invoice.InvoiceCompact"].set(id, to=packed)
         self.keys["Invoice.CompactStatus"].set(id, to=status)
@@ -148,3 +163,151 @@ class Records:
     def _write_paid(self, invoice: Invoice) -> None:
         if invoice.is_packed:
             self.keys["Invoice.PaidFlags"].set(invoice.id, to=invoice["paid"])
+
+
+class IncrementalRecords(Records):
+    """A load overlays the per-field keys on the base record; a save writes only what changed."""
+
+    def create(self, invoice: Invoice) -> None:
+        super().create(invoice)
+        self.keys["Storage.StateVersion"].set(invoice.id, to=0)
+        self.keys["Storage.DirtyFields"].set(invoice.id, to=0)
+
+    def load(self, id: int) -> Invoice:
+        keys, env, invoice = self.keys, self.env, self._load_base(id)
+        overlay = {name: keys[key].get(id) for name, key in PLAIN_FIELDS.items()}
+        if (code := keys["Invoice.FieldStatus"].get(id)) is not None:
+            overlay["status"] = STATUSES[code]
+        if (ledger := keys["Invoice.FieldDeadline"].get(id)) is not None:
+            overlay["deadline"] = env.timestamp + int(env.network.seconds(ledger - env.ledger))
+        for index, reached in enumerate(_cumulative_bps(invoice)):
+            if keys["Invoice.FieldTrancheState"].get(id, index) == "Released":
+                overlay["released_bps"] = reached
+        invoice.loaded({name: value for name, value in overlay.items() if value is not None})
+        return invoice
+
+    def extension(self, invoice: Invoice, name: str) -> Fields:
+        """Read from the cached copy. The first call to read an extension writes that copy."""
+        if name not in invoice:
+            cache = self.keys[f"Invoice.{name}Cache"]
+            if (extension := cache.get(invoice.id)) is None:
+                extension = self._record_key(invoice, name).get(invoice.id)
+                cache.set(invoice.id, to=extension)
+            if extension.get("milestones"):
+                mask = self.keys["Invoice.FieldMilestones"].get(invoice.id, default=0)
+                extension = extension | {"milestones_released": mask.bit_count()}
+            invoice.loaded({name: extension})
+        return super().extension(invoice, name)
+
+    def load_shares(self, invoice: Invoice) -> None:
+        super().load_shares(invoice)
+        if invoice.is_packed:
+            amounts = self.keys["Invoice.AmountsList"].get(invoice.id, default=invoice["amounts"])
+        else:
+            edits, base = self.keys["Invoice.FieldRecipientAmount"], invoice["amounts"]
+            amounts = [edits.get(invoice.id, n, default=each) for n, each in enumerate(base)]
+        invoice.loaded({"amounts": tuple(amounts)})
+
+    def save(self, invoice: Invoice) -> None:
+        keys, id, dirty = self.keys, invoice.id, 0
+        for name in filter(invoice.changed, DIRTY_BITS):
+            self._write_field(invoice, name)
+            dirty |= DIRTY_BITS[name]
+        for mask in keys["Temp.DirtyMask"], keys["Storage.DirtyFields"]:
+            mask.set(id, to=mask.get(id, default=0) | dirty)
+        keys["Storage.StateVersion"].add(id)
+        keys["Invoice.FieldUpdatedAt"].set(id, to=self.env.ledger)
+        if invoice.changed("funded"):
+            keys["Temp.PendingDelta"].add(id, by=invoice["funded"] - invoice.stored["funded"])
+        if any(map(invoice.changed, HOT_FIELDS)):
+            self._write_hot(invoice)
+        if any(map(invoice.changed, TOTALS)):
+            self._discard("Temp.DerivedTotals", id)
+
+    def flush(self, invoice: Invoice, *, trust_temporary: bool = False) -> None:
+        """Bring the base record up to date, from the durable keys or from the temporary ones."""
+        keys, id = self.keys, invoice.id
+        dirty = keys["Temp.DirtyMask" if trust_temporary else "Storage.DirtyFields"].get(id) or 0
+        if trust_temporary:
+            invoice["funded"] = invoice.core["funded"] + (keys["Temp.PendingDelta"].get(id) or 0)
+        if dirty & DIRTY_BITS["amounts"]:
+            self.load_shares(invoice)
+        if dirty & DIRTY_BITS[EXT2] and keys["Invoice.FieldMilestones"].has(id):
+            self.extension(invoice, EXT2)
+            self._write_extension(invoice, EXT2)
+        if dirty:
+            self._write_records(invoice)
+        keys["Storage.DirtyFields"].set(id, to=0)
+        self._discard("Temp.DirtyMask", id)
+        self._discard("Temp.PendingDelta", id)
+
+    def totals(self, id: int) -> Fields:
+        cache = self.keys["Temp.DerivedTotals"]
+        totals: Fields | None = cache.get(id)
+        if totals is None:
+            invoice = self.load(id)
+            totals = {name: invoice[name] for name in TOTALS}
+            cache.set(id, to=totals)
+        return totals
+
+    def archive(self, invoice: Invoice) -> None:
+        self.flush(invoice)
+        super().archive(invoice)
+        for name in EXT, EXT2:
+            self._discard(f"Invoice.{name}Cache", invoice.id)
+
+    def _write_field(self, invoice: Invoice, name: str) -> None:
+        keys, env, id, value = self.keys, self.env, invoice.id, invoice[name]
+        if name in PLAIN_FIELDS:
+            keys[PLAIN_FIELDS[name]].set(id, to=value)
+        elif name == "status":
+            keys["Invoice.FieldStatus"].set(id, to=STATUSES.index(value))
+        elif name == "deadline":
+            ledger = env.ledger + int(env.network.ledgers(value - env.timestamp))
+            keys["Invoice.FieldDeadline"].set(id, to=ledger)
+        elif name == "released_bps":
+            for index, reached in enumerate(_cumulative_bps(invoice)):
+                if invoice.stored[name] < reached <= value:
+                    keys["Invoice.FieldTrancheState"].set(id, index, to="Released")
+        elif name == "amounts":
+            self._write_amounts(invoice)
+        elif name == "paid":
+            self._write_paid(invoice)
+        elif value.get("milestones_released") != invoice.stored[name].get("milestones_released"):
+            keys["Invoice.FieldMilestones"].set(id, to=(1 << value["milestones_released"]) - 1)
+        else:  # no other field of an extension has a key of its own
+            self._write_extension(invoice, name)
+
+    def _write_extension(self, invoice: Invoice, name: str) -> None:
+        self._record_key(invoice, name).set(invoice.id, to=invoice[name])
+        self._discard(f"Invoice.{name}Cache", invoice.id)
+
+    def _paid_unpacked(self, invoice: Invoice) -> int:
+        flags = self.keys["Invoice.FieldRecipientPaid"]
+        return sum(flags.has(invoice.id, n) << n for n in range(len(invoice["recipients"])))
+
+    def _write_amounts(self, invoice: Invoice) -> None:
+        if invoice.is_packed:
+            super()._write_amounts(invoice)
+            return
+        for index, amount in enumerate(invoice["amounts"]):
+            if amount != invoice.stored["amounts"][index]:
+                self.keys["Invoice.FieldRecipientAmount"].set(invoice.id, index, to=amount)
+
+    def _write_paid(self, invoice: Invoice) -> None:
+        if invoice.is_packed:
+            super()._write_paid(invoice)
+            return
+        newly_paid = invoice["paid"] & ~invoice.stored["paid"]
+        for index in range(newly_paid.bit_length()):
+            if newly_paid >> index & 1:
+                self.keys["Invoice.FieldRecipientPaid"].set(invoice.id, index, to=True)
+
+    def _discard(self, name: str, id: int) -> None:
+        """Removing an absent key would still be charged as a write."""
+        if self.keys[name].has(id):
+            self.keys[name].remove(id)
+
+
+def _cumulative_bps(invoice: Invoice) -> list[int]:
+    return list(accumulate(tranche["basis_points"] for tranche in invoice["tranches"]))

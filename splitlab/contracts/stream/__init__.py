@@ -1,9 +1,9 @@
 """Fluxora: deposits that flow from senders to recipients by the second."""
 
 from splitlab.contracts.stream.accrual import Terms
-from splitlab.contracts.stream.parameters import StreamParameters
-from splitlab.contracts.stream.scenarios import SCENARIOS
-from splitlab.contracts.stream.variants import AsBuilt, Fluxora, Paged
+from splitlab.contracts.stream.model import Fluxora
+from splitlab.contracts.stream.scenarios import SCENARIOS, StreamParameters
+from splitlab.contracts.stream.variants import AsBuilt, Paged
 from splitlab.simulation.scenario import Contract
 
 __all__ = ["CONTRACTS", "Terms"]

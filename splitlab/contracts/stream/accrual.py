@@ -21,7 +21,7 @@ class Terms(NamedTuple):
     kind: str = "Linear"
 
     def starting(self, start_time: int) -> "Terms":
-        """The same schedule from another moment."""
+        """The same terms, shifted to another start."""
         shift = start_time - self.start_time
         return self._replace(
             start_time=start_time,
@@ -31,7 +31,7 @@ class Terms(NamedTuple):
 
 
 def terms_of(record: Stream) -> Terms:
-    """Of a stream or an offer."""
+    """The terms stored in a stream or an offer."""
     return Terms(**{field: record[field] for field in Terms._fields if field in record})
 
 
@@ -56,7 +56,7 @@ def claimable(stream: Stream, now: int) -> int:
 
 
 def is_dust(stream: Stream, amount: int, now: int) -> bool:
-    """Too little to pay out, unless it is the last of the stream."""
+    """Whether a withdrawal is too small to pay. A stream's final one never is."""
     return bool(
         amount < stream["withdraw_dust_threshold"]
         and not is_terminal(stream, now)

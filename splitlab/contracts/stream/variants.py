@@ -1,14 +1,10 @@
-"""The whole stream contract as designed, with a paged index, and as its source has it."""
+"""The stream contract with a paged index, and as its source has it."""
 
 from itertools import chain
 from typing import Any
 
 from splitlab.contracts.stream.accrual import Stream
-from splitlab.contracts.stream.admin import Administering, Viewing
-from splitlab.contracts.stream.base import NO_IDS
-from splitlab.contracts.stream.changing import Changing
-from splitlab.contracts.stream.creating import Creating
-from splitlab.contracts.stream.paying import Paying
+from splitlab.contracts.stream.model import NO_IDS, Fluxora
 from splitlab.layout.values import Address, Vec
 from splitlab.ledger.env import Env
 from splitlab.simulation.model import require
@@ -24,10 +20,6 @@ COOLDOWNS = {
     "pause_toggle": (17, "PauseCooldownActive"),
     "rate_change": (17, "RateCooldownActive"),
 }
-
-
-class Fluxora(Creating, Paying, Changing, Administering, Viewing):
-    """Versions 5 and 6, as the design describes them."""
 
 
 class Paged(Fluxora):
@@ -79,7 +71,7 @@ class AsBuilt(Fluxora):
         remaining: int = max(stream["end_time"] - self.now, 0)
         return min(remaining // SECONDS_PER_LEDGER + TTL_MARGIN, LONGEST_TTL)
 
-    def _paced(self, stream: Stream, action: str) -> Stream:
+    def _after_cooldown(self, stream: Stream, action: str) -> Stream:
         field, (ledgers, error) = f"last_{action}_ledger", COOLDOWNS[action]
         require(self.env.ledger - stream[field] >= ledgers, error)
         return stream | {field: self.env.ledger}

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import splitlab as sl
 from splitlab.analysis.subjects import plan_for
-from splitlab.contracts.group.parameters import CONTRIBUTION
+from splitlab.contracts.group.scenarios import CONTRIBUTION
 from splitlab.layout.scvals import to_scval
 
 VARIANTS = ("full", "minimal", "as-built")

@@ -16,7 +16,7 @@ from splitlab.ledger.records import WRITE
 
 VARIANTS = ("incremental", "whole-entry")
 CASES = [(v, s) for v in VARIANTS for s in plan_for("invoice", variant=v).scenarios]
-DOCUMENT = Path(__file__).parents[3] / "shared" / "designs" / "invoice.txt"
+DOCUMENT = Path(__file__).parents[4] / "shared" / "designs" / "invoice.txt"
 OUT_OF_THE_INSTANCE = {
     "Invoice.InvoiceHot": "dropped",
     "Storage.InvoiceHot": "persistent",

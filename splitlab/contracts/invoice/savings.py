@@ -1,20 +1,15 @@
-"""The invoice contract's two designs, measured against each other and against their claims."""
+"""What per-field writes save, measured against whole entries and against the design's claim."""
 
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from splitlab.analysis.run import Run
 from splitlab.analysis.subjects import simulate
-from splitlab.contracts.invoice import charts as figures
 from splitlab.errors import InputError
 from splitlab.ledger.records import REMOVE, WRITE
-from splitlab.units import xlm
-
-if TYPE_CHECKING:
-    from splitlab.views.live import Picture
 
 VARIANTS = ("incremental", "whole-entry")
 # The design's own table: entries and bytes, before and after per-field writes.
@@ -26,8 +21,6 @@ CLAIMED = {
     "cancel": (3, 2, 1_396, 104),
 }
 MEASURED_PAYMENT = 2  # of an invoice's three: a partial one, with the caches already filled
-# Each invoice is finished before the next is created, and nothing has time to expire.
-ONE_AT_A_TIME = {"days_to_pay": 0, "days_between_tranches": 1, "invoices_per_day": 0.4}
 
 
 def writes(invoices: int = 30, **settings: Any) -> pd.DataFrame:
@@ -65,43 +58,6 @@ def crossing(measured: pd.DataFrame) -> int | None:
     return int(crossed[0]) if len(crossed) else None
 
 
-def crossover(invoices: int = 30, **settings: Any) -> "Picture":
-    """Where whole-entry writes become the smaller, and what each design costs."""
-    from splitlab.views.live import Picture
-
-    measured = writes(invoices, **settings)
-    first, last = crossing(measured), int(measured.groupby("variant").invoice.max().min())
-    lines = [
-        f"From invoice {first}, whole-entry writes are the smaller."
-        if first
-        else f"Per-field writes stay the smaller up to invoice {last}."
-    ]
-    totals = measured.groupby(["invoice", "variant"])[["bytes", "fee"]].sum()
-    for number in sorted({1, last}):
-        costs = (
-            f"{v} {size:,} B for {xlm(fee)}" for v, size, fee in totals.xs(number).itertuples()
-        )
-        lines.append(f"Invoice {number}: {', '.join(costs)}.")
-    return Picture(figures.crossover(measured, first), "\n".join(lines))
-
-
-def instance_growth(invoices: int = 110, **settings: Any) -> "Picture":
-    """How soon each design fills the instance, and how soon archiving does."""
-    from splitlab.views.live import Picture
-
-    settings = {**ONE_AT_A_TIME, **settings, "invoices": invoices}
-    runs = {variant: simulate("invoice", **settings | {"variant": variant}) for variant in VARIANTS}
-    runs["incremental, archiving"] = simulate(runs["incremental"], scenario="archived")
-    sizes = {case: _instance_sizes(run).assign(case=case) for case, run in runs.items()}
-    lines = []
-    for case, run in runs.items():
-        failed = [trouble.sentence for trouble in run.summary.troubles if trouble.kind == "failed"]
-        fits = f"No call fails; the instance ends at {sizes[case]['bytes'].iloc[-1]:,} B."
-        lines.append(f"{case.capitalize()}: {failed[0] if failed else fits}")
-    limit = runs["incremental"].network.contract_data_entry_size_bytes
-    return Picture(figures.instance_growth(pd.concat(sizes.values()), limit), "\n".join(lines))
-
-
 def _mutations(run: Run) -> pd.DataFrame:
     trace, payments, rows = run.trace, Counter[int](), []
     written = trace.of_kind("data", "instance") & (trace.ops & (WRITE | REMOVE) > 0)
@@ -117,14 +73,3 @@ def _mutations(run: Run) -> pd.DataFrame:
         raise InputError(f"no invoice can be measured. {run.summary.troubles[0].sentence}")
     frame = pd.DataFrame(rows, columns=["invoice", "call", "entries", "bytes", "fee"])
     return frame.assign(variant=run.layout.variant)
-
-
-def _instance_sizes(run: Run) -> pd.DataFrame:
-    """The instance's size once each invoice is dealt with, up to the first failure."""
-    trace = run.trace
-    created = np.cumsum([call.name == "create_invoice" for call in trace.calls])
-    first_failure = next((call.index for call in trace.calls if call.error), len(trace.calls))
-    finished = created[trace.call] < np.append(created, created[-1] + 1)[first_failure]
-    rows = trace.of_kind("instance") & trace.applied & finished
-    frame = pd.DataFrame({"invoice": created[trace.call[rows]], "bytes": trace.size[rows]})
-    return frame.groupby("invoice", as_index=False).last()
