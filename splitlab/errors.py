@@ -43,11 +43,11 @@ def choose(what: str, name: str, choices: Mapping[str, T]) -> T:
     return choices[name]
 
 
-def invalid(error: "ValidationError", place: str = "") -> InputError:
-    """Pydantic's first complaint, as one line."""
+def invalid(error: "ValidationError", place: str = "", *, skip: int = 0) -> InputError:
+    """Pydantic's first complaint, as one line, without the first `skip` parts of its path."""
     first = error.errors()[0]
     message = first["msg"].removeprefix("Value error, ")
     if first["type"] not in ("missing", "value_error"):
         message += f", not {first['input']!r:.60}"
-    parts = (place, ".".join(map(str, first["loc"])), message)
+    parts = (place, ".".join(map(str, first["loc"][skip:])), message)
     return InputError(": ".join(part for part in parts if part))

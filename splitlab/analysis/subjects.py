@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeAlias
-from weakref import WeakKeyDictionary
 
 import pandas as pd
 from pydantic import BaseModel
@@ -21,8 +20,6 @@ from splitlab.simulation.scenario import Contract
 
 # A built-in's name, a layout file, Rust source, or something already made from one of them.
 Subject: TypeAlias = str | Path | Design | Plan | Run
-
-_DEPLOYED: WeakKeyDictionary[Model, Plan] = WeakKeyDictionary()
 
 
 def design_for(source: str | Path) -> Design:
@@ -69,15 +66,15 @@ def deploy(contract: Subject, /, **settings: Any) -> Any:
     """A freshly deployed model, to call by hand; `sl.record` or `sl.step` shows what happened."""
     plan = plan_for(contract, **settings)
     model = plan.deploy()
-    _DEPLOYED[model] = plan
+    model.deployed_from = plan
     return model
 
 
 def record(model: Model) -> Run:
     """The run so far of a model from `sl.deploy`."""
-    if model not in _DEPLOYED:
+    if not isinstance(model, Model) or model.deployed_from is None:
         raise InputError("record takes a model made by sl.deploy")
-    return Run(_DEPLOYED[model], model.env.trace(), scripted=True)
+    return Run(model.deployed_from, model.env.trace(), scripted=True)
 
 
 def keys(contract: Subject, /, **settings: Any) -> pd.DataFrame:

@@ -7,10 +7,7 @@ from typing import Any
 
 import click
 
-from splitlab.analysis.subjects import design_for
 from splitlab.errors import InputError
-from splitlab.simulation.models import contract_for
-from splitlab.simulation.plan import Plan
 from splitlab.views import json_output, terminal
 from splitlab.views.result import Result
 
@@ -45,8 +42,10 @@ def takes_plan(command: Callable[..., Any]) -> Callable[..., Any]:
     def with_plan(
         contract: str, variant: str | None, assignments: list[str], network: str | None, **rest: Any
     ) -> Any:
-        given = {"variant": variant, "network": network, **settings(assignments)}
-        return command(Plan(design_for(contract), contract_for, given), **rest)
+        from splitlab.analysis.subjects import plan_for  # slow, and `inspect` does without it
+
+        given: dict[str, Any] = {"variant": variant, "network": network, **settings(assignments)}
+        return command(plan_for(contract, **given), **rest)
 
     return with_plan
 

@@ -9,15 +9,14 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidat
 from splitlab.errors import unknown
 from splitlab.protocol.arithmetic import U32_MAX
 from splitlab.protocol.ttl import TIERS, Tier
-from splitlab.units import DAY, HOUR, MINUTE
+from splitlab.units import DAY, Duration
 
 Role = Literal["record", "guard", "cache"]
 Trigger = Literal["create", "read", "write", "call"]
 Fact = Literal["needed", "role", "type", "ttl"]  # what an importer may have to guess about a key
 Ledgers = Annotated[int, Field(ge=0, le=U32_MAX)]
 
-SECONDS = {"second": 1, "minute": MINUTE, "hour": HOUR, "day": DAY, "week": 7 * DAY}
-SECONDS["year"] = 365 * DAY
+LONGEST_NEED = 1_000 * 365 * DAY  # as good as forever, and small enough for NumPy's integers
 
 
 def one_of(what: str, choices: Iterable[str]) -> BeforeValidator:
@@ -49,13 +48,10 @@ class Needed(NamedTuple):
             return cls(text, ledgers=0)
         if call := re.fullmatch(r"until (\w+)", text, re.IGNORECASE):
             return cls(text, until=call[1])
-        units = "|".join(["ledger", *SECONDS])
-        number = r"\d{1,3}(?:[,_]?\d{3}){0,2}(?:\.\d+)?"
-        if span := re.fullmatch(rf"({number}) ?({units})s?", text.lower()):
-            amount = float(span[1].replace(",", ""))
-            if span[2] == "ledger":
-                return cls(text, ledgers=round(amount))
-            return cls(text, seconds=round(amount * SECONDS[span[2]]))
+        if span := Duration.parse(text):
+            if span.unit == "ledger":
+                return cls(text, ledgers=min(round(span.amount), U32_MAX))
+            return cls(text, seconds=min(round(span.to("second")), LONGEST_NEED))
         raise ValueError(
             f'write "forever", "one call", a duration such as "30 days" or "720 ledgers",'
             f' or "until" and a call\'s name, not {given!r}'

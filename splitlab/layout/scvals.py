@@ -25,6 +25,10 @@ _SCALARS: dict[Tag, tuple[Callable[[Any], xdr.SCVal], Callable[[xdr.SCVal], Any]
     Tag.BYTES: (scval.to_bytes, scval.from_bytes),
     Tag.STRING: (scval.to_string, scval.from_string),
     Tag.SYMBOL: (scval.to_symbol, scval.from_symbol),
+    Tag.EXECUTABLE_TAG: (
+        lambda tag: xdr.SCVal(xdr.SCValType.SCV_EXECUTABLE_TAG, executable_tag=xdr.SCString(tag)),
+        lambda value: value.executable_tag and value.executable_tag.sc_string,
+    ),
 }
 
 

@@ -43,6 +43,7 @@ class Tag(IntEnum):
     ADDRESS = 18
     INSTANCE_KEY = 20
     NONCE_KEY = 21
+    EXECUTABLE_TAG = 22  # the key under which a contract shares its code with others
 
 
 # A VEC holds a tuple of Vals, a MAP a sorted tuple of pairs, a STRING bytes and a SYMBOL a str.
@@ -200,6 +201,8 @@ def describe(val: Val) -> str:
             return str(content).lower()
         case Tag.INSTANCE_KEY:
             return "Instance"
+        case Tag.EXECUTABLE_TAG:
+            return f"ExecutableTag({describe((Tag.STRING, content))})"
         case Tag.NONCE_KEY:
             return f"Nonce({content})"
     return str(content)

@@ -1,15 +1,15 @@
 """One deployed contract on a ledger of its own."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from splitlab.errors import InputError, Trap, unknown
 from splitlab.layout.layout import Layout
-from splitlab.layout.values import Address, Tag, account
+from splitlab.layout.values import Address, Tag, account, contract
 from splitlab.ledger.records import LISTED, Call, Entry, Extension
 from splitlab.ledger.storage import InstanceStorage, KeyedStorage, TypedKey
-from splitlab.ledger.store import OPAQUE, Store
+from splitlab.ledger.store import OPAQUE, Store, Transaction
 from splitlab.ledger.token import Token
 from splitlab.ledger.trace import Trace
 from splitlab.protocol import sizes, ttl
@@ -57,8 +57,9 @@ class Env:
             raise InputError(f"wasm_bytes: the network takes 1 to {most:,}, not {wasm_bytes:,}")
         self.start_ledger, self.signed = self._checked(ledger), signed
         rent_bytes = code_rent_bytes or wasm_bytes * ASSUMED_CODE_RENT_FACTOR
-        self.store = store = Store(self.network, ledger, rent_bytes, expiry=expiry, limited=limits)
-        self.address = store.address
+        self.store = store = Store(self.network, ledger, expiry=expiry, limited=limits)
+        self.address = contract("contract")
+        store.add_contract(self.address, rent_bytes)
         self.persistent = KeyedStorage(store, "persistent")
         self.temporary = KeyedStorage(store, "temporary")
         self.instance = InstanceStorage(store, "instance")
@@ -109,17 +110,19 @@ class Env:
     @contextmanager
     def call(self, name: str, caller: str | Address = "caller") -> Iterator[Call]:
         """One transaction. A trap or a passed limit rolls it back and raises `Trap`."""
-        with self._settled(self.store.invoke(name, _address(caller))) as call:
+        with Transaction(
+            self.store, self.store.invoke(name, _address(caller)), raises=True
+        ) as call:
             self.enter(name)
             yield call
 
     def token_call(
-        self, name: str, caller: str | Address = "caller"
-    ) -> AbstractContextManager[Call]:
+        self, name: str, caller: str | Address = "caller", *, raises: bool = True
+    ) -> Transaction:
         """One transaction on the token itself, such as `approve`: the contract is not loaded."""
         call = self.store.begin(name, _address(caller))
         self.store.event_bytes = sizes.VOID
-        return self._settled(call)
+        return Transaction(self.store, call, raises)
 
     def enter(self, name: str) -> None:
         """What the layout has every call, or this one, do first."""
@@ -183,30 +186,19 @@ class Env:
 
     def trace(self) -> Trace:
         """Everything that has happened, up to now."""
-        return Trace(self.store, self.start_ledger, self.layout)
+        return self.store.trace(self.layout)
 
     def _listed(self, entries: Iterable[Entry], *, restore: bool) -> Iterator[Entry]:
         for entry in entries:
+            if entry.family.kind == "classic":
+                raise Trap("Malformed", f"{entry} is not a contract's entry, so it has no TTL")
             whole = self.store.instance if entry.family.kind == "instance key" else entry
             self.store.touch(whole, restore=restore)
             whole.ops |= LISTED
             yield whole
 
-    def _operation(self, name: str, caller: str | Address) -> AbstractContextManager[Call]:
-        return self._settled(self.store.begin(name, _address(caller)))
-
-    @contextmanager
-    def _settled(self, call: Call) -> Iterator[Call]:
-        try:
-            yield call
-        except Trap as trap:
-            self.store.end(call, trap)
-            raise
-        except BaseException:
-            self.store.abandon()
-            raise
-        if failure := self.store.end(call):
-            raise failure
+    def _operation(self, name: str, caller: str | Address) -> Transaction:
+        return Transaction(self.store, self.store.begin(name, _address(caller)), raises=True)
 
     def _checked(self, ledger: int) -> int:
         last = U32_MAX - self.network.max_entry_ttl
@@ -216,4 +208,6 @@ class Env:
 
 
 def _address(who: str | Address) -> Address:
+    if not isinstance(who, str | Address):
+        raise InputError(f"a caller is a name or an address, not {who!r:.60}")
     return account(who) if isinstance(who, str) else who

@@ -5,6 +5,7 @@ from operator import gt
 from typing import NamedTuple
 
 from splitlab.protocol import fees, limits
+from splitlab.protocol.fees import Fees
 from splitlab.protocol.limits import Usage
 from splitlab.protocol.network import Network
 
@@ -14,8 +15,7 @@ REMEMBERED = 4_096
 class Bill(NamedTuple):
     usage: Usage
     is_over_a_limit: bool
-    storage_fee: int
-    event_fee: int
+    fees: Fees  # without rent
 
 
 class Prices:
@@ -31,13 +31,20 @@ class Prices:
             return Bill(
                 used,
                 any(map(gt, used, allowed)),
-                fees.storage_fee(network, resources),
-                fees.event_fee(network, used.event_bytes),
+                Fees(
+                    storage_fee=fees.storage_fee(network, resources),
+                    event_fee=fees.event_fee(network, used.event_bytes),
+                ),
             )
 
         @lru_cache(REMEMBERED)
-        def entry_rent(ledger: int, *change: int) -> int:
-            return int(fees.entry_rent(network, ledger, fees.RentChange._make(change)))
+        def entry_rent(
+            ledger: int, temporary: bool, restored: bool, code: int, *amounts: int
+        ) -> int:
+            change = fees.RentChange.of(
+                *amounts, temporary=temporary, restored=restored, code_rent_bytes=code
+            )
+            return int(fees.entry_rent(network, ledger, change))
 
         @lru_cache(REMEMBERED)
         def ttl_write(nth: int) -> int:

@@ -1,12 +1,14 @@
 """What the ledger keeps: entries, their families, and calls."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, Final, Literal, NamedTuple
 
 from splitlab.layout.schema import Needed, Role
 from splitlab.layout.types import Type
 from splitlab.layout.values import Address, Val, describe
 from splitlab.protocol.arithmetic import U32_MAX
+from splitlab.protocol.fees import Fees
 from splitlab.protocol.limits import Usage
 from splitlab.protocol.ttl import Tier
 
@@ -69,7 +71,7 @@ class Entry:
     """One key's place on the ledger, which holds nothing while `size` is 0."""
 
     __slots__ = (
-        *("id", "family", "owner", "key", "arguments", "key_size"),
+        *("id", "family", "owner", "key", "arguments", "key_size", "code_rent_bytes"),
         *("stored", "size", "live_until"),
         *("call", "ops", "requests", "before"),
     )
@@ -90,6 +92,7 @@ class Entry:
     ) -> None:
         self.id, self.family, self.owner = id, family, owner
         self.key, self.arguments, self.key_size = key, arguments, key_size
+        self.code_rent_bytes = 0  # of a code entry, which pays rent on more than its size
         self.stored: Stored | None = None
         self.size = 0
         self.live_until = 0
@@ -99,6 +102,15 @@ class Entry:
         return describe(self.key)
 
 
+@dataclass(slots=True)
+class Deployed:
+    """A contract's two entries of its own. An upgrade points it at other code."""
+
+    instance: Entry
+    code: Entry
+
+
+FREE = Fees()
 UNUSED = Usage(0, 0, 0, 0, 0, 0, 0, 0)
 
 
@@ -114,13 +126,11 @@ class Call:
     simulated: bool
     moment: int  # of the scenario; the calls between two waits share one
     first_access: int
+    argument_names: tuple[str, ...] = ()  # where they are known
     result: Any = None
     error: str | None = None
     detail: str = ""
-    rent: int = 0  # all of it, as on a receipt: data, code and TTL-entry writes
-    code_rent: int = 0
-    storage_fee: int = 0  # disk reads and writes
-    event_fee: int = 0
+    fees: Fees = FREE
     usage: Usage = UNUSED
     transfers: tuple[Transfer, ...] = ()
 
@@ -129,12 +139,14 @@ class Call:
         return self.error is None
 
     @property
-    def data_rent(self) -> int:
-        return self.rent - self.code_rent
-
-    @property
     def fee(self) -> int:
-        return self.rent + self.storage_fee + self.event_fee
+        return int(self.fees.total)
+
+    rent = property(attrgetter("fees.rent"))
+    data_rent = property(attrgetter("fees.data_rent"))
+    code_rent = property(attrgetter("fees.code_rent"))
+    storage_fee = property(attrgetter("fees.storage_fee"))
+    event_fee = property(attrgetter("fees.event_fee"))
 
 
 class Access(NamedTuple):

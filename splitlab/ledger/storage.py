@@ -1,15 +1,16 @@
 """Two ways into the store: a layout's typed keys, and the SDK's tiers of `SCVal`s."""
 
 from collections.abc import Callable
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
 
 from splitlab.errors import InputError, Trap
 from splitlab.layout.layout import Key
 from splitlab.layout.schema import Policy
+from splitlab.layout.syntax import symbol
 from splitlab.layout.types import VAL
-from splitlab.layout.values import Address, family_name, val_size
+from splitlab.layout.values import Address, Tag, Val, family_name, val_size
 from splitlab.ledger.records import Entry, Extension, Kind, LimitedExtension, Stored
-from splitlab.ledger.storable import storable
 from splitlab.ledger.store import Store
 from splitlab.protocol.arithmetic import U32_MAX
 from splitlab.protocol.ttl import Tier
@@ -215,3 +216,30 @@ def _u32s(*ledgers: int) -> tuple[int, ...]:
     if not all(0 <= count <= U32_MAX for count in ledgers):
         raise InputError(f"a number of ledgers must be from 0 to {U32_MAX:,}, not {ledgers}")
     return tuple(map(int, ledgers))
+
+
+def storable(val: Val, *, is_key: bool) -> Val:
+    """Trap on values that stellar-sdk will build but the host refuses, with its errors."""
+    tag, content = val
+    match tag:
+        case Tag.VEC:
+            for item in content:
+                storable(item, is_key=is_key)
+        case Tag.MAP:
+            if any(one[0] == following[0] for one, following in pairwise(content)):
+                raise Trap("Object/InvalidInput", "a map holds the same key twice")
+            for part in chain.from_iterable(content):
+                storable(part, is_key=is_key)
+        case Tag.SYMBOL:
+            try:
+                symbol(content)
+            except InputError as error:
+                raise Trap("Value/InvalidInput", f"the symbol {error}") from None
+        case Tag.ADDRESS if is_key:
+            if not content.startswith((Address.ACCOUNT_PREFIX, Address.CONTRACT_PREFIX)):
+                raise Trap(
+                    "Storage/InvalidInput", "a key can only hold a plain account or contract"
+                )
+        case Tag.INSTANCE_KEY | Tag.NONCE_KEY:
+            raise Trap("Value/UnexpectedType", "only the host may use an instance or nonce key")
+    return val

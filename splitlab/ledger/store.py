@@ -1,8 +1,12 @@
 """The one store behind every way of reading and writing: entries, calls, and settling up."""
 
+from copy import copy
+from functools import cached_property
+from types import TracebackType
 from typing import Any
 
 from splitlab.errors import InputError, Trap
+from splitlab.layout.layout import Layout
 from splitlab.layout.schema import Needed, Role
 from splitlab.layout.types import VAL
 from splitlab.layout.values import Address, Tag, Val, contract
@@ -18,6 +22,7 @@ from splitlab.ledger.records import (
     RESTORE,
     WRITE,
     Call,
+    Deployed,
     Entry,
     Extension,
     Family,
@@ -26,7 +31,9 @@ from splitlab.ledger.records import (
     Request,
     Stored,
 )
+from splitlab.ledger.trace import Trace
 from splitlab.protocol import limits, sizes, ttl
+from splitlab.protocol.fees import Fees
 from splitlab.protocol.network import Network
 from splitlab.protocol.ttl import Tier
 
@@ -35,11 +42,14 @@ INSTANCE_KEY: Val = (Tag.INSTANCE_KEY, None)
 
 
 class Store:
+    """The entries of any number of contracts. `expiry` and `limited` can turn those rules off."""
+
     def __init__(
-        self, network: Network, ledger: int, code_rent_bytes: int, *, expiry: bool, limited: bool
+        self, network: Network, ledger: int, *, expiry: bool = True, limited: bool = True
     ) -> None:
-        self.network, self.ledger, self.code_rent_bytes = network, ledger, code_rent_bytes
+        self.network, self.start_ledger, self.ledger = network, ledger, ledger
         self.expiry = expiry
+        self.contracts: dict[Address, Deployed] = {}
         self.families: list[Family] = []
         self.entries: list[Entry] = []
         self.calls: list[Call] = []
@@ -53,12 +63,42 @@ class Store:
         self._entries: dict[tuple[Address, Tier, Val], Entry] = {}
         self._touched: list[Entry] = []
         self._alone: dict[Request, tuple[Request]] = {}  # shared by every row that asks for it
-        self.address = contract("contract")
-        self.instance = self.entry(
-            self.family("Instance", "instance", "instance"), self.address, INSTANCE_KEY
-        )
-        self.code = self.entry(
-            self.family("Code", "code", "persistent"), contract("code"), (Tag.SYMBOL, "Code")
+
+    def add_contract(self, address: Address, code_rent_bytes: int, prefix: str = "") -> Deployed:
+        """Make places for a contract's instance and code. `prefix` starts their families' names."""
+        instance_family = self.family(f"{prefix}Instance", "instance", "instance")
+        instance = self.entry(instance_family, address, INSTANCE_KEY)
+        code_family = self.family(f"{prefix}Code", "code", "persistent")
+        code = self.entry(code_family, contract(f"{prefix}code"), (Tag.SYMBOL, f"{prefix}Code"))
+        code.code_rent_bytes = code_rent_bytes
+        self.contracts[address] = Deployed(instance, code)
+        return self.contracts[address]
+
+    @cached_property
+    def address(self) -> Address:
+        """The first contract's, as are `instance` and `code`. An `Env` has no other."""
+        return next(iter(self.contracts))
+
+    @cached_property
+    def instance(self) -> Entry:
+        return self.contracts[self.address].instance
+
+    @cached_property
+    def code(self) -> Entry:
+        return self.contracts[self.address].code
+
+    def trace(self, layout: Layout | None = None) -> Trace:
+        """Everything that has happened, up to now."""
+        return Trace(
+            network=self.network,
+            start_ledger=self.start_ledger,
+            end_ledger=self.ledger,
+            calls=list(self.calls),
+            entries=list(self.entries),
+            families=list(self.families),
+            contracts={address: copy(each) for address, each in self.contracts.items()},
+            log=self.log,
+            layout=layout,
         )
 
     def family(
@@ -176,7 +216,7 @@ class Store:
     def _resize_in_instance(self, entry: Entry, size: int) -> None:
         self.touch(entry)
         entry.ops |= REMOVE if not size else WRITE if entry.size else WRITE | CREATE
-        instance = self.instance
+        instance = self.contracts[entry.owner].instance
         instance.ops |= WRITE
         instance.size = max(instance.size, sizes.EMPTY_INSTANCE) + size - entry.size
         entry.size, entry.live_until = size, FOREVER
@@ -214,12 +254,13 @@ class Store:
         if bill.is_over_a_limit and self._limited and not trap:
             trap = limits.exceeded(bill.usage, self._prices.allowed, repr(largest))
         applied = not trap and not call.simulated
-        self._record(call, applied)
+        data_rent, code_rent = self._record(applied)
         self.calls.append(call)
         if trap:
             call.error, call.detail, call.result = trap.code, trap.detail, None
         if applied:
-            call.storage_fee, call.event_fee = bill.storage_fee, bill.event_fee
+            has_rent = data_rent or code_rent  # most calls have none, and share their bill's fees
+            call.fees = Fees(data_rent, code_rent, *bill.fees[2:]) if has_rent else bill.fees
             self.call = None
         else:
             self.abandon()
@@ -263,8 +304,10 @@ class Store:
         )
         return bill, largest
 
-    def _record(self, call: Call, applied: bool) -> None:
-        numbers, objects, extended = self.log.numbers, self.log.objects, 0
+    def _record(self, applied: bool) -> tuple[int, int]:
+        """Log each entry that the call touched, and give the rent due for data and for code."""
+        numbers, objects = self.log.numbers, self.log.objects
+        extended = data_rent = code_rent = 0
         for entry in self._touched:
             old_stored, old_size, old_until = entry.before
             size, ops, rent = entry.size, entry.ops, 0
@@ -276,23 +319,45 @@ class Store:
                 if until > old_until:
                     extended += 1
                     rent += self._prices.ttl_write(extended)
-                call.rent += rent
-                if entry is self.code:
-                    call.code_rent = rent
+                if entry.code_rent_bytes:
+                    code_rent += rent
+                else:
+                    data_rent += rent
             numbers += entry.id, ops, old_size, size, old_until, until, rent
             objects += old_stored, entry.stored, entry.requests
         if len(numbers) > PACK_FROM:
             self.log.pack()
+        return data_rent, code_rent
 
     def _rent(self, entry: Entry) -> int:
-        _, old_size, old_until = (None, 0, 0) if entry.ops & RESTORE else entry.before
-        size, is_code = entry.size, entry is self.code
-        if is_code:
-            old_size, size = old_size and self.code_rent_bytes, self.code_rent_bytes
-        is_persistent = entry.family.tier != "temporary"
+        _, old_size, old_until = entry.before
+        temporary, restored = entry.family.tier == "temporary", entry.ops & RESTORE > 0
+        change = old_size, entry.size, old_until, entry.live_until
         return self._prices.entry_rent(
-            self.ledger, is_persistent, is_code, old_size, size, old_until, entry.live_until
+            self.ledger, temporary, restored, entry.code_rent_bytes, *change
         )
+
+
+class Transaction:
+    """`with` settles a call that has begun. A `Trap` fails the call, and is raised if `raises`."""
+
+    __slots__ = ("_call", "_raises", "_store")
+
+    def __init__(self, store: Store, call: Call, raises: bool) -> None:
+        self._store, self._call, self._raises = store, call, raises
+
+    def __enter__(self) -> Call:
+        return self._call
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, traceback: TracebackType | None
+    ) -> bool:
+        if error is not None and not isinstance(error, Trap):
+            self._store.abandon()
+            return False
+        if (failure := self._store.end(self._call, error)) and self._raises:
+            raise failure
+        return True
 
 
 def _missing(entry: Entry) -> Trap:

@@ -45,6 +45,11 @@ ALLOWANCE = Key(
 )
 
 
+def asset_code(given: str) -> str:
+    """Stellar's own tools call XLM "native"."""
+    return NATIVE if given.lower() in ("native", "xlm") else given
+
+
 class _Parties(dict[str, Address]):
     """An allowance's key. Each pair is made once, so its identity serves as its hash."""
 
@@ -55,6 +60,7 @@ class Token:
     def __init__(self, store: Store, asset: str, *, kept_alive: bool) -> None:
         if not re.fullmatch("[A-Za-z0-9]{1,12}", asset):
             raise InputError(f"asset: a code has 1 to 12 letters or digits, not {asset!r}")
+        asset = asset_code(asset)
         self.asset, self.address, self.issuer = asset, contract("token"), account("issuer")
         self._store = store
         self._minter = None if asset == NATIVE else self.issuer  # who has no trustline

@@ -1,20 +1,27 @@
 """What a run leaves behind: its calls, and their accesses as NumPy columns."""
 
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from splitlab.layout.layout import Layout
-from splitlab.ledger.records import Access, Call, Request
-from splitlab.ledger.store import Store
+from splitlab.layout.values import Address
+from splitlab.ledger.log import AccessLog
+from splitlab.ledger.records import Access, Call, Deployed, Entry, Family, Request
+from splitlab.protocol.fees import Fees
+from splitlab.protocol.network import Network
 
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 
 class Trace:
-    """One row for each entry that each call touched, in call order. Columns are `Access`'s."""
+    """One row for each entry that each call touched, in call order. Columns are `Access`'s.
+
+    It is plain data, so any engine can make one, of any number of contracts.
+    """
 
     entry: Ints
     ops: Ints
@@ -24,17 +31,28 @@ class Trace:
     live_until: Ints
     rent: Ints
 
-    def __init__(self, store: Store, start_ledger: int, layout: Layout | None) -> None:
-        self.network, self.layout = store.network, layout
-        self.start_ledger, self.end_ledger = start_ledger, store.ledger
-        self.code_rent_bytes = store.code_rent_bytes
-        self.calls, self.entries = list(store.calls), list(store.entries)
-        self.families = list(store.families)
-        self.instance, self.code = store.instance, store.code
-        self._log = store.log
-        columns = self._log.columns()
+    def __init__(
+        self,
+        *,
+        network: Network,
+        start_ledger: int,
+        end_ledger: int,
+        calls: list[Call],
+        entries: list[Entry],
+        families: list[Family],
+        contracts: Mapping[Address, Deployed],
+        log: AccessLog,
+        layout: Layout | None = None,
+    ) -> None:
+        self.network, self.start_ledger, self.end_ledger = network, start_ledger, end_ledger
+        self.calls, self.entries, self.families = calls, entries, families
+        self.contracts, self.layout, self._log = contracts, layout, log
+        columns = log.columns()
         self.entry, self.ops, self.old_size, self.size = columns[:4]
         self.old_live_until, self.live_until, self.rent = columns[4:]
+        if first := next(iter(contracts.values()), None):
+            self.instance, self.code = first.instance, first.code
+            self.code_rent_bytes = first.code.code_rent_bytes
 
     def __len__(self) -> int:
         return len(self.entry)
@@ -46,9 +64,19 @@ class Trace:
         following = self.calls[call.index + 1 : call.index + 2]
         return range(call.first_access, following[0].first_access if following else len(self))
 
+    def holder(self, entry: Entry) -> Entry:
+        """The ledger entry that holds it: for a key in an instance, that instance."""
+        in_instance = entry.family.kind == "instance key"
+        return self.contracts[entry.owner].instance if in_instance else entry
+
     def day(self, ledger: Ints | int) -> NDArray[np.float64]:
         """Days since deployment."""
         return np.asarray(self.network.days(ledger - self.start_ledger))
+
+    @cached_property
+    def fees(self) -> Fees:
+        """Of all its calls together."""
+        return Fees.sum(call.fees for call in self.calls)
 
     @cached_property
     def requests(self) -> list[tuple[Request, ...]]:

@@ -146,7 +146,7 @@ def who_pays(threshold: int = 7, extend_to: int = 30) -> Panel:
             f"The median caller pays {xlm(fees[YEAR // 2])}, and the unluckiest {xlm(fees[-1])}.\n"
             f"{sum(call.code_rent > 0 for call in calls)} of {YEAR} callers pay {xlm(code)} of code"
             f" rent between them; the data's rent is {xlm(data)}.\n"
-            f"Assumed: the code pays rent on {env.store.code_rent_bytes:,} B.",
+            f"Assumed: the code pays rent on {env.store.code.code_rent_bytes:,} B.",
         )
 
     log = ipywidgets.Checkbox(False, description="Logarithmic scale")

@@ -1,10 +1,12 @@
 """The host's fee functions, in stroops. Sums and products saturate as the host's do."""
 
 from collections.abc import Iterable
+from operator import add
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from splitlab.protocol import sizes
 from splitlab.protocol.arithmetic import I64_MAX, INTEGERS, U32_MAX, Number, ceil_div, saturate
+from splitlab.units import xlm
 
 if TYPE_CHECKING:
     from splitlab.protocol.network import Network
@@ -16,6 +18,47 @@ TX_RESULT_BYTES = 300
 INSTRUCTIONS_INCREMENT = 10_000
 
 
+class Fees(NamedTuple):
+    """What a transaction pays, or many together, by part. Each is stroops, or an array of them."""
+
+    data_rent: Number = 0  # both rents include the writes of their TTL entries
+    code_rent: Number = 0
+    storage_fee: Number = 0  # disk reads and writes
+    event_fee: Number = 0  # events and the return value
+    instruction_fee: Number = 0  # this and the next are known only for a compiled contract
+    size_fee: Number = 0  # the transaction's own size, and its place in history
+
+    @classmethod
+    def sum(cls, many: Iterable["Fees"]) -> "Fees":
+        return cls(*map(sum, zip(*many, strict=True)))
+
+    def __add__(self, other: "Fees") -> "Fees":  # type: ignore[override]
+        return Fees(*map(add, self, other))
+
+    @property
+    def rent(self) -> Number:
+        return self.data_rent + self.code_rent
+
+    @property
+    def total(self) -> Number:
+        return sum(self)
+
+    @property
+    def parts(self) -> dict[str, Number]:
+        """The parts as people are shown them. Those that no engine has measured are left out."""
+        parts = {
+            "data rent": self.data_rent,
+            "code rent": self.code_rent,
+            "reads, writes and events": self.storage_fee + self.event_fee,
+        }
+        if rest := self.instruction_fee + self.size_fee:
+            parts["instructions and transaction size"] = rest
+        return parts
+
+    def __str__(self) -> str:
+        return ", ".join(f"{name} {xlm(amount)}" for name, amount in self.parts.items())
+
+
 class RentChange(NamedTuple):
     """An entry's net change in one transaction. Created or restored, its old figures are 0."""
 
@@ -25,6 +68,28 @@ class RentChange(NamedTuple):
     new_size: Number
     old_live_until: Number
     new_live_until: Number
+
+    @classmethod
+    def of(
+        cls,
+        old_size: Number,
+        size: Number,
+        old_live_until: Number,
+        live_until: Number,
+        *,
+        temporary: bool = False,
+        restored: Number = False,
+        code_rent_bytes: int = 0,
+    ) -> "RentChange":
+        """From an entry's own sizes and TTLs. Give `code_rent_bytes` only for a code entry.
+
+        A restored entry pays as a new one, and code pays on its parsed size, not its stored one.
+        """
+        if code_rent_bytes:
+            old_size, size = (old_size > 0) * code_rent_bytes, code_rent_bytes
+        kept = 1 - restored
+        is_code = code_rent_bytes > 0
+        return cls(not temporary, is_code, old_size * kept, size, old_live_until * kept, live_until)
 
 
 class Resources(NamedTuple):

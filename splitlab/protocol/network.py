@@ -95,6 +95,10 @@ class Network(Settings, frozen=True):
         given = {name: (value, OVERRIDDEN) for name, value in overrides.items()}
         return _build(self.name, self.as_of, given, base=self) if given else self
 
+    @property
+    def ledger_seconds(self) -> float:
+        return self.ledger_target_close_time_milliseconds / 1000
+
     def ledgers(self, seconds: Number) -> Number:
         """How many ledgers close before that much time has passed."""
         return ceil_div(seconds * 1000, self.ledger_target_close_time_milliseconds)

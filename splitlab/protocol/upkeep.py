@@ -1,4 +1,4 @@
-"""What an entry costs to keep: the size on which code pays rent, and a year of rent."""
+"""What an entry costs to keep: the size on which code pays rent, an extension, and a year."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -6,6 +6,8 @@ from typing import Any
 
 from splitlab.files import read_toml, shipped
 from splitlab.protocol import fees
+from splitlab.protocol.arithmetic import INTEGERS, Number
+from splitlab.protocol.fees import Fees
 from splitlab.protocol.network import Network
 from splitlab.units import DAY
 
@@ -31,6 +33,37 @@ def wasm_module_memory_cost(counts: Mapping[str, int]) -> int:
     )
 
 
+def upkeep_fees(
+    network: Network,
+    ledger: Number,
+    size: Number,
+    old_live_until: Number,
+    live_until: Number,
+    *,
+    temporary: bool = False,
+    code_rent_bytes: int = 0,
+    xp: Any = INTEGERS,
+) -> Fees:
+    """What a transaction of its own pays to keep one unchanged entry until a later ledger.
+
+    An entry that is archived by `ledger` is restored, which also reads and writes it.
+    """
+    is_kept = live_until > old_live_until
+    restored = is_kept & (old_live_until < ledger)
+    change = fees.RentChange.of(
+        size,
+        size,
+        old_live_until,
+        live_until,
+        temporary=temporary,
+        restored=restored,
+        code_rent_bytes=code_rent_bytes,
+    )
+    rent = fees.entry_rent(network, ledger, change, xp) + fees.ttl_write_fee(network, 1) * is_kept
+    restoring = fees.storage_fee(network, fees.Resources(1, size, 1, size), xp) * restored
+    return Fees(0, rent, restoring) if code_rent_bytes else Fees(rent, 0, restoring)
+
+
 def another_year(
     network: Network,
     size: int,
@@ -42,15 +75,16 @@ def another_year(
 ) -> int:
     """Stroops for 365 more days, in the fewest extensions; an archived entry is restored first."""
 
-    def rent(ledgers: int) -> int:
-        change = fees.RentChange(not temporary, code, rent_size, rent_size, 1, 1 + ledgers)
-        return fees.compute_rent_fee(network, 1, [change])
+    def price(old_live_until: int, ledgers: int) -> int:
+        """At ledger 1, for an entry on its last ledger or just past it."""
+        span = old_live_until, old_live_until + ledgers
+        return int(
+            upkeep_fees(
+                network, 1, size, *span, temporary=temporary, code_rent_bytes=rent_size * code
+            ).total
+        )
 
-    left, cost = network.ledgers(YEAR), 0
-    if archived:
-        cost = rent(network.min_persistent_ttl)
-        cost += fees.storage_fee(network, fees.Resources(1, size, 1, size))
-        left = max(left - network.min_persistent_ttl, 0)
+    restored_for = network.min_persistent_ttl * archived
     longest = max(network.max_entry_ttl - 1, 1)
-    whole, rest = divmod(left, longest)
-    return int(cost + whole * rent(longest) + rent(rest))
+    whole, rest = divmod(max(network.ledgers(YEAR) - restored_for, 0), longest)
+    return int(price(0, restored_for) + whole * price(1, longest) + price(1, rest))

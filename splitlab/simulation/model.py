@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import wraps
+from inspect import signature
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from splitlab.errors import InputError, Trap, choose
@@ -10,7 +11,8 @@ from splitlab.layout.types import Struct
 from splitlab.layout.values import Address
 from splitlab.ledger.env import Env
 from splitlab.ledger.records import Call
-from splitlab.protocol.sizes import VOID
+from splitlab.ledger.store import Transaction
+from splitlab.simulation.arguments import checked_arguments
 
 P = ParamSpec("P")
 M = TypeVar("M", bound="Model")
@@ -18,6 +20,8 @@ M = TypeVar("M", bound="Model")
 
 class Model:
     """Subclass this, and mark each entry point. Its state belongs in `self.keys` alone."""
+
+    deployed_from: Any = None  # the `Plan`, if `sl.deploy` made the model to be called by hand
 
     def __init__(self, env: Env) -> None:
         self.env, self.keys, self.token, self.address = env, env.keys, env.token, env.address
@@ -49,15 +53,11 @@ class Model:
 
     def approve(self, owner: Address, amount: int, *, ledgers: int = 720) -> Call:
         """The token call that lets the contract pull `amount`, for an hour unless told."""
-        store = self.env.store
-        call = store.begin("approve", owner, (amount,))
-        store.event_bytes = VOID
-
-        def body() -> None:
+        with self.env.token_call("approve", owner, raises=False) as call:
+            call.arguments, call.argument_names = (amount,), ("amount",)
             self.env.require_auth(owner)
-            self.token.approve(owner, self.address, amount, store.ledger + ledgers)
-
-        return _settle(self.env, call, body)
+            self.token.approve(owner, self.address, amount, self.env.ledger + ledgers)
+        return call
 
 
 class _Unused:
@@ -78,18 +78,21 @@ def entry_point(
     It gives back the `Call`, with its `result` or `error`. A failed call changes nothing.
     """
     name = method.__name__
+    names = _positional_names(method)[2:]
 
     @wraps(method)
-    def transaction(self: M, caller: Address, /, *args: P.args, **kwargs: P.kwargs) -> Call:
+    def transaction(self: M, caller: Address, /, *args: Any, **kwargs: Any) -> Call:
         if not isinstance(caller, Address):
             raise InputError(f'{name} takes its caller first, such as sl.account("alice")')
-        env = self.env
-
-        def body() -> Any:
-            env.enter(name)
-            return method(self, caller, *args, **kwargs)
-
-        return _settle(env, env.store.invoke(name, caller, (*args, *kwargs.values())), body)
+        if self.deployed_from is not None:  # called by hand; a scenario's calls skip the cost
+            args, kwargs = checked_arguments(method, args, kwargs)
+        store = self.env.store
+        call = store.invoke(name, caller, (*args, *kwargs.values()))
+        call.argument_names = (*names[: len(args)], *kwargs) if kwargs else names
+        with Transaction(store, call, False):
+            self.env.enter(name)
+            call.result = method(self, caller, *args, **kwargs)
+        return call
 
     return transaction
 
@@ -100,14 +103,6 @@ def require(condition: object, error: str) -> None:
         raise Trap(error)
 
 
-def _settle(env: Env, call: Call, body: Callable[[], Any]) -> Call:
-    try:
-        call.result = body()
-    except Trap as trap:
-        env.store.end(call, trap)
-    except BaseException:
-        env.store.abandon()
-        raise
-    else:
-        env.store.end(call)
-    return call
+def _positional_names(method: Callable[..., Any]) -> tuple[str, ...]:
+    parameters = signature(method).parameters.values()
+    return tuple(each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD)

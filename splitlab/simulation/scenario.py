@@ -87,10 +87,11 @@ def slider(
 
 @dataclass(frozen=True)
 class Scenario:
-    """A story, named after its function. `weight` is its assumed share of real lifecycles."""
+    """A story, named after its function."""
 
     story: Callable[[Any, Any], Story]
-    weight: float = 0
+    weight: float = 0  # its assumed share of real lifecycles
+    expected_errors: tuple[str, ...] = ()  # those with which its calls fail on purpose
 
     @property
     def name(self) -> str:

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
 from splitlab.views.result import Result
 
@@ -15,6 +15,7 @@ def as_json(result: Result) -> str:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, pd.DataFrame):
-        return value.astype(object).where(value.notna(), None).to_dict("records")
-    return value.item()  # a NumPy scalar
+    """A NumPy scalar, or a frame."""
+    if isinstance(value, np.generic):
+        return value.item()
+    return value.astype(object).where(value.notna(), None).to_dict("records")

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import pandas as pd
-
 from splitlab.files import writable, write_text
 from splitlab.units import xlm_amount
 from splitlab.views import html
 from splitlab.views.theme import Figure
 
 if TYPE_CHECKING:
+    import pandas as pd  # slow to import, and some results have no frame
+
     from splitlab.views.live import Picture
 
 MOST_PAGE_ROWS = 200
@@ -49,7 +49,7 @@ class ResultTable:
     """Some of a frame's columns, for people. Put the rows that matter most first."""
 
     title: str
-    frame: pd.DataFrame
+    frame: "pd.DataFrame"
     columns: Mapping[str, str | Column]
 
     @property
@@ -58,16 +58,16 @@ class ResultTable:
 
     @property
     def is_number(self) -> list[bool]:
-        return [pd.api.types.is_numeric_dtype(self.frame[name]) for name in self.columns]
+        return [self.frame[name].dtype.kind in "iuf" for name in self.columns]
 
     def rows(self, most: int) -> list[list[str]]:
-        shown = self.frame[list(self.columns)].head(most).astype(object)
+        shown = self.frame[list(self.columns)].head(most)
         return [
             [
-                "" if pd.isna(value) else column.write(value)
+                "" if value is None else column.write(value)
                 for column, value in zip(self._columns, row, strict=True)
             ]
-            for row in shown.to_numpy()
+            for row in shown.astype(object).where(shown.notna(), None).to_numpy()
         ]
 
     def caption(self, most: int) -> str:

@@ -11,9 +11,9 @@ from splitlab.protocol.network import SETTINGS, Network
 from splitlab.simulation.plan import TTL_SETTINGS, Options
 from splitlab.simulation.scenario import Parameters, slider
 from splitlab.simulation.workload.assumed import ASSUMPTION
-from splitlab.simulation.workload.schema import MAX_COUNT, MAX_DAYS, MAX_PER_DAY, Duration
+from splitlab.simulation.workload.schema import MAX_COUNT, MAX_DAYS, MAX_PER_DAY, longest
 from splitlab.simulation.workload.uses import MAX_LENGTH, Use, Workload
-from splitlab.units import DAY, listed
+from splitlab.units import DAY, SECONDS, Duration, listed
 
 SPANS = {
     "wait": "Before the first call",
@@ -89,7 +89,8 @@ class WorkloadParameters(Parameters):
         written: Duration | None = getattr(use.table, name)
         if not written:
             return 0
-        return written._replace(amount=self.value(_setting(use, name, written))).seconds(network)
+        given = written._replace(amount=self.value(_setting(use, name, written)))
+        return given.to("second", network.ledger_seconds if network else SECONDS["ledger"])
 
 
 def parameters_for(workload: Workload) -> type[WorkloadParameters]:
@@ -122,7 +123,13 @@ def _rates(use: Use) -> Iterator[Rate]:
     for name, about in SPANS.items():
         if written := getattr(table, name):
             title, about = f"{call}: {name} ({written.unit}s)", f"{about} of {call}"
-            field = _amount(written.amount, title, about, written.most, may_be_zero=name != "every")
+            field = _amount(
+                float(written.amount),
+                title,
+                about,
+                longest(written.unit),
+                may_be_zero=name != "every",
+            )
             yield Rate(name, _setting(use, name, written), field)
     if table.per_day:
         about = f"Calls a day in each series of {call}"

@@ -49,8 +49,9 @@ def workload(model: WorkloadModel, parameters: WorkloadParameters) -> Story:
 
 def _wait(use: Use, network: Network) -> Wait:
     """No rule of a workload looks at the clock, so its calls stay valid however late they are."""
-    slack = round(use.table.slack.seconds(network)) if use.table.slack else ANY_TIME
-    return Wait(0, slack, use.table.open)
+    slack = use.table.slack
+    seconds = round(slack.to("second", network.ledger_seconds)) if slack else ANY_TIME
+    return Wait(0, seconds, use.table.open)
 
 
 def _schedule(parameters: WorkloadParameters, network: Network) -> Iterator[Due]:

@@ -1,50 +1,33 @@
 """The `[workload]` table as it is written. docs/workloads.md describes it."""
 
-import re
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
-from splitlab.layout.schema import SECONDS, Table
-from splitlab.protocol.network import Network
+from splitlab.layout.schema import Table
+from splitlab.units import Duration
 
 MAX_COUNT = 1_000_000
 MAX_DAYS = 36_500
 MAX_PER_DAY = 1_000_000
-# A ledger's length is a network setting; this one only bounds durations and estimates calls.
-UNIT_SECONDS = {"ledger": 5, **SECONDS}
 
 
-class Duration(NamedTuple):
-    amount: float
-    unit: str
+def longest(unit: str) -> int:
+    """The longest duration that a workload may give, in that unit."""
+    return int(Duration(MAX_DAYS, "day").to(unit))
 
-    @classmethod
-    def parse(cls, given: Any) -> "Duration":
-        number = r"\d{1,3}(?:[,_]?\d{3}){0,3}(?:\.\d+)?"
-        written = re.fullmatch(
-            rf"({number}) *({'|'.join(UNIT_SECONDS)})s?", str(given).strip().lower()
-        )
-        if not written:
-            raise ValueError(f'write a duration such as "30 days" or "720 ledgers", not {given!r}')
-        duration = cls(float(written[1].replace(",", "")), written[2])
-        if duration.amount > duration.most:
-            raise ValueError(f"a duration is at most {MAX_DAYS:,} days, not {given!r}")
-        return duration
 
-    @property
-    def most(self) -> int:
-        return MAX_DAYS * SECONDS["day"] // UNIT_SECONDS[self.unit]
-
-    def seconds(self, network: Network | None) -> float:
-        if self.unit == "ledger" and network:
-            return self.amount * network.ledger_target_close_time_milliseconds / 1000
-        return self.amount * UNIT_SECONDS[self.unit]
+def _duration(given: Any) -> Duration:
+    if not (duration := Duration.parse(str(given))):
+        raise ValueError(f'write a duration such as "30 days" or "720 ledgers", not {given!r}')
+    if duration.amount > longest(duration.unit):
+        raise ValueError(f"a duration is at most {MAX_DAYS:,} days, not {given!r}")
+    return duration
 
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Count = Annotated[int, Field(ge=1, le=MAX_COUNT, strict=True)]
-Span = Annotated[Duration | None, PlainValidator(Duration.parse)]
+Span = Annotated[Duration | None, PlainValidator(_duration)]
 Texts = Annotated[
     tuple[Annotated[str, Field(max_length=500)], ...],
     BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
