@@ -68,7 +68,7 @@ def _programs(path: Path) -> list[Program]:
 def _source(program: Program, path: Path) -> Source:
     found = document(program)
     if not found["keys"] and not is_contract(program):
-        gaps = "".join(f"\n  {place}: {note}" for place, note in sorted(program.notes)[:MAX_LISTED])
+        gaps = "".join(f"\n  {place}: {why}" for place, why in sorted(program.unread)[:MAX_LISTED])
         raise InputError(
             f"{path}: not a Soroban contract: no #[contractimpl], no key in storage{gaps}"
         )

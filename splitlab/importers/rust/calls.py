@@ -136,7 +136,7 @@ def macro(scope: "Scope", node: Node) -> Value:
     root = syntax.parse(f"const _: () = {source};")
     is_readable = not root.has_error and not syntax.too_deep(root)
     if not is_readable and "storage" in tokens:
-        scope.tracer.program.note(place, f"storage used inside {name}! could not be read.")
+        scope.tracer.program.cannot_read(place, f"storage is used inside {name}!")
     value = _parsed(scope, root, place) if is_readable else unknown()
     if name in DIVERGING:
         return NEVER
@@ -194,8 +194,7 @@ def _associated(scope: "Scope", node: Node, names: list[str], outside: Outside |
         return _function(lambda given: _own_method(scope, name, given, []) or unknown())
     if name[:1].isupper():
         if item and item.kind == "enum":
-            message = f"{item.name} has no variant {name}."
-            scope.tracer.program.note(scope.place(node), message)
+            scope.tracer.program.note(scope.place(node), f"{item.name} has no variant {name}.")
         return library.associated(owner, name, []) if name in ("MAX", "MIN") else unknown()
     is_type = name_of(owner)[:1].isupper() or library.INTEGER.fullmatch(name_of(owner))
 
@@ -278,8 +277,7 @@ def _method(
         for read in receiver.loaded:
             scope.tracer.record(read._replace(operation="grow", place=place))
     elif name.startswith("extend_ttl"):
-        message = f"{name} is not called on a tier of storage, and is left out."
-        scope.tracer.program.note(place, message)
+        scope.tracer.program.cannot_read(place, f"the tier of this {name} could not be worked out")
     elif item_of(receiver.type) and _may_store(receiver.type, name, arguments):
         scope.tracer.unfollowed((kind, name), scope, callee)  # perhaps a derive macro's
     result = library.method(receiver, name, arguments)
@@ -321,5 +319,5 @@ def _storage(
         case "clone", []:
             return Value(Ty(tier.capitalize()))
         case _:
-            scope.tracer.program.note(place, f"{name} on {tier} storage is left out.")
+            scope.tracer.program.cannot_read(place, f"{name} on {tier} storage is not understood")
     return Value(UNIT)

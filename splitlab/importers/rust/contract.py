@@ -11,10 +11,19 @@ from splitlab.importers.rust.keys import KeyTables
 from splitlab.importers.rust.modules import Program
 from splitlab.importers.rust.policies import instance_policy
 from splitlab.importers.rust.spelling import Spelling
+from splitlab.importers.rust.syntax import Place
 from splitlab.importers.rust.tracer import Tracer
 from splitlab.importers.rust.workload import ASSUMPTION, starting_workload
 from splitlab.layout.design import FORMAT, Design
 from splitlab.layout.layout import NEVER
+
+# The language's, the SDK's and common tools'. None of them adds storage or hides an entry point.
+PLAIN_ATTRIBUTES = re.compile(
+    r"contract(|impl|type|error|client|event|trait|specfn|args)|derive|cfg|cfg_attr|doc|repr|allow"
+    r"|warn|deny|forbid|expect|inline|cold|must_use|deprecated|non_exhaustive|track_caller"
+    r"|no_mangle|global_allocator|panic_handler|automatically_derived|rustfmt::\w+|clippy::\w+"
+)
+PLAIN_DERIVES = {"Clone", "Copy", "Debug", "Default", "Eq", "PartialEq", "Ord", "PartialOrd", "Hash"}
 
 
 def document(program: Program) -> dict[str, Any]:
@@ -35,6 +44,7 @@ def document(program: Program) -> dict[str, Any]:
             message = "no entry point was seen to reach this extension of the instance."
             program.note(access.place, message)
     _note_features(program)
+    _note_procedural_macros(program)
     ttl = _shared_policies(keys.tables) | ({"instance": instance} if instance else {})
     assumptions = [
         *_about_the_crate(program, sdk),
@@ -44,14 +54,15 @@ def document(program: Program) -> dict[str, Any]:
     ]
     name = re.sub(r"[^\w-]+", "-", package.name).strip("-") or "contract"
     found: dict[str, Any] = {"format": FORMAT, "name": name, "sdk": sdk}
-    found |= {"assumptions": assumptions, "ttl": ttl, "types": spelling.definitions(keys.needs)}
+    found["assumptions"] = assumptions
+    found["unread"] = [{"place": str(place), "why": why} for place, why in sorted(program.unread)]
+    found |= {"ttl": ttl, "types": spelling.definitions(keys.needs)}
     found = {name: value for name, value in found.items() if value or name == "assumptions"}
     found["keys"] = keys.tables
     layout = Design(found, str(package.root)).layout()
     left_out: list[str] = []
-    if workload := starting_workload(calls, keys.families, layout, left_out):
-        assumptions += [*dict.fromkeys(left_out), ASSUMPTION]
-        found["workload"] = workload
+    found["workload"] = starting_workload(calls, keys.families, layout, left_out)
+    assumptions += [*dict.fromkeys(left_out), ASSUMPTION]
     return found
 
 
@@ -84,3 +95,17 @@ def _note_features(program: Program) -> None:
         for name, place in crate.features_off.items():
             if not FOR_TESTS.search(name):
                 program.note(place, f"the feature {name} is taken to be off, as it is by default.")
+
+
+def _note_procedural_macros(program: Program) -> None:
+    """They are programs, which may add storage or entry points, and are never run."""
+    first_uses: dict[str, Place] = {}
+    for item in program.main.items:
+        for name, arguments in item.declaration.attributes:
+            if not PLAIN_ATTRIBUTES.fullmatch(name.removeprefix("soroban_sdk::")):
+                first_uses.setdefault(f"#[{name}]", item.place)
+            elif name == "derive" and item.declaration.has("contract"):
+                for derived in set(re.findall(r"[\w:]+", arguments)) - PLAIN_DERIVES:
+                    first_uses.setdefault(f"#[derive({derived})]", item.place)
+    for macro, place in first_uses.items():
+        program.cannot_read(place, f"{macro} is a procedural macro, and may add storage or calls")

@@ -13,6 +13,8 @@ from splitlab.importers.rust.tracer import Effects, Tracer
 
 FOR_TESTS = re.compile(r"(?:^|[_-])(test|mock|bench|fuzz|proptest)", re.IGNORECASE)
 
+INITIALISER = re.compile(r"__constructor|init(ialize|ialise)?")
+
 
 @dataclass
 class EntryPoint:
@@ -20,6 +22,10 @@ class EntryPoint:
     function: Item
     effects: Effects
     is_exported: bool
+
+    @property
+    def is_initialiser(self) -> bool:
+        return bool(INITIALISER.fullmatch(self.name))
 
 
 def is_contract(program: Program) -> bool:
@@ -78,8 +84,8 @@ def _default_members(impl: Item, tracer: Tracer) -> dict[str, Item]:
     if isinstance(trait, Item):
         return trait.members
     if not (isinstance(trait, Outside) and trait.path[0] in STORAGE_FREE_CRATES):
-        message = f"the source of {path[-1]} is not here; its default calls are missing."
-        tracer.program.note(impl.place, message)
+        why = f"the source of {path[-1]}, whose default calls are exported, is not here"
+        tracer.program.cannot_read(impl.place, why)
     return {}
 
 

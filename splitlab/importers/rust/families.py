@@ -139,8 +139,11 @@ class Families:
         if not (is_vague and (not is_reached or name_of(key.type) in ("", "Val"))):
             return self._keys[key]
         if access.operation != "grow" and (is_reached or access.place not in self._read):
-            message = f"the key of this {access.operation} in {access.tier} storage"
-            self._program.note(access.place, f"{message} could not be worked out; it is left out.")
+            which = f"the key of this {access.operation} in {access.tier} storage"
+            if is_reached:
+                self._program.cannot_read(access.place, f"{which} could not be worked out")
+            else:
+                self._program.note(access.place, f"{which}, which nothing calls, is left out.")
         return []
 
     def _parts(

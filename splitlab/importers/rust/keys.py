@@ -53,13 +53,15 @@ class KeyTables:
         key, place = family.key, family.place
         doubts = [f"{doubt} ({place})" for part in key.walk() for doubt in part.doubts]
         needs = [name for part in key.walk() for name in part.needs]
-        table: dict[str, Any] = {"key": str(key), "type": self._type(family, doubts, needs)}
+        type_doubts: list[str] = []
+        table: dict[str, Any] = {"key": str(key), "type": self._type(family, type_doubts, needs)}
         table["tier"] = family.tier
         if variants := self._variants(key):
             sentence = re.split(r"(?<=\.)\s|\n\s*\n", variants[-1].doc.strip())[0]
             sentence = "".join(each if each.isprintable() else " " for each in sentence).strip()
             table |= {"purpose": " ".join(sentence.split())} if sentence else {}
-        doubts += self._spelling.doubts(needs)
+        doubts += type_doubts + self._spelling.doubts(needs)
+        guessed = ["needed", "role", *["type"] * bool(doubts)]
         self.needs += needs
         doubts += (
             f"the same key is used in {other.tier} storage too ({other.place})"
@@ -69,13 +71,19 @@ class KeyTables:
         if self._exported.isdisjoint(family.calls("write")):
             does = "write" if family.accesses("write") else "use"
             doubts.append(f"no exported call was seen to write it (first {does} at {place})")
-        policy = key_policy(family, doubts)
+        ttl_doubts: list[str] = []
+        policy = key_policy(family, ttl_doubts)
+        doubts += ttl_doubts
         if family.tier == "temporary":
             table |= _lifetime(family, table["type"], policy, doubts)
         table |= {"ttl": policy} if policy else {}
         if doubts:
             sentence = "; ".join(dict.fromkeys(doubts))
             table["assumed"] = f"{sentence}."
+        table["guessed"] = guessed + ["ttl"] * bool(ttl_doubts)
+        operations = family.accesses("read", "write", "remove", "extend")
+        places = sorted({(access.place, access.operation) for access in operations})
+        table["places"] = [f"{operation} {place}" for place, operation in places]
         return table
 
     def _type(self, family: Family, doubts: list[str], needs: list[str]) -> str:

@@ -126,7 +126,8 @@ class Program:
     ) -> None:
         """`parse_file` may be shared, so that a workspace's libraries are parsed only once."""
         self._parse_file = parse_file
-        self.notes: dict[tuple[Place, str], None] = {}
+        self.notes: set[tuple[Place, str]] = set()  # gaps that leave a verdict standing
+        self.unread: set[tuple[Place, str]] = set()  # gaps that may hide storage
         self.crates: dict[Path, Crate] = {}
         self.nodes = 0
         self._folder = package.folder
@@ -136,7 +137,10 @@ class Program:
         self.main = self.crate(package)
 
     def note(self, place: Place, message: str) -> None:
-        self.notes[place, message] = None
+        self.notes.add((place, message))
+
+    def cannot_read(self, place: Place, why: str) -> None:
+        self.unread.add((place, why))
 
     def includes(self, path: Path) -> bool:
         return path.resolve() in self._files
@@ -179,7 +183,7 @@ class Program:
         source = macros.expand(definition, parts(use)[-1])
         root = None if source is None else syntax.parse(around.replace("{}", source))
         if not root or root.has_error or syntax.too_deep(root):
-            self.note(place, f"{name}! could not be expanded; any storage in it is missing.")
+            self.cannot_read(place, f"{name}! could not be expanded")
             return None
         self.nodes += root.descendant_count
         return root
@@ -192,7 +196,7 @@ class Program:
         self.nodes += root.descendant_count
         origin = module.origin = Origin(self.label(path))
         for line in unread:
-            self.note(Place(origin.file, line), "could not be parsed, and is left out.")
+            self.cannot_read(Place(origin.file, line), "could not be parsed")
         self._fill(module, root, origin, folder)
 
     def _fill(self, module: Module, body: Node, origin: Origin, folder: Path) -> None:
@@ -214,7 +218,7 @@ class Program:
         elif kind == "macro_invocation" and segments(field(node, "macro"))[-1] == "cfg_if":
             branch = syntax.chosen_branch(node, module.has_feature)
             if branch.has_error:
-                self.note(origin.of(node), "part of cfg_if! could not be parsed, and is left out.")
+                self.cannot_read(origin.of(node), "part of cfg_if! could not be parsed")
             for each in module.declarations(branch):
                 self._add(module, each, origin, folder, owner)
         elif kind == "macro_invocation":
@@ -247,15 +251,14 @@ class Program:
             self._fill(module, body, origin, folder / name)
             return
         choices = [(folder / file, folder / name) for file in (f"{name}.rs", f"{name}/mod.rs")]
-        if given := re.search(r'\[\s*path\s*=\s*"([^"\0]+)"', declaration.attributes):
+        if given := re.fullmatch(r'"([^"\0]+)"', dict(declaration.attributes).get("path", "")):
             path = (self._folder / origin.file).parent / given[1]
             choices = [(path, path.parent)]
         for path, inner in choices:
             if path.is_file() and not self.includes(path):
                 self._read(path, module, inner)
                 return
-        message = f"module {name} has no file of its own here; any storage in it is missing."
-        self.note(origin.of(declaration.node), message)
+        self.cannot_read(origin.of(declaration.node), f"module {name} has no file of its own here")
 
     def _expand_uses(self) -> None:
         """Only now, since a macro may be defined in a file read after its use."""
@@ -265,7 +268,7 @@ class Program:
                 for declaration in module.declarations(root):
                     self._add(module, declaration, Origin(*place), self._folder, owner)
             elif not module.crate.macro(name) and name not in macros.BUILT_IN:
-                self.note(place, f"{name}! is defined elsewhere; any storage in it is missing.")
+                self.cannot_read(place, f"{name}! is defined elsewhere, and may use storage")
 
 
 def _import(module: Module, node: Node, prefix: list[str]) -> None:

@@ -32,11 +32,13 @@ class Declaration(NamedTuple):
     """An item, field, variant or statement, with what stands above it."""
 
     node: Node
-    attributes: str = ""
+    attributes: tuple[tuple[str, str], ...] = ()  # each one's name, and what follows it
     doc: str = ""
 
     def has(self, attribute: str) -> bool:
-        return bool(re.search(rf"\b{attribute}\b", self.attributes))
+        """Also inside a `cfg_attr`."""
+        written = (name if name != "cfg_attr" else rest for name, rest in self.attributes)
+        return any(attribute in re.findall(r"\w+", each) for each in written)
 
 
 def parse(source: str) -> Node:
@@ -118,21 +120,23 @@ def segments(node: Node | None) -> list[str]:
 
 def declarations(body: Node | None, has_feature: HasFeature) -> Iterator[Declaration]:
     """The children of a file or block that a release build compiles."""
-    attributes, doc, compiled = "", "", True
+    attributes: list[tuple[str, str]] = []
+    doc, compiled = "", True
     for node in body.named_children if body else ():
         kind = node.type
         if kind == "inner_attribute_item":
             if not _is_compiled(node, has_feature):
                 return
         elif kind == "attribute_item":
-            attributes += text(node)
+            name, *rest = parts(parts(node)[0])
+            attributes.append((text(name), "".join(map(text, rest))))
             compiled = compiled and _is_compiled(node, has_feature)
         elif kind in COMMENTS:
             doc += text(field(node, "doc")) if field(node, "outer") else ""
         else:
             if compiled:
-                yield Declaration(node, attributes, doc)
-            attributes, doc, compiled = "", "", True
+                yield Declaration(node, tuple(attributes), doc)
+            attributes, doc, compiled = [], "", True
 
 
 def chosen_branch(cfg_if: Node, has_feature: HasFeature) -> Node:

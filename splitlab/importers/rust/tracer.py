@@ -63,7 +63,6 @@ class Tracer:
 
     def trace(self, function: Item, owner: Type | None = None) -> Effects:
         self._effects = Effects()
-        self._note_attributes(function)
         self.call(function, [], owner=owner)
         return self._effects
 
@@ -153,8 +152,7 @@ class Tracer:
         whole = path[0] if is_crate else "::".join(path)
         if whole not in self._unfollowed:
             self._unfollowed.add(whole)
-            message = f"the source of {whole} is not here; any storage in it is missing."
-            self.program.note(scope.place(node), message)
+            self.program.cannot_read(scope.place(node), f"the source of {whole} is not here")
 
     def note_skipped_storage(self) -> None:
         """A last guard against silent gaps: storage in a function that was read, but passed by."""
@@ -181,15 +179,6 @@ class Tracer:
 
     def _number(self, node: Node, module: Module) -> int | None:
         return Scope(self, module, Origin(""), {}, ChainMap(), []).evaluate(node).number
-
-    def _note_attributes(self, function: Item) -> None:
-        """An attribute imported from another crate is a macro that may add storage."""
-        for name in re.findall(r"#\[\s*(\w+)", function.declaration.attributes):
-            for path in function.module.imports.get(name, ()):
-                if path[0] not in calls.STORAGE_FREE_CRATES and name not in self._unfollowed:
-                    self._unfollowed.add(name)
-                    message = f"#[{name}] is not expanded; any storage that it adds is missing."
-                    self.program.note(function.place, message)
 
 
 def _called_names(function: Item) -> set[str]:

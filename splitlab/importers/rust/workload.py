@@ -17,7 +17,6 @@ ASSUMPTION = (
     " every branch and each loop once; who calls, how often and in what order were not."
 )
 COUNTS = {"users": 10, "items": 5}
-SETUP = re.compile(r"__constructor|init(ialize|ialise)?(_\w+)?")
 SPREAD = {"over": "30 days"}
 MONTHLY = {"wait": "30 days", "every": "30 days", "open": True}
 AT_THE_END = {"wait": "330 days"}
@@ -40,10 +39,10 @@ class Touches:
 
 def starting_workload(
     entry_points: list[EntryPoint], families: dict[str, Family], layout: Layout, doubts: list[str]
-) -> dict[str, Any] | None:
+) -> dict[str, Any]:
     touches = _touches(families, layout, doubts)
     active = [each for each in entry_points if each.effects.accesses]
-    active.sort(key=lambda each: (not SETUP.fullmatch(each.name), not touches[each.name].stored))
+    active.sort(key=lambda each: (not each.is_initialiser, not touches[each.name].stored))
     calls: dict[str, Any] = {}
     existing: set[str] = set()
     for entry_point in active:
@@ -56,7 +55,7 @@ def starting_workload(
         calls[entry_point.name] = when | _phrases(touched, layout)
     used = {count for call in calls.values() for count in re.findall(r"\w+", str(call))}
     counts = {name: count for name, count in COUNTS.items() if name in used}
-    return {"days": 365, "counts": counts, "calls": calls} if calls else None
+    return {"guessed": True, "days": 365, "counts": counts, "calls": calls}
 
 
 def _touches(families: dict[str, Family], layout: Layout, doubts: list[str]) -> dict[str, Touches]:
@@ -98,8 +97,8 @@ def _schedule(
     entry_point: EntryPoint, touched: Touches, existing: set[str], layout: Layout
 ) -> dict[str, Any]:
     """Calls that add something happen once, those that only update it monthly."""
-    if SETUP.fullmatch(entry_point.name):
-        return {}
+    if entry_point.is_initialiser:
+        return {"initialiser": True}
     changed = touched.stored + touched.removes
     signers = entry_point.effects.signers
     counts = [_counts(layout, name) for name in changed or touched.reads + touched.extends]
