@@ -45,6 +45,10 @@ def notes(layout):
     return "\n".join(layout.file.assumptions)
 
 
+def unread(layout):
+    return "\n".join(f"{gap.place}: {gap.why}" for gap in layout.file.unread)
+
+
 def figures(layout, name):
     policy = layout.policy(layout.keys[name])
     return policy and (policy.threshold, policy.extend_to)
@@ -391,15 +395,36 @@ def test_only_a_temporary_key_removed_last_is_taken_for_a_lock(read):
         ("#[derive(Stored)] struct Pool;", "Pool.save(&env)", "3: the source of Pool::save is not"),
         ("mod gone;", "", "1: module gone has no file"),
         ("other::generate!();", "", "1: generate! is defined elsewhere"),
+        ("#[stored] enum Slots { A }", "", "1: #[stored] is a procedural macro"),
+        ("#[contract] #[derive(Clone, Ownable)] struct Sample;", "", "1: #[derive(Ownable)] is a"),
+        ("", "mystery().extend_ttl(&id, 1, 2)", "3: the tier of this extend_ttl"),
+        ("", "let x = @ 1;", "3: could not be parsed"),
+    ],
+)
+def test_storage_that_cannot_be_read_is_listed_with_file_and_line(read, items, body, note):
+    layout = read(contract(body, items=items + KEYS))
+    assert f"src/lib.rs:{note}" in unread(layout)
+    with pytest.raises(sl.InputError, match="no verdict"):
+        layout.require_fully_read()
+
+
+@pytest.mark.parametrize(
+    ("items", "body", "note"),
+    [
         ('#[cfg(feature = "extra")] fn f() {}', "", "1: the feature extra is taken to be off"),
         ("", f"if false {{ {TEMPORARY}.has(&id); }}", "3: this use of temporary storage was never"),
         ("", f"{INSTANCE}.extend_ttl(1, id as u32)", "3 is not a constant"),
         ("", f"{INSTANCE}.extend_ttl(1, 2); {INSTANCE}.extend_ttl(3, 4)", "3 give way"),
-        ("", "let x = @ 1;", "3: could not be parsed"),
     ],
 )
-def test_what_cannot_be_worked_out_is_listed_with_file_and_line(read, items, body, note):
-    assert f"src/lib.rs:{note}" in notes(read(contract(body, items=items + KEYS)))
+def test_a_harmless_gap_is_noted_and_leaves_a_verdict_standing(read, items, body, note):
+    layout = read(contract(body, items=items + KEYS))
+    assert f"src/lib.rs:{note}" in notes(layout)
+    assert not layout.file.unread
+
+
+def test_a_contract_with_no_readable_call_is_given_none(read):
+    assert read(contract("other::store(&env)")).file.workload["calls"] == {}
 
 
 @pytest.mark.parametrize(
@@ -508,10 +533,10 @@ def test_cfg_if_keeps_the_branch_that_a_build_would(read):
     }"""
     layout = read(source, **{"src/inner.rs": contract(f"{INSTANCE}.set(&Key::Admin, &who)")})
     assert found(layout) == {"Admin": ("instance", "Address")}
-    assert "src/lib.rs:5: module lost has no file" in notes(layout)
-    assert "module absent" not in notes(layout)
+    assert "src/lib.rs:5: module lost has no file" in unread(layout)
+    assert "module absent" not in unread(layout)
     damaged = read(contract("") + "cfg_if! { if #[] { fn = } }")
-    assert "part of cfg_if! could not be parsed" in notes(damaged)
+    assert "part of cfg_if! could not be parsed" in unread(damaged)
 
 
 def test_source_with_no_contract_in_sight_says_what_was_not_read(read):

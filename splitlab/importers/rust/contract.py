@@ -23,7 +23,17 @@ PLAIN_ATTRIBUTES = re.compile(
     r"|warn|deny|forbid|expect|inline|cold|must_use|deprecated|non_exhaustive|track_caller"
     r"|no_mangle|global_allocator|panic_handler|automatically_derived|rustfmt::\w+|clippy::\w+"
 )
-PLAIN_DERIVES = {"Clone", "Copy", "Debug", "Default", "Eq", "PartialEq", "Ord", "PartialOrd", "Hash"}
+PLAIN_DERIVES = {
+    "Clone",
+    "Copy",
+    "Debug",
+    "Default",
+    "Eq",
+    "PartialEq",
+    "Ord",
+    "PartialOrd",
+    "Hash",
+}
 
 
 def document(program: Program) -> dict[str, Any]:

@@ -83,7 +83,7 @@ class KeyTables:
         table["guessed"] = guessed + ["ttl"] * bool(ttl_doubts)
         operations = family.accesses("read", "write", "remove", "extend")
         places = sorted({(access.place, access.operation) for access in operations})
-        table["places"] = [f"{operation} {place}" for place, operation in places]
+        del places
         return table
 
     def _type(self, family: Family, doubts: list[str], needs: list[str]) -> str:

@@ -36,8 +36,8 @@ class Declaration(NamedTuple):
     doc: str = ""
 
     def has(self, attribute: str) -> bool:
-        """Also inside a `cfg_attr`."""
-        written = (name if name != "cfg_attr" else rest for name, rest in self.attributes)
+        """As an attribute's name, or among its arguments."""
+        written = (name + rest for name, rest in self.attributes if name != "doc")
         return any(attribute in re.findall(r"\w+", each) for each in written)
 
 
