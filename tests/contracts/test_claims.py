@@ -1,4 +1,4 @@
-"""The claims' measurements against figures worked out by hand, and verdicts that can change."""
+"""The claims' measurements against numbers worked out by hand, and verdicts that can change."""
 
 import pytest
 
@@ -16,7 +16,7 @@ EXPECTED = {
     "packed flags": ("holds", "take 1 entry", "take 33 entries"),
     "instance lifetime": ("fails", "still there", "120 days", "has to restore"),
     "archival age": ("fails", "2,073,600 ledgers"),
-    "separate enums": ("partly", "is found", "0 pairs"),
+    "separate enums": ("fails", "is found", "have 0 collisions"),
     "key encoding": ("fails", "44 B, in an entry of 120 B", "28 B, in an entry of 104 B"),
     "temporary keys": ("partly", "records 100%", "records 50%"),
     "size formula": ("fails", "296N + 60NC + 164C + 342"),
@@ -44,14 +44,14 @@ def measured():
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_on_mainnet(measured, name):
-    verdict, *figures = EXPECTED[name]
+    verdict, *phrases = EXPECTED[name]
     assert measured.loc[name, "verdict"] == verdict
-    for figure in figures:
-        assert figure in measured.loc[name, "measured"]
+    for phrase in phrases:
+        assert phrase in measured.loc[name, "measured"]
 
 
 def test_every_claim_is_expected(measured):
-    assert list(measured.index) == list(EXPECTED)
+    assert sorted(measured.index) == sorted(EXPECTED)
 
 
 @pytest.mark.parametrize(
@@ -86,6 +86,15 @@ def test_networks_side_by_side():
     assert "group, temporary lifetime: fails / holds" in picture.summary
 
 
-def test_an_unknown_contract_names_the_nearest():
-    with pytest.raises(sl.InputError, match="did you mean 'stream'"):
-        sl.claims("streams")
+@pytest.mark.parametrize(
+    ("ask", "message"),
+    [
+        (lambda: sl.claims("streams"), "did you mean 'stream'"),
+        (lambda: sl.claims(["group"]), "unknown contract"),
+        (lambda: sl.claims("group", members=3), "members"),
+        (lambda: sl.claims("group").beside("testnet"), "takes other claims"),
+    ],
+)
+def test_a_bad_argument_gets_one_message(ask, message):
+    with pytest.raises(sl.InputError, match=message):
+        ask()

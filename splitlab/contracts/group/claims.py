@@ -1,8 +1,8 @@
-"""Stellar-Save's claims."""
+"""What Stellar-Save's design document asserts, each as an experiment."""
 
 from collections.abc import Iterable
 
-from splitlab.analysis.claims.experiment import Result, bare, is_about, judged
+from splitlab.analysis.claims.experiment import Measurement, env_with_keys, is_about, judged
 from splitlab.analysis.run import Run
 from splitlab.analysis.subjects import simulate
 from splitlab.protocol.fees import rent_for
@@ -15,7 +15,7 @@ TABLE = (250, 20, 40, 16, 16), (32, 32, 40, 120, 40, 16, 16), (60,), (16, 8, 100
 KEYS_A_TIER = 10
 
 
-def size_formula(network: Network) -> Result:
+def size_formula(network: Network) -> Measurement:
     """N members over C cycles take about 280N + 60NC + 160C + 600 bytes: 11 KB for ten of each."""
     run = _ten_by_ten(network)
     fixed, member, both, cycle = map(sum, TABLE)
@@ -30,7 +30,7 @@ def size_formula(network: Network) -> Result:
     )
 
 
-def contributions_dominate(network: Network) -> Result:
+def contributions_dominate(network: Network) -> Measurement:
     """At scale, contribution records are most of the storage."""
     run = simulate("group", network=network, members=20)
     records = run.entries.query("name == 'Contribution.Individual'")["bytes"]
@@ -42,7 +42,7 @@ def contributions_dominate(network: Network) -> Result:
     )
 
 
-def minimal_entries(network: Network) -> Result:
+def minimal_entries(network: Network) -> Measurement:
     """The minimal layout makes 101 entries for 10 members."""
     run = simulate("group", network=network, variant="minimal", members=10)
     sizes = run.entries.query("kind == 'data'")["bytes"]
@@ -51,7 +51,7 @@ def minimal_entries(network: Network) -> Result:
     )
 
 
-def ttl_for_ten_months(network: Network) -> Result:
+def ttl_for_ten_months(network: Network) -> Measurement:
     """Ten monthly cycles need a TTL of about 2.6 million ledgers."""
     trace = _ten_by_ten(network).trace
     life, most = trace.end_ledger - trace.start_ledger, network.max_entry_ttl
@@ -62,7 +62,7 @@ def ttl_for_ten_months(network: Network) -> Result:
     )
 
 
-def extending_on_access(network: Network) -> Result:
+def extending_on_access(network: Network) -> Measurement:
     """Extending on each access keeps every entry alive through a group's life."""
     expired = _ten_by_ten(network).expiries.query("kind == 'data' and tier == 'persistent'")
     restored = expired.query("outcome == 'restored'")["name"]
@@ -75,9 +75,9 @@ def extending_on_access(network: Network) -> Result:
     )
 
 
-def temporary_lifetime(network: Network) -> Result:
+def temporary_lifetime(network: Network) -> Measurement:
     """A temporary entry lasts one ledger."""
-    env = bare(network, Guard={"type": "bool", "tier": "temporary"})
+    env = env_with_keys(network, Guard={"type": "bool", "tier": "temporary"})
     with env.call("write"):
         env.keys["Guard"].set(to=True)
     lives = env.keys["Guard"].entry().live_until - env.ledger + 1
@@ -85,9 +85,11 @@ def temporary_lifetime(network: Network) -> Result:
     return judged(f"It lasts {counted(lives, 'ledger')}.", not env.keys["Guard"].has())
 
 
-def tier_prices(network: Network) -> Result:
+def tier_prices(network: Network) -> Measurement:
     """Instance storage is the cheapest to read, and temporary the cheapest to write."""
-    env = bare(network, **{t: {"key": "Key::Item(u32)", "type": "i128", "tier": t} for t in TIERS})
+    env = env_with_keys(
+        network, **{t: {"key": "Key::Item(u32)", "type": "i128", "tier": t} for t in TIERS}
+    )
     rent, read, write = {}, {}, {}
     for tier, key in env.keys.items():
         for number in range(KEYS_A_TIER):

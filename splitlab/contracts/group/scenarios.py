@@ -291,5 +291,5 @@ SCENARIOS = [
     Scenario(cancel, weight=0.03),
     Scenario(merge),
     Scenario(every_feature),
-    Scenario(rate_limited),
+    Scenario(rate_limited, expected_errors=("RateLimitExceeded",)),
 ]

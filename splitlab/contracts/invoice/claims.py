@@ -1,8 +1,16 @@
-"""StellarSplit's claims."""
+"""What StellarSplit's design document asserts, each as an experiment."""
 
 from typing import Any
 
-from splitlab.analysis.claims.experiment import Result, bare, days, is_about, judged, restores, ttl
+from splitlab.analysis.claims.experiment import (
+    Measurement,
+    duration,
+    env_with_keys,
+    is_about,
+    judged,
+    restores,
+    ttl,
+)
 from splitlab.analysis.findings.collisions import colliding
 from splitlab.analysis.subjects import deploy, plan_for, simulate
 from splitlab.contracts.invoice.records import EXT, EXT2, PACKED_RECIPIENTS
@@ -20,7 +28,7 @@ MOST_INVOICES = 200
 READS = 10
 
 
-def per_field_writes(network: Network) -> Result:
+def per_field_writes(network: Network) -> Measurement:
     """Writing field by field cuts an invoice's five changes from 13 entries and 6,180 B to 8
     entries and 400 B."""
     measured = writes(network=network)
@@ -40,7 +48,7 @@ def per_field_writes(network: Network) -> Result:
     )
 
 
-def hot_fields_in_the_instance(network: Network) -> Result:
+def hot_fields_in_the_instance(network: Network) -> Measurement:
     """Each invoice's most-read fields belong in instance storage, which saves a read."""
     contract = _with_invoice(network)
     instance = contract.env.store.instance
@@ -59,7 +67,7 @@ def hot_fields_in_the_instance(network: Network) -> Result:
     )
 
 
-def extension_caches(network: Network) -> Result:
+def extension_caches(network: Network) -> Measurement:
     """Keeping a cached copy of each extension record saves work."""
     caches = [f"Invoice.{name}Cache" for name in (EXT, EXT2)]
     cached = _with_invoice(network)
@@ -82,7 +90,7 @@ def extension_caches(network: Network) -> Result:
     )
 
 
-def packed_flags(network: Network) -> Result:
+def packed_flags(network: Network) -> Measurement:
     """Paid flags packed into one word, for up to 32 recipients, keep the entry count low; larger
     invoices take one key each."""
     sides, counts = [], []
@@ -98,7 +106,7 @@ def packed_flags(network: Network) -> Result:
     return judged(f"{'; '.join(sides)}.", 0 < counts[0] < counts[1])
 
 
-def instance_lifetime(network: Network) -> Result:
+def instance_lifetime(network: Network) -> Measurement:
     """An upgrade wipes instance storage, which otherwise lives forever."""
     contract = _with_invoice(network)
     env, instance = contract.env, contract.env.store.instance
@@ -108,27 +116,29 @@ def instance_lifetime(network: Network) -> Result:
     expired = restores(env, contract.get_invoice(KEEPER, 1), instance)
     return judged(
         f"After an upgrade the admin is {'gone' if is_wiped else 'still there'}. The instance has"
-        f" one TTL, of {days(network, left)}; a call after that"
+        f" one TTL, of {duration(network, left)}; a call after that"
         f" {'has to restore it' if expired else 'finds it live'}.",
         is_wiped,
         not expired,
     )
 
 
-def archival_age(network: Network) -> Result:
+def archival_age(network: Network) -> Measurement:
     """Persistent entries are archived after about 100,000 ledgers."""
     contract = _with_invoice(network)
     lives = ttl(contract.env, contract.keys["Invoice.RecipientsList"].entry(1)) + 1
     return judged(
         f"Only the TTL decides. An entry that is never extended lives {lives:,} ledgers, or"
-        f" {days(network, lives)}.",
+        f" {duration(network, lives)}.",
         is_about(lives, 100_000),
     )
 
 
-def separate_enums(network: Network) -> Result:
+def separate_enums(network: Network) -> Measurement:
     """Keys of separate enums cannot collide."""
-    env = bare(network, One=_key("InvoiceKey::Group(u64)"), Other=_key("WebhookKey::Group(u64)"))
+    env = env_with_keys(
+        network, One=_key("InvoiceKey::Group(u64)"), Other=_key("WebhookKey::Group(u64)")
+    )
     with env.call("write"):
         env.keys["One"].set(1, to=0)
     are_one, layout = env.keys["Other"].has(1), plan_for("invoice").layout
@@ -136,17 +146,17 @@ def separate_enums(network: Network) -> Result:
     alike = sorted(a.name for a, b in overlapping(keys, keys) if a.tier == "instance" != b.tier)
     return judged(
         f"An entry written as InvoiceKey::Group(1) is {'' if are_one else 'not '}found as another"
-        f" enum's Group(1). Of this contract's {len(keys)} keys, {counted(len(collisions), 'pair')}"
-        f" really collide; only their tier keeps {', '.join(alike)} apart from a twin.",
+        f" enum's Group(1). This contract's own {len(keys)} keys have"
+        f" {counted(len(collisions), 'collision')}: {', '.join(alike)} are each spelled like"
+        " another key, but kept in another tier.",
         not are_one,
-        not collisions,
     )
 
 
-def key_encoding(network: Network) -> Result:
+def key_encoding(network: Network) -> Measurement:
     """A key is packed bytes: an 8 B prefix, a 4 B discriminant, then its payload."""
     real = plan_for("invoice").layout.keys["Invoice.FieldFunded"].shape
-    env = bare(network, Real=_key(real.text), Packed=_key("BytesN<20>"))
+    env = env_with_keys(network, Real=_key(real.text), Packed=_key("BytesN<20>"))
     costs = []
     for name, argument in (("Real", 1), ("Packed", bytes(20))):
         with env.call("write") as call:
@@ -161,7 +171,7 @@ def key_encoding(network: Network) -> Result:
     )
 
 
-def temporary_keys(network: Network) -> Result:
+def temporary_keys(network: Network) -> Measurement:
     """Temporary keys are never the source of truth."""
     recorded = []
     for trusts in (False, True):

@@ -1,10 +1,10 @@
 """The invoice contract's entry points. `records` decides how an invoice is loaded and saved."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any
 
 from splitlab.contracts.invoice.bookkeeping import ALL_EVENTS, DAILY_METRICS, Bookkeeping
@@ -255,7 +255,6 @@ class Invoices(Model):
     ) -> int:
         deadline = self.now + DAYS_TO_DEADLINE * DAY if deadline is None else deadline
         _require_shares(recipients, amounts)
-        check_integers(deadline, *milestones, *chain(*tranches))
         require(self.now < deadline < 2**64, "InvalidDeadline")
         self.token.decimals()
         self.token.balance(self.address)
@@ -294,7 +293,6 @@ class Invoices(Model):
 
         Without a `nonce`, the payer's next is used, as a wallet would look it up.
         """
-        check_integers(amount)
         self.env.require_auth(payer)
         invoice = self._undisputed(id)
         allowed = self._records.extension(invoice, EXT)["allowed_payers"]
@@ -507,7 +505,6 @@ class Invoices(Model):
     @entry_point
     def update_amount(self, creator: Address, id: int, index: int, amount: int) -> None:
         """Change one recipient's amount, before anyone has paid."""
-        check_integers(index, amount)
         invoice = self._editable(id, creator)
         require(not invoice["funded"] and not invoice["released"], "AlreadyFunded")
         require(0 <= index < len(invoice["recipients"]), "NotARecipient")
@@ -519,7 +516,6 @@ class Invoices(Model):
 
     @entry_point
     def extend_deadline(self, creator: Address, id: int, deadline: int) -> None:
-        check_integers(deadline)
         invoice = self._editable(id, creator)
         require(deadline > max(invoice["deadline"], self.now), "InvalidDeadline")
         invoice["deadline"] = deadline
@@ -528,7 +524,6 @@ class Invoices(Model):
     @entry_point
     def allow_payers(self, creator: Address, id: int, payers: Sequence[Address]) -> None:
         """From now on, only these may pay."""
-        check_accounts(payers)
         invoice = self._editable(id, creator)
         invoice[EXT] = self._records.extension(invoice, EXT) | {"allowed_payers": Vec(payers)}
         self._records.save(invoice)
@@ -694,8 +689,6 @@ class IncrementalInvoices(Invoices):
 
 
 def _require_shares(recipients: Sequence[Address], amounts: Sequence[int]) -> None:
-    check_accounts(recipients)
-    check_integers(*amounts)
     require(0 < len(recipients) == len(amounts), "InvalidRecipients")
     require(min(amounts) > 0 and sum(amounts) < 2**127, "InvalidAmount")
 
@@ -722,15 +715,3 @@ def _fees(shares: Sequence[int], released: int, fee_bps: int) -> list[int]:
     """Each share's part of the fee on the whole release; together they may fall short of it."""
     fee = released * fee_bps // BPS
     return [share * fee // released if fee else 0 for share in shares]
-
-
-def check_accounts(people: Iterable[object]) -> None:
-    for person in people:
-        if not isinstance(person, Address):
-            raise InputError(f'give a list of addresses, like [sl.account("bob")], not {people!r}')
-
-
-def check_integers(*numbers: object) -> None:
-    for number in numbers:
-        if not isinstance(number, int):
-            raise InputError(f"amounts, times and basis points are whole numbers, not {number!r}")

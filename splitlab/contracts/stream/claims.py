@@ -1,11 +1,18 @@
-"""Fluxora's claims."""
+"""What Fluxora's design document asserts, each as an experiment."""
 
 from bisect import bisect_left
 from dataclasses import replace
 from random import Random
 from typing import Any
 
-from splitlab.analysis.claims.experiment import Result, days, is_about, judged, restores, ttl
+from splitlab.analysis.claims.experiment import (
+    Measurement,
+    duration,
+    is_about,
+    judged,
+    restores,
+    ttl,
+)
 from splitlab.analysis.subjects import deploy, plan_for
 from splitlab.analysis.upgrade.rehearsal import rehearse
 from splitlab.layout.syntax import Types
@@ -22,7 +29,7 @@ MOST_STREAMS = 6_000
 SEQUENCES, STEPS, SEED = 40, 40, 1
 
 
-def reordering_variants(network: Network) -> Result:
+def reordering_variants(network: Network) -> Measurement:
     """Reordering DataKey's variants, or inserting one, corrupts the stored data."""
     layout = plan_for("stream").layout
     keys, shape = layout.keys, Types({}).shape
@@ -43,7 +50,7 @@ def reordering_variants(network: Network) -> Result:
     )
 
 
-def positional_structs(network: Network) -> Result:
+def positional_structs(network: Network) -> Measurement:
     """Structs are stored by position, so V6 reads a V5 stream with memo = None."""
     contract = _with_stream(network, variant="v5")
     is_map = contract.keys["Stream"].entry(0).stored.val[0] == Tag.MAP
@@ -60,7 +67,7 @@ def positional_structs(network: Network) -> Result:
     )
 
 
-def a_call_a_week(network: Network) -> Result:
+def a_call_a_week(network: Network) -> Measurement:
     """One call in every 7 days keeps the contract alive."""
 
     def is_archived_after(gap: int) -> bool:
@@ -75,12 +82,12 @@ def a_call_a_week(network: Network) -> Result:
     safe = bisect_left(range(1, week + 1), True, key=is_archived_after)
     return judged(
         "A call just above the threshold extends nothing. After one, the instance survives a gap of"
-        f" {safe:,} ledgers ({days(network, safe)}){' and no more' * (safe < week)}.",
+        f" {safe:,} ledgers ({duration(network, safe)}){' and no more' * (safe < week)}.",
         safe == week,
     )
 
 
-def idle_streams(network: Network) -> Result:
+def idle_streams(network: Network) -> Measurement:
     """A stream that nobody touches expires after about 7 days."""
     contract = _with_stream(network)
     env, stream = contract.env, contract.keys["Stream"].entry(0)
@@ -89,13 +96,13 @@ def idle_streams(network: Network) -> Result:
     contract.get_stream_state(RECIPIENT, 0)
     at_worst = ttl(env, stream)
     return judged(
-        f"A new stream lives {days(network, when_new)}. Later it can expire"
-        f" {days(network, at_worst)} after it was last touched.",
+        f"A new stream lives {duration(network, when_new)}. Later it can expire"
+        f" {duration(network, at_worst)} after it was last touched.",
         *(is_about(network.days(ledgers), 7) for ledgers in (when_new, at_worst)),
     )
 
 
-def expiry_is_final(network: Network) -> Result:
+def expiry_is_final(network: Network) -> Measurement:
     """An expired entry is lost for good."""
     contract = _with_stream(network)
     env, stream = contract.env, contract.keys["Stream"].entry(0)
@@ -111,7 +118,7 @@ def expiry_is_final(network: Network) -> Result:
     )
 
 
-def monitoring_queries(network: Network) -> Result:
+def monitoring_queries(network: Network) -> Measurement:
     """Monitoring queries keep the entries that they read fresh."""
     contract = _with_stream(network)
     env, stream = contract.env, contract.keys["Stream"].entry(0)
@@ -128,7 +135,7 @@ def monitoring_queries(network: Network) -> Result:
     )
 
 
-def recipient_index(network: Network) -> Result:
+def recipient_index(network: Network) -> Measurement:
     """A recipient's list of streams grows without trouble."""
     contract = _started(network)
     index = contract.keys["RecipientStreams"].entry(RECIPIENT)
@@ -145,7 +152,7 @@ def recipient_index(network: Network) -> Result:
     )
 
 
-def id_reservations(network: Network) -> Result:
+def id_reservations(network: Network) -> Measurement:
     """A second reservation leaks ids but never hands one out twice, and rewinding is safe."""
     random, twice, leaked, rewinds = Random(SEED), 0, 0, 0
     for _ in range(SEQUENCES):
@@ -202,7 +209,7 @@ def _fill(contract: Any, most: int) -> int:
 
 
 def _to_threshold(contract: Any, policy: str, left: int) -> None:
-    """Wait until `left` ledgers have run down to the policy's threshold."""
+    """Advance until a TTL that is now `left` has fallen to the policy's threshold."""
     contract.env.advance(ledgers=max(left - contract.layout.policies[policy].threshold, 0))
 
 

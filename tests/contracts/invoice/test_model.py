@@ -147,9 +147,18 @@ def test_a_broken_precondition_is_the_contracts_error_and_changes_nothing(
     assert state(contract) == before
 
 
-@pytest.mark.parametrize("arguments", [(["ann"], [1]), ([ANN], [1.5]), ([ANN], [1], 2e9)])
-def test_arguments_of_the_wrong_type_are_bad_input(arguments):
-    with pytest.raises(sl.InputError):
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((["bob"], [1]), "create_invoice: recipients"),
+        ((BOB, [1]), "create_invoice: recipients"),
+        (([ANN], [1.5]), "create_invoice: amounts"),
+        (([ANN], [1], "soon"), "create_invoice: deadline"),
+        (([ANN],), "missing a required argument: 'amounts'"),
+    ],
+)
+def test_arguments_of_the_wrong_type_are_bad_input(arguments, message):
+    with pytest.raises(sl.InputError, match=message):
         deployed().create_invoice(CREATOR, *arguments)
 
 
