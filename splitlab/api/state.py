@@ -5,16 +5,17 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import tomli_w
 
-from splitlab.analysis.inspection import Inspection
+from splitlab.analysis.inspection.result import Inspection
+from splitlab.analysis.inspection.wasm import read_wasm
 from splitlab.analysis.run import Run
 from splitlab.analysis.subjects import Subject, design_for
 from splitlab.errors import InputError, unknown
 from splitlab.files import write_text
-from splitlab.importers import live, rpc, snapshot, wasm
+from splitlab.importers import as_path, live, rpc, snapshot
 from splitlab.importers.named_keys import named_keys
 from splitlab.layout.design import Design
 from splitlab.layout.layout import Layout
@@ -27,14 +28,7 @@ from splitlab.simulation.plan import Plan
 if TYPE_CHECKING:
     from stellar_sdk.xdr import SCVal
 
-
-class Inspected(Inspection):
-    """An inspection that draws itself in a notebook."""
-
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        from splitlab.analysis.inspection.charts import picture
-
-        return picture(self)._repr_mimebundle_(**options)
+__all__ = ["fetch_contract", "fetch_network", "inspect", "read_wasm"]
 
 
 def inspect(
@@ -44,23 +38,19 @@ def inspect(
     variant: str | None = None,
     contract: str | None = None,
     network: str | Path | Network = "mainnet",
-) -> Inspected:
+) -> Inspection:
     """A snapshot or a folder of them, beside a layout if one is given.
 
     `contract` keeps one contract's entries. `network` gives the prices and limits.
     """
-    if Path(path).suffix.lower() == ".wasm":
+    path = as_path(path)
+    if path.suffix.lower() == ".wasm":
         raise InputError(f"{path}: a Wasm file is not a snapshot; use sl.read_wasm")
     described, priced_on = _layout(layout, variant), load_network(network)
-    states, skipped = snapshot.read_snapshots(Path(path))
-    if contract:
-        states = _only(contract, states)
-    return Inspected(Path(path).resolve().name, states, priced_on, described, skipped=skipped)
-
-
-def read_wasm(path: str | Path, *, network: str | Path | Network = "mainnet") -> wasm.Wasm:
-    """The real size and rent of a contract's code."""
-    return wasm.read_wasm(Path(path), load_network(network))
+    states, skipped = snapshot.read_snapshots(path)
+    if contract is not None:
+        states = _only(str(contract).strip(), states)
+    return Inspection(path.resolve().name, states, priced_on, described, skipped=skipped)
 
 
 def fetch_network(
@@ -82,20 +72,22 @@ def fetch_network(
 def fetch_contract(
     url: str,
     contract: str,
-    keys: "Iterable[str | SCVal]" = (),
+    keys: "str | SCVal | Iterable[str | SCVal]" = (),
     layout: Subject | None = None,
     *,
     variant: str | None = None,
     path: str | Path | None = None,
     overwrite: bool = False,
     timeout: float = rpc.TIMEOUT_SECONDS,
-) -> Inspected:
+) -> Inspection:
     """A live contract's instance, code and named keys, saved as a snapshot to `path` if given."""
+    rpc.host_of(url)  # first, so that a URL given in the address's place is not repeated
     _check_free(path, overwrite)
-    owner, described = address(contract.strip()), _layout(layout, variant)
+    owner, described = address(str(contract).strip()), _layout(layout, variant)
     if not owner.is_contract:
         raise InputError(f"{contract} is not a contract; a contract's address starts with C")
-    wanted = named_keys([keys] if isinstance(keys, str) else keys, described)
+    named = keys if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys]
+    wanted = named_keys(named, described)
     with rpc.connected(url, timeout) as server:
         _, network = _network(server)
         document, absent = live.contract_snapshot(server, network, owner, wanted)
@@ -103,7 +95,7 @@ def fetch_contract(
     if path:
         write_text(Path(path), json.dumps(document, indent=2) + "\n")
     title = f"{owner} (its instance, its code and the keys named)"
-    return Inspected(title, [state], network, described, absent=list(map(describe, absent)))
+    return Inspection(title, [state], network, described, absent=list(map(describe, absent)))
 
 
 def _layout(subject: Subject | None, variant: str | None) -> Layout | None:
@@ -117,11 +109,18 @@ def _layout(subject: Subject | None, variant: str | None) -> Layout | None:
 
 
 def _only(contract: str, states: list[State]) -> list[State]:
-    """One contract's entries, with its code."""
+    """One contract's entries, with its code and any entry that names that code."""
     kept = []
     for state in states:
-        owners = {contract, *(e.wasm_hash for e in state.entries if e.contract == contract)}
-        if entries := [entry for entry in state.entries if entry.contract in owners]:
+        own = [entry for entry in state.entries if entry.contract == contract]
+        owners = {contract, *(entry.wasm_hash for entry in own)}
+        references = {entry.executable_ref for entry in own}
+        entries = [
+            entry
+            for entry in state.entries
+            if entry.contract in owners or (entry.contract, entry.key) in references
+        ]
+        if entries:
             kept.append(replace(state, entries=entries))
     if not kept:
         known = {e.contract for s in states for e in s.entries if e.kind not in ("code", "nonce")}
@@ -141,5 +140,5 @@ def _network(server: rpc.Server) -> tuple[str, Network]:
 
 
 def _check_free(path: str | Path | None, overwrite: bool) -> None:
-    if path and Path(path).exists() and not overwrite:
+    if path is not None and as_path(path).exists() and not overwrite:
         raise InputError(f"{path} exists; replace it with --overwrite, or overwrite=True")

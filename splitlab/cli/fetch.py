@@ -4,11 +4,10 @@ import click
 
 from splitlab.api import state
 from splitlab.cli.inspect import layout_option, variant_option
-from splitlab.cli.inspection import print_inspection
-from splitlab.cli.options import json_option
-from splitlab.cli.output import print_lines
+from splitlab.cli.options import prints_result
 from splitlab.importers.rpc import TIMEOUT_SECONDS
 from splitlab.protocol.network import SETTINGS, load_network
+from splitlab.views.result import Result
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -38,7 +37,7 @@ def network_command(url: str, output: Path, overwrite: bool, timeout: float) -> 
         if getattr(network, name) != getattr(known, name)
     ]
     verdict = f"It differs from the built-in {known}:" if changes else f"It agrees with {known}."
-    print_lines([f"Wrote {network} to {output}.", verdict, *changes])
+    click.echo("\n".join([f"Wrote {network} to {output}.", verdict, *changes]))
 
 
 @command.command("contract")
@@ -50,7 +49,7 @@ def network_command(url: str, output: Path, overwrite: bool, timeout: float) -> 
 @click.option("-o", "--output", type=FILE, help="Also save the entries as a snapshot.")
 @overwrite_option
 @timeout_option
-@json_option
+@prints_result
 def contract_command(
     url: str,
     address: str,
@@ -60,13 +59,12 @@ def contract_command(
     output: Path | None,
     overwrite: bool,
     timeout: float,
-    as_json: bool,
-) -> None:
+) -> Result:
     """Inspect a contract's instance, its code and the KEYS named.
 
-    Write a key as 'DataKey::Stream(1..=50u64)', or with --layout as 'Stream(1..=50)'.
+    Write a key as 'DataKey::Order(1..=50u64)', or with --layout as 'Order(1..=50)'.
     """
-    found = state.fetch_contract(
+    return state.fetch_contract(
         url,
         address,
         keys,
@@ -76,4 +74,3 @@ def contract_command(
         overwrite=overwrite,
         timeout=timeout,
     )
-    print_inspection(found, as_json)

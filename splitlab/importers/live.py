@@ -10,8 +10,8 @@ from stellar_sdk import xdr
 from splitlab.errors import InputError
 from splitlab.importers.rpc import Fetched, Server
 from splitlab.importers.snapshot import TTL_SETTINGS
-from splitlab.layout.scvals import from_scval, to_scval
-from splitlab.layout.values import Address, Val
+from splitlab.layout.scvals import from_scval, strkey, to_scval
+from splitlab.layout.values import Address, Tag, Val
 from splitlab.ledger.store import INSTANCE_KEY
 from splitlab.protocol.network import Network
 
@@ -19,6 +19,8 @@ NAMES = {
     Passphrases.PUBLIC_NETWORK_PASSPHRASE: "mainnet",
     Passphrases.TESTNET_NETWORK_PASSPHRASE: "testnet",
 }
+# Stroops. The SDK's loader needs the field, and neither RPC method that is used reports it.
+BASE_RESERVE = 5_000_000
 WINDOW = "LIVE_SOROBAN_STATE_SIZE_WINDOW"
 # For each `ConfigSettingID`, our settings and where its entry holds them.
 SETTINGS = {
@@ -96,7 +98,7 @@ def network_file(server: Server) -> dict[str, Any]:
 def contract_snapshot(
     server: Server, network: Network, contract: Address, keys: list[Val]
 ) -> tuple[dict[str, Any], list[Val]]:
-    """The instance, its code and the keys, with those that no tier holds."""
+    """A snapshot of the instance, its code and the keys; and the keys that were not found."""
     [instance] = server.entries([_data_key(contract, INSTANCE_KEY, "PERSISTENT")])
     held = instance and instance.data.contract_data and instance.data.contract_data.val.instance
     if not held:
@@ -105,32 +107,68 @@ def contract_snapshot(
     keys = [key for key in keys if key != INSTANCE_KEY]
     # Both tiers are asked for, so that a key in an unexpected one is found.
     wanted = [_data_key(contract, k, tier) for k in keys for tier in ("PERSISTENT", "TEMPORARY")]
-    if wasm_hash := held.executable.wasm_hash:
-        code = xdr.LedgerKeyContractCode(wasm_hash)
-        wanted.append(xdr.LedgerKey(xdr.LedgerEntryType.CONTRACT_CODE, contract_code=code))
-    found = server.entries(wanted)
+    found, code = server.entries(wanted), _code(server, held.executable)
     absent = [
         key
         for index, key in enumerate(keys)
         if not any(found[2 * index : 2 * index + 2]) and key not in in_instance
     ]
+    # By content, as a contract may own the reference to its own code and name it as a key too.
+    entries = {entry.data.to_xdr(): entry for entry in (instance, *found, *code) if entry}
     snapshot = {
         "protocol_version": server.protocol,
         "sequence_number": server.ledger,
         "timestamp": int(datetime.now(UTC).timestamp()),
         "network_id": sha256(server.passphrase.encode()).hexdigest(),
+        "base_reserve": BASE_RESERVE,
         **{theirs: getattr(network, ours) for ours, theirs in TTL_SETTINGS.items()},
-        "ledger_entries": [_item(entry) for entry in (instance, *found) if entry],
+        "ledger_entries": [_item(entry) for entry in entries.values()],
     }
     return snapshot, absent
 
 
-def _data_key(contract: Address, key: Val, durability: str) -> xdr.LedgerKey:
+def _code(server: Server, executable: xdr.ContractExecutable) -> list[Fetched | None]:
+    """The code entry, after the entry that names it if the executable is shared (CAP-85)."""
+    wasm_hash, reference = executable.wasm_hash, None
+    if shared := executable.external_ref:
+        owner = shared.executable_owner.to_xdr_bytes()
+        key = _data_key(owner, (Tag.EXECUTABLE_TAG, shared.tag.sc_string), "PERSISTENT")
+        [reference] = server.entries([key])
+        data = reference and reference.data.contract_data
+        wasm_hash = xdr.Hash(data.val.bytes.sc_bytes) if data and data.val.bytes else None
+    if not wasm_hash:
+        return [reference]
+    code = xdr.LedgerKeyContractCode(wasm_hash)
+    key = xdr.LedgerKey(xdr.LedgerEntryType.CONTRACT_CODE, contract_code=code)
+    return [reference, *server.entries([key])]
+
+
+def _data_key(contract: bytes, key: Val, durability: str) -> xdr.LedgerKey:
     owner = xdr.SCAddress.from_xdr_bytes(bytes(contract))
     data = xdr.LedgerKeyContractData(owner, to_scval(key), xdr.ContractDataDurability[durability])
     return xdr.LedgerKey(xdr.LedgerEntryType.CONTRACT_DATA, contract_data=data)
 
 
 def _item(fetched: Fetched) -> dict[str, Any]:
+    if data := fetched.data.contract_data:
+        _spell_any_address(data.val)
     entry = xdr.LedgerEntry(xdr.Uint32(fetched.last_modified), fetched.data, xdr.LedgerEntryExt(0))
     return {"entry": entry.to_json_dict(), "live_until": fetched.live_until}
+
+
+class _AnyAddress(xdr.SCAddress):
+    """stellar-sdk 17 decodes a muxed contract address (W...), but cannot write it as JSON."""
+
+    def to_json_dict(self) -> str:
+        return strkey(self.to_xdr_bytes())
+
+
+def _spell_any_address(value: xdr.SCVal) -> None:
+    if value.address:
+        value.address = _AnyAddress.from_xdr_bytes(value.address.to_xdr_bytes())
+    for item in value.vec.sc_vec if value.vec else ():
+        _spell_any_address(item)
+    pairs = value.instance.storage if value.instance else value.map
+    for pair in pairs.sc_map if pairs else ():
+        _spell_any_address(pair.key)
+        _spell_any_address(pair.val)

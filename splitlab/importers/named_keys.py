@@ -17,12 +17,12 @@ from splitlab.layout.values import Tag, Val
 
 MAX_KEYS = 20_000
 RANGE = r"(\d{1,39})\.\.(=?)(\d{1,39})"
-# What Rust's spelling of a key has no literal for.
+# The parts of a key that are not Rust literals: an address, and a range of numbers.
 OPEN_PART = re.compile(rf"\b[GC][A-Z2-7]{{55}}\b|\b{RANGE}_?([ui](?:32|64|128))\b")
 
 
 def named_keys(given: Iterable[str | xdr.SCVal], layout: Layout | None) -> list[Val]:
-    """Those given, and each of the layout's keys that takes no argument; each only once."""
+    """Those given, and the layout's keys that take no argument, without repeats."""
     declared = layout.keys.values() if layout else ()
     keys = [k.shape.encode(()) for k in declared if not k.shape.arguments and k.tier != "instance"]
     for key in given:
@@ -47,18 +47,18 @@ def _read(text: str, layout: Layout | None) -> Iterator[Val]:
 
 
 def _by_name(text: str, layout: Layout | None) -> tuple[Shape, list[str]] | None:
-    """`Stream(7)`, with the types that the layout gives."""
+    """`Order(7)`, with the types that the layout gives."""
     written = re.fullmatch(r"([\w.]+)(?:\((.*)\))?", text)
     if not written or text[0].isdigit() or OPEN_PART.fullmatch(text):
         return None
     if not layout:
-        raise InputError("give a layout, or spell the key out, as in DataKey::Stream(7u64)")
+        raise InputError("give a layout, or spell the key out, as in DataKey::Order(7u64)")
     arguments = [part.strip() for part in written[2].split(",")] if written[2] else []
     return choose("key", written[1], layout.keys).shape, arguments
 
 
 def _spelled_out(text: str) -> tuple[Shape, list[str]]:
-    """`DataKey::Stream(7u64)`, as a layout spells a key."""
+    """`DataKey::Order(7u64)`, as a layout spells a key."""
     if re.search(r"[(,] *-?\d+(?:\.\.=?\d+)? *[,)]", text):
         raise InputError("give each number its type, as in 7u32 or 1..=50u64")
     parts = list(OPEN_PART.finditer(text))

@@ -8,7 +8,8 @@ from typing import Any
 from splitlab.errors import InputError
 from splitlab.files import read_text
 from splitlab.importers.xdr_json import read_entry
-from splitlab.ledger.state import State
+from splitlab.layout.values import Tag
+from splitlab.ledger.state import State, StoredEntry
 
 MAX_BYTES = 500_000_000  # of a file, or of a folder's JSON files together
 TTL_SETTINGS = {
@@ -61,13 +62,26 @@ def state_of(document: Any, name: str) -> State:
     except MALFORMED as error:
         why = f"{error!s:.80} is missing or unknown" if type(error) is KeyError else WRONG_FORM
         raise InputError(f"{place} is malformed: {why}") from None
-    found = [entry for entry in entries if entry]
-    tokens = {entry.contract for entry in found if entry.kind == "token"}
-    found = [
-        entry._replace(kind="token") if entry.contract in tokens and entry.kind == "data" else entry
-        for entry in found
-    ]
-    return State(name, sequence, timestamp, settings, found, len(entries) - len(found))
+    stored = _linked([entry for entry in entries if entry])
+    return State(name, sequence, timestamp, settings, stored, len(entries) - len(stored))
+
+
+def _linked(entries: list[StoredEntry]) -> list[StoredEntry]:
+    """Fill in what only another entry tells: that data is a token's, or which code is shared."""
+    tokens = {entry.contract for entry in entries if entry.kind == "token"}
+    hashes = {
+        (entry.contract, entry.key): entry.value[1].hex()
+        for entry in entries
+        if entry.key[0] == Tag.EXECUTABLE_TAG and entry.value[0] == Tag.BYTES
+    }
+
+    def linked(entry: StoredEntry) -> StoredEntry:
+        if entry.executable_ref:
+            return entry._replace(wasm_hash=hashes.get(entry.executable_ref, ""))
+        is_token_data = entry.kind == "data" and entry.contract in tokens
+        return entry._replace(kind="token") if is_token_data else entry
+
+    return list(map(linked, entries))
 
 
 def _parse(text: str, path: Path, name: str) -> State:

@@ -1,19 +1,9 @@
-"""A Wasm file's code entry: its size, and the counts by which the host sets its rent."""
+"""Reading a Wasm file, and the counts by which the host sets its rent."""
 
-from dataclasses import dataclass
-from hashlib import sha256
 from pathlib import Path
 
 from splitlab.errors import InputError
-from splitlab.protocol import sizes
-from splitlab.protocol.network import Network, load_network
-from splitlab.protocol.upkeep import (
-    COST_INPUTS,
-    another_year,
-    code_memory,
-    wasm_module_memory_cost,
-)
-from splitlab.units import xlm
+from splitlab.protocol.upkeep import COST_INPUTS
 
 HEADER = b"\0asm\x01\0\0\0"
 MAX_WASM_BYTES = 10_000_000
@@ -41,60 +31,17 @@ IMMEDIATES = {
 BULK_MEMORY_IMMEDIATES = {8: 2, 9: 1, 10: 2, 11: 1, 12: 2, 13: 1, 14: 2}
 
 
-@dataclass(frozen=True, repr=False)
-class Wasm:
-    """The code entry that uploading a file to the network would create."""
-
-    name: str
-    hash: str
-    wasm_bytes: int
-    cost_inputs: dict[str, int]
-    network: Network
-
-    @property
-    def entry_bytes(self) -> int:
-        return sizes.code_entry(self.wasm_bytes)
-
-    @property
-    def rent_bytes(self) -> int:
-        return self.entry_bytes + wasm_module_memory_cost(self.cost_inputs)
-
-    @property
-    def headroom(self) -> int:
-        """How many bytes the file may grow by; below 0, the network refuses it."""
-        return sizes.largest_wasm(self.network.contract_max_size_bytes) - self.wasm_bytes
-
-    @property
-    def year_rent(self) -> int:
-        return another_year(self.network, self.entry_bytes, self.rent_bytes, code=True)
-
-    @property
-    def settings(self) -> dict[str, int]:
-        """To replace the assumed code in any run: `sl.simulate(layout, **wasm.settings)`."""
-        return {"wasm_bytes": self.wasm_bytes, "code_rent_bytes": self.rent_bytes}
-
-    def __repr__(self) -> str:
-        fit = "below" if self.headroom >= 0 else "OVER"
-        return (
-            f"{self.name} on {self.network}\n"
-            f"{self.wasm_bytes:,} B of Wasm, {abs(self.headroom):,} B {fit} the limit\n"
-            f"Its entry takes {self.entry_bytes:,} B and pays rent on {self.rent_bytes:,} B"
-            f" (memory costs of {code_memory()['as_of']}): {xlm(self.year_rent)} a year"
-        )
-
-
-def read_wasm(path: Path, network: Network | None = None) -> Wasm:
-    network = network or load_network()
+def read_module(path: Path, protocol: int) -> tuple[bytes, dict[str, int]]:
+    """The file's bytes and their cost inputs."""
     try:
         if path.stat().st_size > MAX_WASM_BYTES:
             raise InputError(f"larger than the limit of {MAX_WASM_BYTES:,} bytes")
         wasm = path.read_bytes()
-        counts = cost_inputs(wasm, network.protocol_version)
+        return wasm, cost_inputs(wasm, protocol)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return Wasm(path.name, sha256(wasm).hexdigest(), len(wasm), counts, network)
 
 
 def cost_inputs(wasm: bytes, protocol: int) -> dict[str, int]:

@@ -14,7 +14,7 @@ from splitlab.errors import InputError
 from splitlab.importers.wasm import HEADER
 from splitlab.layout.values import Address, Tag, Val, val_size
 from splitlab.ledger.records import Kind
-from splitlab.ledger.state import Found
+from splitlab.ledger.state import StoredEntry
 from splitlab.ledger.store import INSTANCE_KEY
 from splitlab.protocol import sizes
 from splitlab.protocol.arithmetic import U32_MAX
@@ -28,7 +28,7 @@ DURABILITIES: dict[str, Tier] = {"persistent": "persistent", "temporary": "tempo
 WORDS = {"void": VOID, "ledger_key_contract_instance": INSTANCE_KEY}
 
 
-def read_entry(entry: dict[str, Any], live_until: int | None) -> Found | None:
+def read_entry(entry: dict[str, Any], live_until: int | None) -> StoredEntry | None:
     """A contract's data or code; `None` for any other kind of entry."""
     [(kind, body)] = entry["data"].items()
     if kind not in ("contract_data", "contract_code"):
@@ -39,7 +39,7 @@ def read_entry(entry: dict[str, Any], live_until: int | None) -> Found | None:
     extra = 0 if extension == "v0" else _size(xdr.LedgerEntryExt, extension) - 4
     if kind == "contract_code":
         size, rent_size = _code_sizes(body, extra)
-        return Found(
+        return StoredEntry(
             body["hash"], "code", "persistent", CODE_KEY, VOID, size, rent_size, until, modified
         )
     owner, key = _address(body["contract"]), read_value(body["key"])
@@ -48,18 +48,21 @@ def read_entry(entry: dict[str, Any], live_until: int | None) -> Found | None:
         value, tier = read_value(body["val"]), DURABILITIES[body["durability"]]
         size += val_size(value)
         what: Kind = "nonce" if key[0] == Tag.NONCE_KEY else "data"
-        return Found(owner.name, what, tier, key, value, size, size, until, modified)
+        return StoredEntry(owner.name, what, tier, key, value, size, size, until, modified)
     instance = body["val"]["contract_instance"]
     executable, pairs = instance["executable"], instance["storage"]
     value = read_value({"map": pairs or []})
     # A null storage lacks only the Map's length.
     size += _size(xdr.ContractExecutable, executable) + val_size(value) - 4 * (pairs is None)
     if executable == "stellar_asset":
-        return Found(owner.name, "token", "instance", key, value, size, size, until, modified)
-    wasm_hash = executable.get("wasm", "")
-    return Found(
-        owner.name, "instance", "instance", key, value, size, size, until, modified, wasm_hash
+        return StoredEntry(owner.name, "token", "instance", key, value, size, size, until, modified)
+    stored = StoredEntry(
+        owner.name, "instance", "instance", key, value, size, size, until, modified
     )
+    if shared := executable.get("external_ref"):
+        tag = Tag.EXECUTABLE_TAG, _text(shared["tag"])
+        return stored._replace(executable_ref=(_address(shared["executable_owner"]).name, tag))
+    return stored._replace(wasm_hash=executable["wasm"])
 
 
 def read_value(value: Any, depth: int = 0) -> Val:
@@ -131,5 +134,5 @@ SCALARS: dict[str, tuple[Tag, Callable[[Any], Any]]] = {
     "address": (Tag.ADDRESS, _address),
     "error": (Tag.ERROR, lambda error: xdr.SCError.from_json_dict(error).to_xdr_bytes()),
     "ledger_key_nonce": (Tag.NONCE_KEY, lambda key: int(key["nonce"])),
-    "executable_tag": (Tag.STRING, _text),  # names a shared executable; encoded as a String is
+    "executable_tag": (Tag.EXECUTABLE_TAG, _text),
 }

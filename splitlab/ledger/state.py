@@ -8,7 +8,7 @@ from splitlab.ledger.records import Kind
 from splitlab.protocol.ttl import Tier
 
 
-class Found(NamedTuple):
+class StoredEntry(NamedTuple):
     contract: str  # a strkey; for code, its hash
     kind: Kind
     tier: Tier
@@ -18,7 +18,9 @@ class Found(NamedTuple):
     rent_size: int | None  # None for a test's placeholder code
     live_until: int | None  # None if unknown
     last_modified: int
-    wasm_hash: str = ""  # of an instance
+    wasm_hash: str = ""  # of an instance, if known
+    # Of an instance with a shared executable (CAP-85): the contract and key that hold its hash.
+    executable_ref: tuple[str, Val] | None = None
 
 
 @dataclass(frozen=True)
@@ -27,5 +29,5 @@ class State:
     ledger: int
     timestamp: int
     ttl_settings: dict[str, int]  # those that it states, named as in `Network`
-    entries: list[Found]
+    entries: list[StoredEntry]
     classic_entries: int  # accounts, trustlines and the like, which pay no rent

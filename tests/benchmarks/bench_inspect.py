@@ -7,7 +7,6 @@ from pathlib import Path
 from stellar_sdk import scval
 
 import splitlab as sl
-from splitlab.analysis.inspection.charts import picture
 from tests.benchmarks.timing import command_seconds, peak_bytes, seconds
 from tests.importers.snapshots import EXAMPLE, account, data_entry, key, ledger, sdk_entries
 
@@ -30,7 +29,14 @@ def parse_and_encode(path):
 
 def inspect(path, layout=None):
     found = sl.inspect(path, layout)
-    return picture(found), found.instance_keys, found.entries["bytes"].tolist()
+    return (
+        found.figure,
+        repr(found),
+        found.assumptions,
+        found.disagreements,
+        found.instance_keys,
+        found.entries["bytes"].tolist(),
+    )
 
 
 def measure(path, count):

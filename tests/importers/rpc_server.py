@@ -53,6 +53,7 @@ class RpcServer(HTTPServer):
         self.ledger, self.protocol = ledger, network.protocol_version
         self.entries, self.requests = {}, []
         self.fault = None  # given the handler, it answers in the server's place
+        self.passing_faults = []  # likewise, but each answers one request
         self.closing = threading.Event()
         self.set_settings(network)
 
@@ -93,13 +94,15 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         self.call = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(self.call)
-        if self.server.fault:
+        if self.server.passing_faults:
+            self.server.passing_faults.pop(0)(self)
+        elif self.server.fault:
             self.server.fault(self)
         else:
             self.reply(self.server.answer(self.call["method"], self.call.get("params")))
 
-    def reply(self, fields):
-        self.send(200, json.dumps({"jsonrpc": "2.0", "id": self.call["id"], **fields}))
+    def reply(self, fields, status=200):
+        self.send(status, json.dumps({"jsonrpc": "2.0", "id": self.call["id"], **fields}))
 
     def send(self, status, text="", **headers):
         self.send_response(status)

@@ -1,9 +1,13 @@
-"""Snapshots for tests and benchmarks, built with stellar-sdk alone."""
+"""Snapshots for tests and benchmarks, built with stellar-sdk."""
 
 import json
+import tomllib
+from hashlib import sha256
 from pathlib import Path
 
 from stellar_sdk import Address, StrKey, scval, xdr
+
+from splitlab.layout.design import Design
 
 EXAMPLE = Path(__file__).parents[2] / "notebooks" / "example"
 CONTRACT = StrKey.encode_contract(bytes([7]) * 32)
@@ -37,6 +41,23 @@ def instance_entry(storage, executable=None, contract=CONTRACT):
     return data_entry(INSTANCE_KEY, value, contract=contract)
 
 
+def code_entry(wasm):
+    fields = {"ext": "v0", "hash": sha256(wasm).hexdigest(), "code": wasm.hex()}
+    body = xdr.LedgerEntryData.from_json_dict({"contract_code": fields})
+    return xdr.LedgerEntry(xdr.Uint32(LEDGER), body, xdr.LedgerEntryExt(0))
+
+
+def shared_executable(owner, wasm_hash):
+    """An instance that runs what `owner` tags "v1", and the owner's entry for that tag."""
+    instance = instance_entry([], {"external_ref": {"executable_owner": owner, "tag": "v1"}})
+    tag = xdr.SCVal.from_json_dict({"executable_tag": "v1"})
+    return instance, data_entry(tag, scval.to_bytes(wasm_hash), contract=owner)
+
+
+def layout(text):
+    return Design({"format": 1, "name": "test", **tomllib.loads(text)}, "test.toml")
+
+
 def ledger(*entries):
     """The newest format, from pairs of an entry and its `live_until`."""
     return {
@@ -58,13 +79,3 @@ def sdk_entries(document):
         entry, live_until = (item["entry"], item["live_until"]) if "entry" in item else item[1]
         if entry["data"].keys() & {"contract_data", "contract_code"}:
             yield xdr.LedgerEntry.from_json_dict(entry), live_until
-
-
-def joined_parts(table):
-    """A JSON hook for the wide integers of SDK 22 and earlier, which stellar-sdk cannot read."""
-    if table.keys() not in ({"hi", "lo"}, {"hi_hi", "hi_lo", "lo_hi", "lo_lo"}):
-        return table
-    number = 0
-    for name in sorted(table):
-        number = number * 2**64 + table[name]
-    return str(number)

@@ -1,16 +1,27 @@
 import json
 import threading
+from urllib.parse import quote
 
 import pytest
-from stellar_sdk import StrKey, scval
+from stellar_sdk import Address, StrKey, scval, xdr
 
 import splitlab as sl
+from splitlab.importers import rpc
 from splitlab.importers.named_keys import named_keys
 from splitlab.layout.scvals import from_scval
 from splitlab.protocol.network import SETTINGS
 from tests.importers.rpc_server import RpcServer
-from tests.importers.snapshots import EXAMPLE, account, data_entry, key, sdk_entries
-from tests.importers.test_inspect import layout
+from tests.importers.snapshots import (
+    CONTRACT,
+    EXAMPLE,
+    account,
+    data_entry,
+    instance_entry,
+    key,
+    layout,
+    sdk_entries,
+    shared_executable,
+)
 
 SNAPSHOT = json.loads((EXAMPLE / "snapshot.json").read_text())
 LOYALTY = SNAPSHOT["ledger_entries"][0]["entry"]["data"]["contract_data"]["contract"]
@@ -24,6 +35,13 @@ LAYOUT = layout("""
     Item = { key = "DataKey::Item(u32)", type = "u32", tier = "temporary" }
     Odd = { key = "DataKey::Odd(Side, BytesN<2>, Symbol, String, bool)", type = "u32", tier = "temporary" }
 """)  # noqa: E501
+
+
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    """The seconds that `fetch` would have slept for."""
+    monkeypatch.setattr(rpc, "sleep", (slept := []).append)
+    return slept
 
 
 @pytest.fixture
@@ -81,7 +99,12 @@ def test_many_keys_go_200_at_a_time_and_are_found_in_either_tier(server, cli):
         value = scval.to_uint32(number)
         server.store(data_entry(key("Item", value), value, contract=LOYALTY), 5_000_000)
     found = sl.fetch_contract(server.url, LOYALTY, ["Item(0..250)", "Shop"], LAYOUT)
-    assert [len(request["params"]["keys"]) for request in server.requests[-3:]] == [200, 200, 105]
+    assert [len(request["params"]["keys"]) for request in server.requests[-4:]] == [
+        200,
+        200,
+        104,
+        1,
+    ]
     assert found.absent == ["Total", *(f"Item({number})" for number in range(1, 250, 2))]
     assert found.disagreements.set_index("problem").loc["wrong tier", "count"] == 125
     result = cli("fetch", "contract", server.url, LOYALTY, "DataKey::Item(1..=2u32)", "--json")
@@ -135,11 +158,134 @@ def test_an_unknown_contract_or_an_account(server):
         sl.fetch_contract(server.url, account(1))
 
 
+def test_a_shared_executable_is_fetched_with_its_reference_and_code(server, tmp_path):
+    wasm = sl.read_wasm(EXAMPLE / "loyalty.wasm")
+    instance, reference = shared_executable(LOYALTY, bytes.fromhex(wasm.hash))
+    server.store(instance, 5_000_000)
+    assert "Some code is missing" in sl.fetch_contract(server.url, CONTRACT).headline
+    server.store(reference, 5)
+    found = sl.fetch_contract(server.url, CONTRACT, path=tmp_path / "saved.json")
+    assert found.entries["name"].tolist() == ["Instance", "ExecutableTag", "Code"]
+    assert found.summary["year_rent"]["code"] == wasm.year_rent
+    assert "Archived: 1 ExecutableTag" in found.headline
+    assert sl.inspect(tmp_path / "saved.json", contract=CONTRACT).summary == found.summary
+
+
+def test_an_executable_tag_is_a_key_and_is_fetched_once(server):
+    instance, reference = shared_executable(CONTRACT, bytes(32))
+    for entry in instance, reference:
+        server.store(entry, 5_000_000)
+    found = sl.fetch_contract(server.url, CONTRACT, reference.data.contract_data.key)
+    assert found.entries["key"].tolist() == ["Instance", 'ExecutableTag("v1")']
+    assert found.entries["bytes"][1] == len(reference.to_xdr_bytes())
+
+
+def test_a_stored_muxed_contract_address_is_fetched(server, tmp_path):
+    muxed = StrKey.encode_muxed_contract(bytes(range(40)))
+    value = Address(muxed).to_xdr_sc_val()
+    nested = scval.to_vec(
+        [xdr.SCVal(xdr.SCValType.SCV_MAP, map=xdr.SCMap([xdr.SCMapEntry(value, value)]))]
+    )
+    entries = [instance_entry([(key("To"), value)]), data_entry(key("All"), nested)]
+    for entry in entries:
+        server.store(entry, 5_000_000)
+    sl.fetch_contract(server.url, CONTRACT, [key("All")], path=(path := tmp_path / "saved.json"))
+    assert path.read_text().count(f'"address": "{muxed}"') == 3
+    assert sl.inspect(path).entries["bytes"].tolist() == [len(e.to_xdr_bytes()) for e in entries]
+
+
+def test_a_saved_snapshot_has_every_field_that_the_sdks_loader_requires(server, tmp_path):
+    sl.fetch_contract(server.url, LOYALTY, path=tmp_path / "saved.json")
+    saved = json.loads((tmp_path / "saved.json").read_text())
+    # The fields of `LedgerSnapshot` in the crate soroban-ledger-snapshot; none has a default.
+    numbers = ["protocol_version", "sequence_number", "timestamp", "base_reserve"]
+    numbers += ["min_persistent_entry_ttl", "min_temp_entry_ttl", "max_entry_ttl"]
+    assert saved.keys() == {*numbers, "network_id", "ledger_entries"}
+    assert {type(saved[name]) for name in numbers} == {int}
+    assert (saved["base_reserve"], saved["network_id"][:8]) == (5_000_000, "7ac33997")
+
+
+def error(code, message, **fields):
+    return {"error": {"code": code, "message": message}, **fields}
+
+
+BUSY = {
+    "HTTP status 429": lambda handler: handler.send(429),
+    "HTTP status 503": lambda handler: handler.send(503),
+    "HTTP status 504": lambda handler: handler.send(504),
+    "RPC error -32001": lambda handler: handler.reply(error(-32001, "took too long")),
+    "RPC error -32098": lambda handler: handler.reply(error(-32098, "the queue is full")),
+}
+
+
+@pytest.mark.parametrize("cause", BUSY)
+def test_a_busy_server_is_asked_up_to_four_times(server, pauses, tmp_path, cause):
+    server.passing_faults = [BUSY[cause]] * 4
+    with pytest.raises(sl.InputError, match=cause):
+        sl.fetch_network(server.url)
+    assert (len(server.requests), pauses) == (4, [0.5, 1, 2])
+    server.passing_faults = [BUSY[cause]] * 3
+    sl.fetch_network(server.url, path := tmp_path / "live.toml")
+    assert sl.load_network(path).max_entry_ttl == 3_110_400
+
+
+def test_the_servers_own_pause_is_kept(server, pauses):
+    server.passing_faults = [lambda handler: handler.send(429, **{"Retry-After": 7})]
+    sl.fetch_network(server.url)
+    assert pauses == [7]
+
+
+@pytest.mark.parametrize(
+    "form", ["{host}/v1/{key}", "{host}/?apikey={key}", "{host}?{key}", "me:{key}@{host}"]
+)
+@pytest.mark.parametrize("secret", ["Zq81xKey", "Zq81x%2BKey"])
+def test_an_api_key_that_the_server_repeats_is_hidden(server, form, secret):
+    url = "http://" + form.format(host=f"127.0.0.1:{server.server_port}", key=secret)
+    bare = secret.replace("%2B", "+")
+    for message in (f"no route for {url}", quote(url, ""), f"bad key {bare}", "." * 192 + secret):
+        server.fault = lambda handler, message=message: handler.reply(error(-32600, message))
+        with pytest.raises(sl.InputError, match=r"RPC error -32600: .*\*\*\*") as raised:
+            sl.fetch_network(url)
+        assert "Zq8" not in str(raised.value)
+
+
+def test_a_url_in_the_addresss_place_is_not_repeated(server, cli):
+    result = cli("fetch", "contract", LOYALTY, server.url)
+    assert (result.exit_code, "access-key" in result.output) == (2, False)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"url": None}, "whole URL"),
+        ({"contract": None}, "not a Stellar address"),
+        ({"keys": None}, "expected an SCVal"),
+        ({"keys": [7]}, "key 7: expected an SCVal"),
+        ({"path": 7}, "path, not 7"),
+        ({"timeout": "soon"}, "timeout: give a number"),
+        ({"timeout": float("nan")}, "timeout: give a number"),
+    ],
+)
+def test_a_bad_argument_is_refused_before_any_request(server, arguments, message):
+    with pytest.raises(sl.InputError, match=message):
+        sl.fetch_contract(**{"url": server.url, "contract": LOYALTY} | arguments)
+    assert not server.requests
+
+
+def stall_midway(handler):
+    handler.send(200, "{", **{"Content-Length": 50})
+    handler.server.closing.wait(5)
+
+
 FAULTS = {
     "no answer within 0.2 s": lambda handler: handler.server.closing.wait(5),
-    "HTTP status 429": lambda handler: handler.send(429),
+    "answer within 0.2 s": stall_midway,
+    "HTTP status 401": lambda handler: handler.send(401),
+    "status 429; try again in 900 s": lambda handler: handler.send(429, **{"Retry-After": 900}),
+    "RPC error -32700: 'parse'": lambda handler: handler.reply(error(-32700, "parse", id=None)),
+    "RPC error -32600: 'no key'": lambda handler: handler.reply(error(-32600, "no key"), 403),
     "redirects elsewhere": lambda handler: handler.send(307, Location="/other"),
-    "RPC error -32603: 'busy'": lambda h: h.reply({"error": {"code": -32603, "message": "busy"}}),
+    "RPC error -32603: 'busy'": lambda handler: handler.reply(error(-32603, "busy")),
     "the connection failed": lambda handler: None,
     "not that of a Stellar RPC server": lambda handler: handler.send(200, "<html>"),
     "answer is not that": lambda handler: handler.reply({}),

@@ -97,6 +97,12 @@ def test_a_bad_file_is_named_with_its_cause(cli, tmp_path, content, cause):
     assert cause in result.output
 
 
+@pytest.mark.parametrize("path", [None, 7, "", "a\0.wasm", "x" * 300 + ".wasm", EXAMPLE])
+def test_a_bad_path_is_bad_input(path):
+    with pytest.raises(sl.InputError, match=r"give a file's path|too long|a directory"):
+        sl.read_wasm(path)
+
+
 @given(st.integers(8, 3_437), st.integers(0, 255))
 def test_a_damaged_byte_is_counted_or_refused(position, byte):
     damaged = bytearray(WASM.read_bytes())

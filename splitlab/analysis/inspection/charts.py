@@ -1,34 +1,20 @@
-"""The picture of a snapshot: a row for each family, with its expiries, size and yearly rent."""
+"""The chart of a snapshot: a row for each family, with its expiries, size and yearly rent."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from splitlab.analysis.inspection import Inspection
 from splitlab.analysis.inspection.tables import FAMILY, shortened
 from splitlab.protocol.ttl import TIERS
 from splitlab.units import KB, XLM, xlm
 from splitlab.views import theme
-from splitlab.views.html import assumptions_fold, banner, tag
-from splitlab.views.live import Picture
 from splitlab.views.theme import Figure, axis, heading, label, numbers
 
-MOST_ROWS, MOST_DISAGREEMENTS, LONGEST_NAME = 30, 12, 28
+MOST_ROWS, LONGEST_NAME = 30, 28
 ROW_HEIGHT = 24
 TIME, SIZE, RENT = [0, 0.5], [0.55, 0.75], [0.8, 1]  # the columns
 SYMBOLS = {"archived": "square", "gone": "x"}
-
-
-def picture(found: Inspection) -> Picture:
-    problems = found.disagreements.head(MOST_DISAGREEMENTS).to_dict("records")
-    html = [
-        tag("div", repr(found), "splitlab-text"),
-        *(banner("{name}, {problem}: {detail}.".format_map(row), "failed") for row in problems),
-        assumptions_fold(found.assumptions),
-    ]
-    figure = families(found.largest.families, found.largest.calendar)
-    return Picture(figure, repr(found), "".join(html))
 
 
 def families(all_families: pd.DataFrame, calendar: pd.DataFrame) -> Figure:
@@ -131,7 +117,7 @@ def _rent(row: dict[Any, Any]) -> str:
 
 
 def _notes(rows: pd.DataFrame, with_expiry: set[int]) -> list[dict[str, Any]]:
-    """Words where a mark would be missing, and for code, whose rent would flatten every bar."""
+    """Text for a family with no expiry to mark, and for code rent, which dwarfs the other bars."""
     notes = []
     for row in rows.to_dict("records"):
         note = {"y": row["row"], "xref": "paper", "xanchor": "left", "showarrow": False}

@@ -10,7 +10,7 @@ from splitlab.layout.layout import Key, Layout
 from splitlab.layout.shapes import Part
 from splitlab.layout.types import LENIENT_STRUCTS_SDK
 from splitlab.layout.values import Tag, Val, describe, family_name
-from splitlab.ledger.state import Found, State
+from splitlab.ledger.state import State, StoredEntry
 from splitlab.protocol.ttl import Tier
 
 STRICT_SDK = LENIENT_STRUCTS_SDK - 1
@@ -27,7 +27,7 @@ class Disagreement(NamedTuple):
 class Matcher:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        # Of two families that overlap, the more particular one wins.
+        # If a key fits two families, the one with fewer arguments wins.
         keys = sorted(layout.keys.values(), key=lambda key: len(key.shape.arguments))
         self._symbols = [(key, frozenset(_constant_symbols(key.shape.root))) for key in keys]
         self._named = frozenset[str]().union(*(symbols for _, symbols in self._symbols))
@@ -42,12 +42,12 @@ class Matcher:
         return sorted(possible, key=lambda key: key.tier != tier)
 
 
-class Comparison:
-    """One snapshot beside a layout, which is taken to describe the contracts that fit it best."""
+class LayoutMatch:
+    """A snapshot compared with a layout. Only the contracts with most matching families count."""
 
     def __init__(self, state: State, matcher: Matcher) -> None:
         self.state, self._layout = state, matcher.layout
-        stored: dict[str, list[tuple[Found, Key | None]]] = defaultdict(list)
+        stored: dict[str, list[tuple[StoredEntry, Key | None]]] = defaultdict(list)
         for entry in stored_keys(state):
             stored[entry.contract].append((entry, matcher.family(entry.key, entry.tier)))
         fit = Counter({c: len({key.name for _, key in own if key}) for c, own in stored.items()})
@@ -63,7 +63,7 @@ class Comparison:
                 shown = printable(describe(entry.key))
                 yield Disagreement(self.state.name, name, problem, shown, detail)
 
-    def _problems(self, entry: Found, key: Key | None) -> Iterator[tuple[str, str]]:
+    def _problems(self, entry: StoredEntry, key: Key | None) -> Iterator[tuple[str, str]]:
         if not key:
             yield "unknown key", f"stored in {entry.tier} storage, but no key of the layout fits"
             return
@@ -90,10 +90,10 @@ class Comparison:
         return min(policy.threshold, policy.extend_to, longest)
 
 
-def stored_keys(state: State) -> Iterator[Found]:
-    """What contracts store, with each key of an instance as if it were an entry."""
+def stored_keys(state: State) -> Iterator[StoredEntry]:
+    """What a layout could describe, with each key of an instance as if it were an entry."""
     for entry in state.entries:
-        if entry.kind == "data":
+        if entry.kind == "data" and entry.key[0] != Tag.EXECUTABLE_TAG:
             yield entry
         elif entry.kind == "instance":
             for key, value in entry.value[1]:

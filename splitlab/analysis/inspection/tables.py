@@ -8,7 +8,7 @@ import pandas as pd
 
 from splitlab.analysis.inspection.matching import printable, stored_keys
 from splitlab.layout.values import Tag, Val, describe, family_name, val_size
-from splitlab.ledger.state import Found, State
+from splitlab.ledger.state import State, StoredEntry
 from splitlab.protocol import sizes
 from splitlab.protocol.network import Network
 from splitlab.protocol.ttl import Tier
@@ -47,7 +47,7 @@ def entries(states: Sequence[State], names: Sequence[Names], network: Network) -
             network, size, rent_size, temporary=temporary, code=code, archived=archived
         )
 
-    def row(state: State, entry: Found, names: Names) -> tuple[Any, ...]:
+    def row(state: State, entry: StoredEntry, names: Names) -> tuple[Any, ...]:
         contract, kind, tier, key, _, size, rent_size, until, *_ = entry
         is_code, status = kind == "code", _status(entry, state.ledger)
         most = (
@@ -114,7 +114,7 @@ def calendar(entries: pd.DataFrame, states: Sequence[State]) -> pd.DataFrame:
 
 
 def _pooled(entries: pd.DataFrame) -> pd.DataFrame:
-    """Nonces belong to their signers, who would each get a row."""
+    """Count all nonces as one family. Each is stored under its signer, who would get a row."""
     return entries.assign(contract=entries["contract"].mask(entries["kind"] == "nonce", ""))
 
 
@@ -122,16 +122,18 @@ def _frame(rows: list[tuple[Any, ...]], columns: Mapping[str, str]) -> pd.DataFr
     return pd.DataFrame(rows, columns=list(columns), dtype=object).astype(columns)
 
 
-def _name(entry: Found, names: Names) -> str:
+def _name(entry: StoredEntry, names: Names) -> str:
     if entry.kind == "token":
         return (
             f"Token.{'Instance' if entry.tier == 'instance' else printable(family_name(entry.key))}"
         )
+    if entry.key[0] == Tag.EXECUTABLE_TAG:
+        return "ExecutableTag"
     known = LEDGER_NAMES.get(entry.kind) or names.get((entry.contract, entry.tier, entry.key))
     return known or printable(family_name(entry.key))
 
 
-def _status(entry: Found, ledger: int) -> str:
+def _status(entry: StoredEntry, ledger: int) -> str:
     """A server gives 0 for an archived entry, whatever its last live ledger was."""
     if entry.live_until is None:
         return "unknown"

@@ -1,6 +1,5 @@
 import json
-import tomllib
-from pathlib import Path
+from hashlib import sha256
 
 import pytest
 from hypothesis import given
@@ -8,27 +7,26 @@ from hypothesis import strategies as st
 from stellar_sdk import StrKey, scval, xdr
 
 import splitlab as sl
-from splitlab.analysis.inspection.charts import picture
 from splitlab.importers import snapshot
 from splitlab.importers.xdr_json import read_value
-from splitlab.layout.design import Design
 from splitlab.layout.scvals import from_scval
 from tests.importers.snapshots import (
     CONTRACT,
     EXAMPLE,
     LEDGER,
     account,
+    code_entry,
     data_entry,
     instance_entry,
-    joined_parts,
     key,
+    layout,
     ledger,
     sdk_entries,
+    shared_executable,
     write,
 )
 
 SNAPSHOT = EXAMPLE / "snapshot.json"
-OUTSIDE = sorted((Path(__file__).parents[3] / "shared" / "snapshots").rglob("*.json"))
 OTHER = StrKey.encode_contract(bytes([9]) * 32)
 TRUE, ONE = scval.to_bool(True), scval.to_uint32(1)
 FLAG = data_entry(key("Flag"), TRUE)
@@ -66,10 +64,6 @@ def inspect(tmp_path):
     )
 
 
-def layout(text):
-    return Design({"format": 1, "name": "test", **tomllib.loads(text)}, "test.toml")
-
-
 @given(VALUES, VALUES, st.sampled_from([CONTRACT, account(2)]))
 def test_any_entry_is_read_as_stellar_sdk_reads_it(stored_key, value, owner):
     entries = [
@@ -99,11 +93,36 @@ def test_unusual_entries_have_their_true_sizes(inspect):
     assert found.entries["bytes"].tolist() == [len(entry.to_xdr_bytes()) for entry in entries]
 
 
-@pytest.mark.parametrize("path", [SNAPSHOT, *OUTSIDE], ids=lambda path: path.stem)
-def test_snapshots_of_the_real_host_have_stellar_sdks_sizes(path):
-    parsed = sdk_entries(json.loads(path.read_text(), object_hook=joined_parts))
+def test_a_snapshot_of_the_real_host_has_stellar_sdks_sizes():
+    parsed = sdk_entries(json.loads(SNAPSHOT.read_text()))
     expected = [(len(entry.to_xdr_bytes()), live_until) for entry, live_until in parsed]
-    assert list(sl.inspect(path).entries[["bytes", "live_until"]].itertuples(False)) == expected
+    assert list(sl.inspect(SNAPSHOT).entries[["bytes", "live_until"]].itertuples(False)) == expected
+
+
+def test_the_snapshot_of_an_sdk_test_leaves_out_placeholder_code_and_accounts(tmp_path):
+    """Its ledger is nested beside `auth` and `events`, and a native contract has empty code."""
+    wasm_hash = sha256(b"").hexdigest()
+    entries = [instance_entry([(key("Admin"), ONE)], {"wasm": wasm_hash}), code_entry(b"")]
+    pairs = [[{}, [entry.to_json_dict(), 4_095]] for entry in entries]
+    classic = {"last_modified_ledger_seq": 0, "data": {"account": {}}, "ext": "v0"}
+    nested = ledger() | {"ledger_entries": [*pairs, [{}, [classic, None]]]}
+    document = {"generators": {}, "auth": [], "ledger": nested, "events": []}
+    found = sl.inspect(write(tmp_path / "test.1.json", document))
+    assert found.entries["bytes"].tolist() == [len(entry.to_xdr_bytes()) for entry in entries]
+    assert list(found.summary["year_rent"]) == ["data"]
+    assert "Some code is missing or a placeholder" in found.headline
+    assert "Left out: 1 classic entry, free of rent." in found.assumptions
+
+
+def test_a_shared_executable_is_followed_to_its_code(inspect):
+    wasm = (EXAMPLE / "loyalty.wasm").read_bytes()
+    instance, reference = shared_executable(OTHER, sha256(wasm).digest())
+    unrelated = data_entry(key("Flag"), TRUE, contract=OTHER)
+    entries = [(entry, 5_000) for entry in (instance, reference, code_entry(wasm), unrelated)]
+    found = inspect(*entries, contract=CONTRACT)
+    assert found.entries["name"].tolist() == ["Instance", "ExecutableTag", "Code"]
+    assert "code is missing" not in found.headline
+    assert "code is missing" in inspect(entries[0], entries[2]).headline
 
 
 def test_the_oldest_format_gives_the_same_entries(tmp_path):
@@ -247,16 +266,50 @@ def test_a_folders_files_are_never_added_up(tmp_path):
     assert (found.summary["entries"], found.skipped) == (2, ["package.json"])
 
 
-def test_an_empty_snapshot_prints_and_draws(inspect, cli, tmp_path):
-    assert picture(inspect(layout="group")).summary.count("0 entries") == 1
+def test_an_empty_snapshot_has_no_rows_to_print_or_draw(inspect, cli, tmp_path):
+    assert inspect(layout="group").figure["layout"]["yaxis"]["ticktext"] == []
     assert "0 entries" in cli("inspect", tmp_path / "ledger.json").output
 
 
 def test_stored_text_stays_text(inspect, cli, tmp_path):
-    hostile = xdr.SCVal.from_json_dict({"symbol": "<b>\\x1b[2J"})
-    drawn = picture(inspect((data_entry(hostile, ONE), 5_000), layout="group"))
-    assert "<b>\\x1b" not in drawn.html + "".join(drawn.figure["layout"]["yaxis"]["ticktext"])
+    markup = xdr.SCVal.from_json_dict({"symbol": "<b>\\x1b[2J"})
+    found = inspect((data_entry(markup, ONE), 5_000), layout="group")
+    found.to_html(page := tmp_path / "page.html")
+    assert "&lt;b&gt;\\x1b[2J" in page.read_text()
+    assert "<b>\\x1b" not in page.read_text() + "".join(found.figure["layout"]["yaxis"]["ticktext"])
     assert "<b>\\x1b[2J" in cli("inspect", tmp_path / "ledger.json").output
+
+
+def test_the_answer_fits_a_terminal_and_json_has_every_row(inspect, cli, tmp_path):
+    names = [f"AFamilyWithARatherLongName{number}" for number in range(60)]
+    entries = [(data_entry(key(name), ONE), 9_000 * n) for n, name in enumerate(names)]
+    inspect(*entries, (instance_entry([(key(n), ONE) for n in names], contract=OTHER), 5_000))
+    for arguments in ([SNAPSHOT], [tmp_path], [tmp_path, "--layout", "group"]):
+        lines = cli("inspect", *arguments).output.splitlines()
+        assert (max(map(len, lines)) <= 100, len(lines) <= 44) == (True, True)
+    printed = json.loads(cli("inspect", tmp_path, "--json").output)
+    assert (len(printed["families"]), printed["summary"]["entries"]) == (61, 61)
+    assert printed.keys() == {
+        *("network", "summary", "assumptions", "entries", "families", "instance_keys"),
+        *("calendar", "disagreements", "absent"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"path": None}, "path, not None"),
+        ({"path": ""}, "path, not ''"),
+        ({"path": "a\0b"}, "path, not"),
+        ({"path": "x" * 300}, "too long"),
+        ({"path": EXAMPLE / "loyalty.wasm"}, "use sl.read_wasm"),
+        ({"contract": 7}, "unknown contract '7'"),
+        ({"variant": "minimal"}, "needs a layout"),
+    ],
+)
+def test_a_bad_argument_gets_one_message(arguments, message):
+    with pytest.raises(sl.InputError, match=message):
+        sl.inspect(**{"path": SNAPSHOT} | arguments)
 
 
 def test_a_file_saved_on_windows_gives_the_same_result(tmp_path):
