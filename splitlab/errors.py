@@ -1,6 +1,6 @@
 """The two ways things go wrong: the user's input, and a contract call."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, TypeVar
 
@@ -12,6 +12,13 @@ T = TypeVar("T")
 
 class InputError(ValueError):
     """Bad input. The message names the place and is meant to be shown as it is."""
+
+
+class UnknownName(InputError):
+    """A name that is not among the choices. `what` is the kind of name, such as "setting"."""
+
+    what: str
+    name: object
 
 
 class Trap(Exception):
@@ -26,21 +33,32 @@ class Trap(Exception):
         self.detail = detail
 
 
-def unknown(what: str, name: object, choices: Iterable[str]) -> InputError:
+def unknown(what: str, name: object, choices: Iterable[str]) -> UnknownName:
     """The error for a name that is not one of `choices`, with the nearest one."""
     by_folded = {choice.casefold(): choice for choice in choices}
-    message = f"unknown {what} {name!r}"
-    if nearest := get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0):
+    message = f"unknown {what} {name!r:.200}"
+    if nearest := get_close_matches(str(name)[:200].casefold(), by_folded, n=1, cutoff=0):
         message += f"; did you mean {by_folded[nearest[0]]!r}?"
     if 1 < len(by_folded) <= 16:
         message += f" Choices: {', '.join(by_folded.values())}"
-    return InputError(message)
+    error = UnknownName(message)
+    error.what, error.name = what, name
+    return error
 
 
-def choose(what: str, name: str, choices: Mapping[str, T]) -> T:
-    if name not in choices:
-        raise unknown(what, name, choices)
-    return choices[name]
+def spelling(what: str, name: object, choices: Collection[str]) -> str:
+    """The one of `choices` that a name means, in whatever letter case it was typed."""
+    if isinstance(name, str):
+        if name in choices:
+            return name
+        alike = [choice for choice in choices if choice.casefold() == name.strip().casefold()]
+        if len(alike) == 1:
+            return alike[0]
+    raise unknown(what, name, choices)
+
+
+def choose(what: str, name: object, choices: Mapping[str, T]) -> T:
+    return choices[spelling(what, name, choices)]
 
 
 def invalid(error: "ValidationError", place: str = "", *, skip: int = 0) -> InputError:

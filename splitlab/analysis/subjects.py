@@ -1,64 +1,36 @@
-"""From a contract's name and settings to a plan, a run, or a deployed model to script."""
+"""What every public function takes: from any subject to its layout, its plan or its run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
+from functools import partial
+from inspect import signature
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
-from pydantic import BaseModel
 
 from splitlab.analysis import frames
 from splitlab.analysis.run import Run
-from splitlab.errors import InputError, unknown
+from splitlab.analysis.saved import read_saved
+from splitlab.errors import InputError, UnknownName, unknown
+from splitlab.files import as_path
 from splitlab.layout.design import Design, load_design
 from splitlab.layout.layout import Layout
 from splitlab.simulation.model import Model
 from splitlab.simulation.models import BUILT_IN, contract_for
 from splitlab.simulation.plan import Plan
 from splitlab.simulation.scenario import Contract
+from splitlab.simulation.settings import flattened
 
-# A built-in's name, a layout file, Rust source, or something already made from one of them.
-Subject: TypeAlias = str | Path | Design | Plan | Run
+# A built-in's name; the path of a layout, a saved design or Rust source; or what was made from one.
+Subject: TypeAlias = str | Path | Design | Layout | Plan | Run | Model
 
-
-def design_for(source: str | Path) -> Design:
-    path = Path(source)
-    is_built_in = str(source).lower() in BUILT_IN
-    if (
-        path.suffix.lower() == ".rs"
-        or path.name == "Cargo.toml"
-        or (path.is_dir() and not is_built_in)
-    ):
-        from splitlab.importers.rust import design_from_source
-
-        return design_from_source(path)
-    return load_design(source)
-
-
-def plan_for(subject: Subject, /, *, model: Contract | None = None, **settings: Any) -> Plan:
-    """A mapping sets dotted names: `tier={"Stream": "temporary"}` is `tier.Stream=temporary`."""
-    flat: dict[str, Any] = {}
-    for name, value in settings.items():
-        is_many = isinstance(value, Mapping)
-        flat |= {f"{name}.{key}": each for key, each in value.items()} if is_many else {name: value}
-    if isinstance(subject, Run):
-        subject = subject.plan
-    if isinstance(subject, Plan):
-        return subject.but(flat) if flat else subject
-    design = subject if isinstance(subject, Design) else design_for(subject)
-    return Plan(design, _Given(model) if model else contract_for, flat)
+DEPLOYMENT_CALLS = 2  # the upload and the deployment
 
 
 def simulate(contract: Subject, /, **settings: Any) -> Run:
     """Play one scenario on an exact ledger. docs/settings.md lists the settings."""
-    return Run.of(plan_for(contract, **settings))
-
-
-def run_of(contract: Subject, settings: dict[str, Any]) -> Run:
-    """A run that is given unchanged is not played again."""
-    if isinstance(contract, Run) and not settings:
-        return contract
     return Run.of(plan_for(contract, **settings))
 
 
@@ -72,9 +44,7 @@ def deploy(contract: Subject, /, **settings: Any) -> Any:
 
 def record(model: Model) -> Run:
     """The run so far of a model from `sl.deploy`."""
-    if not isinstance(model, Model) or model.deployed_from is None:
-        raise InputError("record takes a model made by sl.deploy")
-    return Run(model.deployed_from, model.env.trace(), scripted=True)
+    return Run(_deployed_plan(model), model.env.trace(), scripted=True)
 
 
 def keys(contract: Subject, /, **settings: Any) -> pd.DataFrame:
@@ -82,29 +52,92 @@ def keys(contract: Subject, /, **settings: Any) -> pd.DataFrame:
     return frames.keys(plan_for(contract, **settings).layout)
 
 
-class _Given:
-    """The user's own model, whatever the layout. Unlike a lambda, it can go to another process."""
+def design_for(source: str | Path) -> Design:
+    """A built-in design, a layout file, or the design that Rust source describes."""
+    if isinstance(source, str) and source.strip().lower() in BUILT_IN:
+        return load_design(source.strip())
+    path = as_path(source)
+    if path.suffix.lower() == ".rs" or path.name == "Cargo.toml" or path.is_dir():
+        from splitlab.importers.rust import design_from_source  # slow to import
 
-    def __init__(self, contract: Contract) -> None:
-        self.contract = contract
-
-    def __call__(self, layout: Layout) -> Contract:
-        return self.contract
+        return design_from_source(path)
+    return load_design(source)
 
 
-def replayable_plan(contract: Subject, settings: Mapping[str, Any], *own: type[BaseModel]) -> Plan:
-    """`own` are the tables of names that the function has taken, to suggest for a misspelling."""
-    if isinstance(contract, Run) and contract.scripted:
+def layout_for(subject: Subject, variant: str | None = None) -> Layout:
+    """A subject's layout, in another variant if one is named. It needs no workload."""
+    if isinstance(subject, str | PathLike) and not read_saved(subject):
+        subject = design_for(subject)
+    if isinstance(subject, Design):
+        return subject.layout(variant)
+    if isinstance(subject, Layout | Run | Model) and not variant:
+        return subject if isinstance(subject, Layout) else subject.layout
+    return plan_for(subject, **({"variant": variant} if variant else {})).layout
+
+
+def plan_for(subject: Subject, /, **settings: Any) -> Plan:
+    """The subject's own plan, with these settings changed. `model` replaces what runs on it."""
+    model, changes = settings.pop("model", None), flattened(settings)
+    if model is not None and not isinstance(model, Contract):
+        raise InputError(f"model: give an sl.Contract, which only Python can, not {model!r:.60}")
+    chooser = partial(_given, model) if model else contract_for
+    match subject:
+        case Plan() if model:
+            return Plan(subject.design, chooser, subject.settings | changes)
+        case Plan():
+            return subject.but(changes) if changes else subject
+        case Run():
+            return plan_for(subject.plan, model=model, **changes)
+        case Model():
+            return plan_for(_deployed_plan(subject), model=model, **changes)
+        case Layout():
+            return Plan(Design.of(subject), chooser, changes)
+        case Design():
+            return Plan(subject, chooser, changes)
+        case str() | PathLike():
+            source, saved = read_saved(subject) or (subject, {})
+            inherited = saved.keys() - changes.keys()
+            return Plan(design_for(source), chooser, saved | changes, inherited)
+    raise InputError(
+        f"a contract is one of {', '.join(BUILT_IN)}, a path, a layout, a plan, a run or a"
+        f" deployed model, not {subject!r:.60}"
+    )
+
+
+def run_of(subject: Subject, settings: Mapping[str, Any]) -> Run:
+    """The calls that were already made, or else a new run. A run is not played again unchanged."""
+    if isinstance(subject, Run | Model) and not settings:
+        return subject if isinstance(subject, Run) else record(subject)
+    return Run.of(replayable_plan(subject, settings))
+
+
+def replayable_plan(
+    subject: Subject, settings: Mapping[str, Any], *askers: Callable[..., Any]
+) -> Plan:
+    """For work that plays the calls again, which cannot be done with calls made by hand.
+
+    A misspelt setting is also compared with the parameters of the functions that ask.
+    """
+    was_called = isinstance(subject, Model) and len(subject.env.store.calls) > DEPLOYMENT_CALLS
+    if was_called or (isinstance(subject, Run) and subject.scripted):
         raise InputError(
             "a scripted run cannot be played again; describe its calls as a scenario or a workload"
         )
     try:
-        return plan_for(contract, **settings)
-    except InputError as error:
-        names = [name for table in own for name in table.model_fields]
-        for name in settings:
-            if str(error).startswith(f"unknown setting {name!r}") and get_close_matches(
-                name, names, cutoff=0.8
-            ):
-                raise unknown("setting", name, names) from None
+        return plan_for(subject, **settings)
+    except UnknownName as error:
+        own = [name for asker in askers for name in signature(asker).parameters]
+        if error.what == "setting" and get_close_matches(str(error.name), own, cutoff=0.8):
+            raise unknown("setting", error.name, own) from None
         raise
+
+
+def _deployed_plan(model: object) -> Plan:
+    if not (isinstance(model, Model) and isinstance(model.deployed_from, Plan)):
+        raise InputError(f"expected a model made by sl.deploy, not {model!r:.60}")
+    return model.deployed_from
+
+
+def _given(contract: Contract, layout: Layout) -> Contract:
+    """The user's own model, whatever the layout. Unlike a lambda, it can go to another process."""
+    return contract

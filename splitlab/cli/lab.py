@@ -5,8 +5,7 @@ from pathlib import Path
 
 import click
 
-from splitlab.errors import InputError
-from splitlab.files import shipped
+from splitlab.files import as_path, make_folder, replacing, shipped
 
 DEFAULT_FOLDER = "splitlab-notebooks"
 
@@ -18,7 +17,7 @@ def command(arguments: tuple[str, ...]) -> None:
     named = [folder for folder in arguments[:1] if not folder.startswith("-")]
     notebooks = shipped("notebooks")
     in_checkout = (notebooks.parent / "pyproject.toml").is_file()
-    folder = Path(named[0] if named else notebooks if in_checkout else DEFAULT_FOLDER).resolve()
+    folder = as_path(named[0] if named else notebooks if in_checkout else DEFAULT_FOLDER).resolve()
     if folder != notebooks:
         copy_notebooks(folder)
     first = min(notebooks.glob("*.ipynb")).name
@@ -33,18 +32,11 @@ def command(arguments: tuple[str, ...]) -> None:
 
 
 def copy_notebooks(folder: Path) -> None:
-    def copy_if_new(source: str, target: str) -> None:
-        if not os.path.lexists(target):
-            shutil.copyfile(source, target)
-
-    hidden = shutil.ignore_patterns(".*", "__pycache__")
-    try:
-        shutil.copytree(
-            shipped("notebooks"),
-            folder,
-            ignore=hidden,
-            copy_function=copy_if_new,
-            dirs_exist_ok=True,
-        )
-    except OSError as error:
-        raise InputError(f"{folder}: cannot copy the notebooks there: {error.strerror}") from None
+    notebooks = shipped("notebooks")
+    for source in sorted(notebooks.rglob("*")):
+        name = source.relative_to(notebooks)
+        is_hidden = any(part.startswith((".", "__pycache__")) for part in name.parts)
+        if source.is_file() and not is_hidden and not os.path.lexists(folder / name):
+            make_folder((folder / name).parent)
+            with replacing(folder / name) as draft:
+                shutil.copyfile(source, draft)

@@ -8,10 +8,18 @@ from typing import Any
 import click
 
 from splitlab.errors import InputError
+from splitlab.files import PAGE, output_path
+from splitlab.units import parse_number
 from splitlab.views import json_output, terminal
 from splitlab.views.result import Result
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+def number(text: str) -> int | float | str:
+    """An option's type, for `1,400` or `1e6`. Other text is left for the function to judge."""
+    parsed = parse_number(str(text))
+    return text if parsed is None else parsed
 
 
 def prints_result(command: Callable[..., Result]) -> Callable[..., None]:
@@ -22,6 +30,8 @@ def prints_result(command: Callable[..., Result]) -> Callable[..., None]:
     @click.option("--html", "page", type=Path, metavar="FILE", help="Also write it as a page.")
     @wraps(command)
     def printing(as_json: bool, full: bool, page: Path | None, **rest: Any) -> None:
+        if page:
+            output_path(page, PAGE)  # refused now, rather than after a long wait
         result = command(**rest)
         if page:
             result.to_html(page)
@@ -44,8 +54,9 @@ def takes_plan(command: Callable[..., Any]) -> Callable[..., Any]:
     ) -> Any:
         from splitlab.analysis.subjects import plan_for  # slow, and `inspect` does without it
 
-        given: dict[str, Any] = {"variant": variant, "network": network, **settings(assignments)}
-        return command(plan_for(contract, **given), **rest)
+        given: dict[str, Any] = {"variant": variant, "network": network}
+        given = {name: value for name, value in given.items() if value is not None}
+        return command(plan_for(contract, **given | settings(assignments)), **rest)
 
     return with_plan
 
@@ -53,7 +64,9 @@ def takes_plan(command: Callable[..., Any]) -> Callable[..., Any]:
 def settings(assignments: Iterable[str]) -> dict[str, str]:
     parsed = {}
     for assignment in assignments:
-        name, equals, value = assignment.partition("=")
+        # A key's name may hold "=", but what is set for a key never does.
+        is_for_a_key = "." in assignment.partition("=")[0]
+        name, equals, value = (str.rpartition if is_for_a_key else str.partition)(assignment, "=")
         if not equals:
             raise InputError(f"{assignment!r}: write a setting as NAME=VALUE, such as members=10")
         parsed[name.strip()] = value.strip()

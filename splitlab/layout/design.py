@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from splitlab.errors import InputError, choose, invalid, unknown
+from splitlab.errors import InputError, choose, invalid, spelling, unknown
 from splitlab.files import read_toml, shipped_tomls
 from splitlab.layout.layout import Layout
 from splitlab.layout.schema import LayoutFile
@@ -35,14 +35,21 @@ class Design:
         self._overlays: dict[str, dict[str, Any]] = {self.default: {}, **overlays}
         self._layouts: dict[str, Layout] = {}
 
+    @classmethod
+    def of(cls, layout: Layout) -> "Design":
+        """The design that has only this layout, with any changes that were made to it."""
+        design = cls({"format": FORMAT, "variant": layout.variant}, f"<layout {layout.name}>")
+        design._layouts[layout.variant] = layout
+        return design
+
     @property
     def variants(self) -> tuple[str, ...]:
         return tuple(self._overlays)
 
     def layout(self, variant: str | None = None) -> Layout:
-        variant = variant or self.default
+        variant = spelling("variant", variant or self.default, self._overlays)
         if variant not in self._layouts:
-            overlay = choose("variant", variant, self._overlays)
+            overlay = self._overlays[variant]
             place = self.source + (f", variant {variant}" if overlay else "")
             try:
                 file = LayoutFile.model_validate(_overlaid(self._base, overlay))

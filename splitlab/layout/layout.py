@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from splitlab.errors import InputError, choose, unknown
+from splitlab.errors import InputError, unknown
 from splitlab.layout.schema import Fact, KeyTable, LayoutFile, Needed, Policy, Role
 from splitlab.layout.shapes import Shape
 from splitlab.layout.syntax import Types
@@ -90,7 +90,8 @@ class Layout:
         """With keys in other tiers. A key without a policy of its own takes its new tier's."""
         keys = dict(self.keys)
         for name, tier in tiers.items():
-            key = choose("key", name, keys)
+            if not (key := keys.get(name)):
+                raise unknown("key", name, keys)
             if tier in TIERS:
                 keys[name] = replace(key, tier=tier)
             elif tier != DROPPED:
@@ -108,6 +109,11 @@ class Layout:
                         + (f". Drop one instead, with tier.{caches[0]}={DROPPED}" if caches else "")
                     )
         return replace(self, keys=keys, dropped=(*self.dropped, *sorted(self.keys.keys() - keys)))
+
+    def with_ttls(self, policies: Mapping[str, str]) -> "Layout":
+        """With keys given the named policies."""
+        changed = {name: replace(self.keys[name], ttl=policy) for name, policy in policies.items()}
+        return replace(self, keys={**self.keys, **changed})
 
     def with_policies(self, policies: Mapping[str, Policy]) -> "Layout":
         """With policies added or replaced. One named after a key becomes that key's own."""

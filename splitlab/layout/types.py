@@ -144,7 +144,7 @@ class VecOf(Type):
     def size(self, value: Any) -> int:
         if self.item.fixed_size:
             return sizes.COLLECTION + len(value) * self.item.fixed_size
-        if type(value) is Vec:
+        if isinstance(value, Vec):
             return sizes.COLLECTION + value.total(self.item.size)
         return sizes.COLLECTION + sum(map(self.item.size, value))
 

@@ -8,10 +8,11 @@ The ledger's form is `Val`, a light `ScVal` whose equality and order are the hos
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from hashlib import sha256
+from itertools import chain
 from typing import Any, Self, TypeAlias, TypeVar
 
 from splitlab.protocol import sizes
@@ -136,8 +137,12 @@ class Vec(Sequence[T]):
     def appended(self, item: T) -> "Vec[T]":
         if self and self._stop == len(self._items):
             self._items.append(item)
-        elif not self or self._items[self._stop] != item:  # equal if an undone call is retried
-            return Vec([*self, item])  # the list is another version's to grow
+        elif not self:
+            return Vec([item])
+        elif self._items[self._stop] != item:  # equal if an undone call is retried
+            return _Branch(
+                self._window(self._start, self._stop), item
+            )  # the list is another version's to grow
         return self._window(self._start, self._stop + 1)
 
     def inserted(self, item: Any) -> "Vec[T]":
@@ -169,6 +174,53 @@ class Vec(Sequence[T]):
         window._items, window._running_sizes = self._items, self._running_sizes
         window._start, window._stop = start, stop
         return window
+
+
+class _Branch(Vec[T]):
+    """A Vec with one more item, which copies the list only once its items are looked at.
+
+    Every call that fails on a full list makes one, and is undone having asked only for its size.
+    """
+
+    __slots__ = ("_base", "_item")
+
+    def __init__(self, base: Vec[T], item: T) -> None:
+        self._base, self._item = base, item
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in Vec.__slots__:
+            raise AttributeError(name)
+        Vec.__init__(self, [*self._base, self._item])
+        return getattr(self, name)
+
+    def __len__(self) -> int:
+        return len(self._base) + 1
+
+    def total(self, size: Callable[[T], int]) -> int:
+        return self._base.total(size) + size(self._item)
+
+
+class GrownMap(Mapping[Any, Any]):
+    """A Map with one new key. Like `_Branch`, it copies nothing for a call that is undone."""
+
+    def __init__(self, base: dict[Any, Any], key: Any, value: Any) -> None:
+        self._base, self._key, self._value = base, key, value
+
+    @cached_property
+    def whole(self) -> dict[Any, Any]:
+        return self._base | {self._key: self._value}
+
+    def __len__(self) -> int:
+        return len(self._base) + 1
+
+    def __iter__(self) -> Iterator[Any]:
+        return chain(self._base, [self._key])
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._value if key == self._key else self._base[key]
+
+    def values(self) -> Any:
+        return chain(self._base.values(), [self._value])
 
 
 def val_size(val: Val) -> int:

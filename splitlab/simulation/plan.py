@@ -1,22 +1,25 @@
 """Everything that decides a run, resolved from one flat set of named settings."""
 
+import gc
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
-from tqdm.std import tqdm
+from pydantic import AfterValidator, Field
+from tqdm.auto import tqdm
 
-from splitlab.errors import InputError, choose, invalid, unknown
+from splitlab.errors import InputError, choose, unknown
 from splitlab.files import shipped_tomls
 from splitlab.layout.design import Design
 from splitlab.layout.layout import Layout
-from splitlab.layout.schema import Ledgers, Policy, Table, Trigger, one_of
+from splitlab.layout.schema import Table, one_of
 from splitlab.ledger.env import ASSUMED_CODE_RENT_FACTOR, ASSUMED_WASM_BYTES, Env
+from splitlab.ledger.token import asset_code
 from splitlab.ledger.trace import Trace
 from splitlab.protocol.network import SETTINGS, Network, load_network
-from splitlab.simulation.garbage import no_cycle_collection
+from splitlab.protocol.ttl import TIERS
 from splitlab.simulation.model import Model
 from splitlab.simulation.scenario import (
     MAX_CALLS,
@@ -26,19 +29,15 @@ from splitlab.simulation.scenario import (
     slider,
     too_many_calls,
 )
-
-T = TypeVar("T", bound=BaseModel)
+from splitlab.simulation.settings import IN_LEDGERS, as_number, numeric_names, respelled
+from splitlab.simulation.settings import take as take
+from splitlab.simulation.tuning import ASSUMED_POLICY as ASSUMED_POLICY
+from splitlab.simulation.tuning import EXTEND_ON as EXTEND_ON
+from splitlab.simulation.tuning import KEY_SETTINGS, idle_settings, tuned
+from splitlab.simulation.tuning import TTL_SETTINGS as TTL_SETTINGS
 
 PROGRESS_FROM_CALLS = 50_000
-TTL_SETTINGS = ("threshold", "extend_to", "extend_on")
-EXTEND_ON: dict[str, tuple[Trigger, ...]] = {
-    "never": (),
-    "create": ("create",),
-    "write": ("write",),
-    "access": ("read", "write"),
-}
-# For a tier or key that is told to extend, where the layout gives it no figures: 7 and 30 days.
-ASSUMED_POLICY = Policy(threshold=120_960, extend_to=518_400, on=())
+CLOSE_TIME = "ledger_target_close_time_milliseconds"
 
 
 class Options(Table):
@@ -49,15 +48,15 @@ class Options(Table):
     )
     wasm_bytes: Annotated[int, Field(ge=1)] | None = None
     code_rent_bytes: Annotated[int, Field(ge=1, le=10**9)] | None = None
-    asset: Annotated[str, Field(pattern="^[A-Za-z0-9]{1,12}$")] = "USDC"
+    asset: Annotated[str, Field(pattern="^[A-Za-z0-9]{1,12}$"), AfterValidator(asset_code)] = "USDC"
     auth: Annotated[Literal["source", "signed"], one_of("auth", ("source", "signed"))] = "source"
     token_kept_alive: bool = True
 
 
-class _PolicyChange(Table):
-    threshold: Ledgers | None = None
-    extend_to: Ledgers | None = None
-    extend_on: Annotated[str, one_of("extend_on", EXTEND_ON)] | None = None
+COMMON_SETTINGS = (
+    *("variant", "scenario", "network"),
+    *(*KEY_SETTINGS, *TTL_SETTINGS, *Options.model_fields, *SETTINGS),
+)
 
 
 @dataclass(frozen=True)
@@ -75,22 +74,37 @@ class Plan:
         design: Design,
         contract_for: Callable[[Layout], Contract],
         settings: Mapping[str, Any],
+        inherited: Collection[str] = (),
     ) -> None:
+        """A setting that would do nothing is refused, or dropped if it is only `inherited`."""
         self.design, self.contract_for = design, contract_for
-        self.settings = {name: value for name, value in settings.items() if value is not None}
+        variants = [value for name, value in settings.items() if name.lower() == "variant"]
+        layout = design.layout(variants[-1] if variants else None)
+        self.contract = contract = contract_for(layout)
+        named = {_own_name(name, contract, layout): value for name, value in settings.items()}
+        self.settings = {name: value for name, value in named.items() if value is not None}
+        _read_numbers(self.settings, contract)
+
         rest = dict(self.settings)
-        layout = design.layout(rest.pop("variant", None))
-        self.contract = contract_for(layout)
-        self.scenarios = {scenario.name: scenario for scenario in self.contract.scenarios}
+        self.scenarios = {scenario.name: scenario for scenario in contract.scenarios}
         scenario = str(rest.pop("scenario", next(iter(self.scenarios))))
-        self.scenario = choose("scenario", scenario, self.scenarios)
-        self.parameters = take(self.contract.parameters, rest)
+        self.scenario = choose("scenario", respelled(scenario, self.scenarios), self.scenarios)
+        for name, own in (("variant", layout.variant), ("scenario", self.scenario.name)):
+            if name in self.settings:
+                self.settings[name] = own
+        rest.pop("variant", None)
+        self.parameters = take(contract.parameters, rest)
         self.options = take(Options, rest)
         overrides = {name: rest.pop(name) for name in SETTINGS if name in rest}
         self.network = load_network(rest.pop("network", "mainnet"), **overrides)
-        self.layout = _with_policies(_with_tiers(layout, rest), rest)
+        self.layout = tuned(layout, rest)
+
         for name in rest:
             raise unknown("setting", name, self.setting_names())
+        for name, why in idle_settings(self.layout, self.settings, self.parameters.extends).items():
+            if name not in inherited:
+                raise InputError(why)
+            del self.settings[name]
         if (calls := self.parameters.calls()) > MAX_CALLS:
             raise too_many_calls(calls)
 
@@ -103,7 +117,8 @@ class Plan:
 
     def but(self, changes: Mapping[str, Any]) -> "Plan":
         """With some settings changed. `None` puts one back to its default."""
-        return Plan(self.design, self.contract_for, {**self.settings, **changes})
+        inherited = self.settings.keys() - changes.keys()
+        return Plan(self.design, self.contract_for, {**self.settings, **changes}, inherited)
 
     def setting_names(self) -> list[str]:
         targets = [*self.layout.policies, *self.layout.keys]
@@ -111,7 +126,7 @@ class Plan:
             *self.contract.parameters.model_fields,
             *("variant", "scenario", "network", *TTL_SETTINGS, *Options.model_fields, *SETTINGS),
             *(f"{setting}.{target}" for setting in TTL_SETTINGS for target in targets),
-            *(f"tier.{key}" for key in self.layout.keys),
+            *(f"{setting}.{key}" for setting in KEY_SETTINGS for key in self.layout.keys),
         ]
 
     @property
@@ -154,29 +169,62 @@ class Plan:
         return self.contract.model(env)
 
     def play(
-        self, ledgers: Sequence[int] | None = None, *, expiry: bool = True, limits: bool = True
+        self,
+        ledgers: Sequence[int] | None = None,
+        *,
+        expiry: bool = True,
+        limits: bool = True,
+        poll: Callable[[], object] | None = None,
     ) -> Outcome:
-        """Run the scenario, as planned or with each moment at the given ledger."""
+        """Run the scenario, as planned or with each moment at the given ledger.
+
+        `poll` is called after each moment, in place of a progress bar, and may raise to give up.
+        """
         model, calls = self.deploy(expiry=expiry, limits=limits), self.parameters.calls()
         story = self.scenario.story(model, self.parameters)
         with no_cycle_collection():
-            if calls < PROGRESS_FROM_CALLS:
+            if poll:
+                moments = play(model.env, story, ledgers, lambda _: poll())
+            elif calls < PROGRESS_FROM_CALLS:
                 moments = play(model.env, story, ledgers)
             else:
-                with tqdm(total=calls, unit="call", unit_scale=True, leave=False) as bar:
+                with tqdm(
+                    total=calls, unit="call", unit_scale=True, leave=False, disable=None
+                ) as bar:
                     moments = play(model.env, story, ledgers, bar.update)
             model.env.advance(days=self.options.idle_days)
             return Outcome(model, model.env.trace(), moments)
 
 
-def take(table: type[T], settings: dict[str, Any]) -> T:
-    """Remove a table's own names from the settings, and validate those that are not `None`."""
-    own = {name: settings.pop(name, None) for name in table.model_fields}
-    given = {name: value for name, value in own.items() if value is not None}
+@contextmanager
+def no_cycle_collection() -> Iterator[None]:
+    """A run only adds objects, and scanning them again and again would double its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
     try:
-        return table.model_validate(given)
-    except ValidationError as error:
-        raise invalid(error) from None
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _own_name(name: str, contract: Contract, layout: Layout) -> str:
+    """A setting's name as the contract and the layout spell it."""
+    setting, dot, target = name.partition(".")
+    setting = respelled(setting, [*contract.parameters.model_fields, *COMMON_SETTINGS])
+    if target and target not in layout.keys:
+        target = respelled(target, {*layout.keys, *layout.policies, *TIERS})
+    return setting + dot + target
+
+
+def _read_numbers(settings: dict[str, Any], contract: Contract) -> None:
+    """Turn typed numbers and durations into the numbers that they mean on this network."""
+    close = {n: as_number(n, settings[n]) for n in settings.keys() & {CLOSE_TIME}}
+    ledger_seconds = load_network(settings.get("network", "mainnet"), **close).ledger_seconds
+    numeric = {*numeric_names(contract.parameters), *numeric_names(Options), *SETTINGS, *IN_LEDGERS}
+    for name, given in settings.items():
+        if name.partition(".")[0] in numeric:
+            settings[name] = as_number(name, given, ledger_seconds)
 
 
 def _spelled_out(network: Network) -> dict[str, Any]:
@@ -186,50 +234,3 @@ def _spelled_out(network: Network) -> dict[str, Any]:
     if changed and "fee_per_rent_1kb" in network.sources:  # or it would follow the curve
         changed.append("fee_per_rent_1kb")
     return {"network": base.name} | {name: getattr(network, name) for name in changed}
-
-
-def _with_tiers(layout: Layout, settings: dict[str, Any]) -> Layout:
-    """Take the `tier.KEY` settings."""
-    names = [name for name in settings if name.startswith("tier.")]
-    tiers = {name.removeprefix("tier."): str(settings.pop(name)).lower() for name in names}
-    return layout.moved(tiers) if tiers else layout
-
-
-def _with_policies(layout: Layout, settings: dict[str, Any]) -> Layout:
-    """Take the TTL settings: bare for every policy, then `.POLICY`, then `.KEY`."""
-    changes: dict[str, dict[str, Any]] = {}
-    for name in [name for name in settings if name.partition(".")[0] in TTL_SETTINGS]:
-        setting, _, target = name.partition(".")
-        changes.setdefault(target, {})[setting] = settings.pop(name)
-    if not changes:
-        return layout
-    policies = dict.fromkeys(("instance", "persistent", "temporary"), ASSUMED_POLICY)
-    policies |= layout.policies
-    for_all = changes.pop("", {})
-    for target in changes.keys() - policies.keys() - layout.keys.keys():
-        raise unknown("TTL policy or key", target, [*policies, *layout.keys])
-    for name, policy in policies.items():
-        # Short-lived data is not swept up in a change meant for the long-lived.
-        shared = {} if name == "temporary" and not policy.extends else for_all
-        policies[name] = _changed(name, policy, shared | changes.pop(name, {}))
-    for name, change in changes.items():
-        key = layout.keys[name]
-        policies[name] = _changed(name, policies.get(key.ttl or key.tier, ASSUMED_POLICY), change)
-    unchanged = {name for name in policies if policies[name] is ASSUMED_POLICY}
-    return layout.with_policies({n: p for n, p in policies.items() if n not in unchanged})
-
-
-def _changed(name: str, policy: Policy, settings: dict[str, Any]) -> Policy:
-    change = take(_PolicyChange, settings).model_dump(exclude_none=True)
-    if not change:
-        return policy
-    if extend_on := change.pop("extend_on", None):
-        every_call = name == "instance" and extend_on == "access"
-        change |= {"on": ("call",) if every_call else EXTEND_ON[extend_on], "calls": ()}
-    policy = policy.model_copy(update=change)
-    if policy.extends and policy.threshold > policy.extend_to:
-        raise InputError(
-            f"{name}: threshold {policy.threshold:,} is above extend_to {policy.extend_to:,},"
-            " so every extension would trap; lower threshold or raise extend_to"
-        )
-    return policy

@@ -55,6 +55,10 @@ class Parameters(Table):
         """Whether the schedule, counts and lengths were made up, rather than stated by someone."""
         return False
 
+    def extends(self, key: str) -> bool:
+        """Whether a call asks outright to extend that key, whatever triggers its policy has."""
+        return False
+
     def assumptions(self) -> list[str]:
         """What the scenario takes for granted, beyond what the layout says."""
         return []

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from splitlab.files import writable, write_text
+from splitlab.files import PAGE, write_output
 from splitlab.units import xlm_amount
 from splitlab.views import html
 from splitlab.views.theme import Figure
@@ -144,7 +144,7 @@ class Result:
         if details := self.details:
             sections["Details"] = "".join(html.tag("pre", paragraph) for paragraph in details)
         sections["Assumptions"] = html.bullets(self.assumptions)
-        write_text(writable(path), page(self.title, sections))
+        write_output(path, PAGE, page(self.title, sections))
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         """In a notebook: the headline above the figure, or only text if there is no figure."""

@@ -1,11 +1,15 @@
 import json
 import shlex
+import tracemalloc
+from pathlib import Path
 
 import pytest
 
 import splitlab as sl
 from splitlab.analysis.subjects import plan_for
-from splitlab.cli.lab import copy_notebooks
+
+NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
+INPUTS = Path(__file__).parents[1] / "inputs"
 
 
 @pytest.mark.parametrize(
@@ -20,7 +24,7 @@ from splitlab.cli.lab import copy_notebooks
         ("run group --set scenario=hapy", "did you mean 'happy'?"),
         ("run group --set members", "NAME=VALUE"),
         ("run group --set members=1", "members: Input should be greater than or equal to 2"),
-        ("run group --set members=ten", "members: Input should be a valid integer"),
+        ("run group --set members=ten", "members: write a number such as 1,400"),
         ("run group --set cycle_days=nan", "cycle_days:"),
         ("run group --set tier.Group.Dta=instance", "did you mean 'Group.Data'?"),
         ("run group --set tier.Group.Data=temp", "did you mean 'temporary'?"),
@@ -58,8 +62,34 @@ def test_ttl_settings_go_from_the_general_to_the_particular():
     assert keys.loc[["Group.Status", "User.LastGroupJoin"], "extend_on"].tolist() == ["never"] * 2
 
 
-def test_ttl_settings_that_do_nothing_say_so():
-    assert "never extends" in sl.simulate("group", variant="minimal", threshold=5).assumptions[1]
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("run", "group", "--variant", "minimal", "--set", "threshold=5"),
+        ("run", NOTEBOOKS / "shop.toml", "--set", "extend_to.Order=3000000"),
+        ("sweep", NOTEBOOKS / "shop.toml", "--vary", "extend_to.Order=1000000,3000000"),
+    ],
+)
+def test_a_ttl_that_no_extension_would_use_is_refused(cli, arguments):
+    result = cli(*arguments)
+    assert result.exit_code == 2
+    assert "would do nothing" in result.stderr
+
+
+def test_with_extend_on_the_same_ttl_has_its_effect():
+    run = sl.simulate(
+        NOTEBOOKS / "shop.toml",
+        extend_to={"Order": 3_000_000},
+        extend_on={"Order": "access"},
+        threshold={"Order": 3_000_000},
+    )
+    created = run.accesses.query("name == 'Order' and created")
+    assert set(created["live_until"] - created["ledger"]) == {3_000_000}
+
+
+def test_an_inherited_ttl_does_not_stop_a_change_of_variant():
+    plan = plan_for("group", threshold=5).but({"variant": "minimal"})
+    assert plan.command() == "splitlab run group --variant minimal"
 
 
 @pytest.mark.parametrize(
@@ -77,11 +107,81 @@ def test_a_plans_command_repeats_it(cli, network):
     assert [call["fee"] for call in repeated["calls"]] == sl.simulate(plan).calls["fee"].tolist()
 
 
-def test_lab_never_overwrites_an_edited_notebook(tmp_path):
-    copy_notebooks(tmp_path)
-    edited, deleted, *_ = sorted(tmp_path.glob("*.ipynb"))
-    edited.write_text("mine")
-    deleted.unlink()
-    copy_notebooks(tmp_path)
-    assert edited.read_text() == "mine"
-    assert deleted.exists()
+def test_a_printed_command_repeats_a_setting_for_a_key_of_any_name(cli):
+    names = sl.keys(INPUTS / "text.toml")["name"]
+    plan = plan_for(INPUTS / "text.toml", tier=dict.fromkeys(names, "temporary"))
+    repeated = json.loads(cli(*shlex.split(plan.command("keys"))[1:], "--json").stdout)
+    assert {key["tier"] for key in repeated["keys"]} == {"temporary"}
+
+
+@pytest.mark.parametrize(
+    ("typed", "plain"),
+    [
+        ({"threshold": "518,400"}, {"threshold": 518_400}),
+        ({"threshold": "1e6"}, {"threshold": 1_000_000}),
+        ({"threshold": 518_400.0}, {"threshold": 518_400}),
+        ({"Threshold.PERSISTENT": "30d"}, {"threshold.persistent": 518_400}),
+        ({"cycle-days": "2 weeks"}, {"cycle_days": 14}),
+        ({"cycle_days": 29.999999999999996}, {"cycle_days": 30}),
+        ({"scenario": "Happy", "Variant": "Minimal"}, {"scenario": "happy", "variant": "minimal"}),
+        ({"tier.group.data": "instance"}, {"tier.Group.Data": "instance"}),
+        ({"max_entry_ttl": "1y"}, {"max_entry_ttl": 6_307_200}),
+    ],
+)
+def test_settings_are_taken_as_people_type_them(typed, plain):
+    assert plan_for("group", **typed).command() == plan_for("group", **plain).command()
+    assert plan_for("group", **typed).settings == plain
+
+
+def test_days_become_ledgers_at_the_networks_own_pace():
+    plan = plan_for("group", threshold="30d", ledger_target_close_time_milliseconds="4,000")
+    assert plan.layout.policies["persistent"].threshold == 648_000
+
+
+def test_native_is_xlm():
+    native, xlm, issued = (
+        sl.simulate("stream", streams=1, asset=asset).summary
+        for asset in ("native", "XLM", "ABCDEF")
+    )
+    assert native == xlm != issued
+
+
+def test_a_key_can_take_another_policy_or_none():
+    keys = sl.keys("group", ttl={"Group.Data": "never", "User.LastGroupJoin": "Persistent"})
+    extend_on = keys.set_index("name")["extend_on"]
+    assert extend_on[["Group.Data", "User.LastGroupJoin"]].tolist() == ["never", "read, write"]
+
+
+def test_a_call_that_touches_millions_of_entries_is_refused(cli):
+    result = cli("run", INPUTS / "all-pairs.toml")
+    assert result.exit_code == 2
+    assert "9,000,000 accesses; the limit is 100,000" in result.stderr
+
+
+@pytest.mark.parametrize("collection", ["Vec<Address>", "Map<Address, u32>"])
+def test_appends_that_fail_on_a_full_list_keep_no_copy_of_it(tmp_path, collection):
+    layout = (NOTEBOOKS / "patterns/list.toml").read_text().replace("Vec<Address>", collection)
+    (path := tmp_path / "list.toml").write_text(layout)
+
+    def peak_bytes(items):
+        tracemalloc.start()
+        run = sl.simulate(path, items=items, contract_data_entry_size_bytes=25_000)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return run.summary.failed_calls, peak
+
+    (failed, peak), (more_failed, higher_peak) = peak_bytes(700), peak_bytes(1_200)
+    assert more_failed == failed + 500
+    assert higher_peak - peak < 500 * 3_000  # a copy of the list would add 5,000 B or more
+
+
+def test_a_call_made_by_hand_takes_numbers_as_typed_and_names_a_wrong_argument():
+    model, alice, bob = sl.deploy("stream"), sl.account("alice"), sl.account("bob")
+    model.init(alice)
+    call = model.top_up_stream(alice, amount=1.5e7, stream_id=0)
+    assert list(zip(call.argument_names, map(repr, call.arguments), strict=True)) == [
+        ("stream_id", "0"),
+        ("amount", "15000000"),
+    ]
+    with pytest.raises(sl.InputError, match="top_up_stream: amount"):
+        model.top_up_stream(bob, 0, 1.5)

@@ -317,7 +317,7 @@ def test_calls_can_be_made_by_hand():
         ('every = "1 day"', "repeats for ever"),
         ('every = "0 days"\ntimes = 2', "longer than 0"),
         ("times = 1_000_000", "250,000,000 calls"),
-        ('times = 1_000\nreads = "Pair(all pairs)"', "touch entries about 62,500,000 times"),
+        ('times = 1_000\nreads = "Pair(all pairs)"', "about 62,500,000 accesses"),
         ("[workload.lengths]\nAllPair = 3", "did you mean 'AllPairs'"),
         ("[workload.lengths]\nAllPairs = -1", "from 0 to"),
     ],

@@ -7,8 +7,8 @@ from itertools import product
 from typing import Any, ClassVar
 
 from splitlab.errors import Trap, choose, unknown
-from splitlab.layout.types import MapOf, Record
-from splitlab.layout.values import Address, account, contract
+from splitlab.layout.types import MapOf
+from splitlab.layout.values import Address, GrownMap, account, contract
 from splitlab.ledger.env import Env
 from splitlab.ledger.records import Call
 from splitlab.ledger.storage import TypedKey
@@ -157,10 +157,10 @@ def _changed(value: Any, fields: tuple[str, ...], step: Step, item: Any) -> Any:
     if fields:
         return value | {fields[0]: _changed(value[fields[0]], fields[1:], step, item)}
     if isinstance(step.collection, MapOf):
-        changed = Record(value | dict([item]))
+        items = value.whole if isinstance(value, GrownMap) else value
         if step.verb == "removes":
-            del changed[item[0]]
-        return changed
+            return {key: kept for key, kept in items.items() if key != item[0]}
+        return items | dict([item]) if item[0] in items else GrownMap(items, *item)
     if step.verb == "appends":
         return value.appended(item)
     return value.without(item) if item in value else value

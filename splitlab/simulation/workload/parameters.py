@@ -7,8 +7,8 @@ from typing import Any, ClassVar, NamedTuple
 from pydantic import create_model
 
 from splitlab.errors import InputError
-from splitlab.protocol.network import SETTINGS, Network
-from splitlab.simulation.plan import TTL_SETTINGS, Options
+from splitlab.protocol.network import Network
+from splitlab.simulation.plan import COMMON_SETTINGS
 from splitlab.simulation.scenario import Parameters, slider
 from splitlab.simulation.workload.assumed import ASSUMPTION
 from splitlab.simulation.workload.schema import MAX_COUNT, MAX_DAYS, MAX_PER_DAY, longest
@@ -23,8 +23,7 @@ SPANS = {
 STARTS = ("wait", "over")  # these matter less than how often a call is made
 UNSTATED = {"text_bytes": (16, "Text length", "bytes"), "list_items": (3, "List length", "items")}
 # `dict(parameters)` would take an attribute named "keys" for a method.
-TAKEN = {"variant", "scenario", "network", "model", "tier", "keys", "workload"}
-TAKEN |= {*TTL_SETTINGS, *SETTINGS, *Options.model_fields}
+TAKEN = {"model", "keys", "workload", *COMMON_SETTINGS} - {"ttl"}
 MADE_UP = (
     "Stored values are made up, with every Option present. Addresses are accounts, 4 B longer than"
     " contracts, unless the workload lists them in `contracts`."
@@ -76,6 +75,9 @@ class WorkloadParameters(Parameters):
 
     def is_guessed(self) -> bool:
         return self.workload.is_assumed or self.workload.table.guessed
+
+    def extends(self, key: str) -> bool:
+        return key in self.workload.extended
 
     def assumptions(self) -> list[str]:
         assumed = [ASSUMPTION] if self.workload.is_assumed else []

@@ -1,9 +1,10 @@
 """When each of a workload's calls is made, and by whom."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import nullcontext
 from itertools import count, product
-from math import prod
+from math import ceil, prod
 from typing import NamedTuple
 
 from splitlab.errors import InputError
@@ -11,10 +12,13 @@ from splitlab.protocol.network import Network
 from splitlab.simulation.scenario import ANY_TIME, MAX_CALLS, Story, Wait, too_many_calls
 from splitlab.simulation.workload.model import ADMIN, WorkloadModel
 from splitlab.simulation.workload.parameters import WorkloadParameters
+from splitlab.simulation.workload.steps import Term
 from splitlab.simulation.workload.uses import Use
 from splitlab.units import DAY
 
 MAX_TOUCHES = 20_000_000
+MAX_TOUCHES_IN_A_CALL = 100_000  # hundreds of times what a transaction may touch
+MAX_ENTRIES = 3_000_000
 
 
 class Due(NamedTuple):
@@ -110,13 +114,27 @@ def _numbers(
 
 
 def _refuse_if_huge(parameters: WorkloadParameters) -> None:
-    touches = sum(
-        parameters.calls_of(use)
-        * prod(-(-parameters.value(t.name) // t.page) for t in terms if t.which == "all")
-        for use in parameters.workload.uses.values()
-        for terms in use.terms
-    )
-    if touches > MAX_TOUCHES:
-        raise InputError(
-            f"this run would touch entries about {touches:,} times; the limit is {MAX_TOUCHES:,}"
-        )
+    touches, entries = 0, Counter[str]()
+    for use in parameters.workload.uses.values():
+        if not (calls := parameters.calls_of(use)):
+            continue
+        in_a_call = sum(_repeats(terms, parameters) for terms in use.terms)
+        _at_most(MAX_TOUCHES_IN_A_CALL, in_a_call, f"one call of {use.name} would make", "accesses")
+        touches += calls * in_a_call
+        for step in use.steps:
+            names = [term.name for term in step.arguments if term.name not in ("admin", "contract")]
+            possible = prod(parameters.value(name) or calls for name in names)
+            reached = min(calls * _repeats(step.arguments, parameters), possible)
+            entries[step.key.name] = max(entries[step.key.name], reached)
+    _at_most(MAX_TOUCHES, touches, "this run would make", "accesses")
+    _at_most(MAX_ENTRIES, entries.total(), "this run would touch", "entries")
+
+
+def _repeats(terms: tuple[Term, ...], parameters: WorkloadParameters) -> int:
+    """How many times one call takes a step: once for each combination of its `all` terms."""
+    return prod(ceil(parameters.value(t.name) / t.page) for t in terms if t.which == "all")
+
+
+def _at_most(limit: int, amount: int, what: str, unit: str) -> None:
+    if amount > limit:
+        raise InputError(f"{what} about {amount:,} {unit}; the limit is {limit:,}")

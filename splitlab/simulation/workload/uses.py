@@ -63,6 +63,7 @@ class Workload:
             except InputError as error:
                 raise InputError(f"workload.calls.{name}: {error}") from None
         steps = [step for use in self.uses.values() for step in use.steps]
+        self.extended = {step.key.name for step in steps if step.verb == "extends"}
         grown = {step.place: 0 for step in steps if step.verb == "appends"}
         self.lengths: dict[str, int | str] = grown | self._lengths()
         # The lengths that matter and that nothing gives, with the setting that each follows.
@@ -102,7 +103,7 @@ class Workload:
         places = {place for key in keys for place in _places(key, True)}
         for place, length in lengths.items():
             if place not in places:
-                error = unknown("text or collection", place, sorted(places))
+                error: InputError = unknown("text or collection", place, sorted(places))
             elif isinstance(length, str) and length not in self.counts:
                 error = unknown("count", length, self.counts)
             elif type(length) is not str and not (
