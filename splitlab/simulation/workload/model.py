@@ -15,7 +15,7 @@ from splitlab.ledger.storage import TypedKey
 from splitlab.simulation.model import Model, entry_point
 from splitlab.simulation.workload.parameters import WorkloadParameters
 from splitlab.simulation.workload.samples import Member, Samples
-from splitlab.simulation.workload.steps import Step, Term
+from splitlab.simulation.workload.steps import KeyAction, Term
 from splitlab.simulation.workload.uses import Use, argument_places
 
 # Amounts change no size. These let one payment in cover millions of payments out.
@@ -104,7 +104,7 @@ class WorkloadModel(Model):
                 number = int(name) if name.isdecimal() else numbers.get(name, 0)
         return (self.member(name, number // page),)
 
-    def _arguments_for(self, step: Step, members: tuple[Member, ...]) -> tuple[Any, ...]:
+    def _arguments_for(self, step: KeyAction, members: tuple[Member, ...]) -> tuple[Any, ...]:
         key = step.key
         if (key.name, members) not in self._arguments:
             parts = zip(key.shape.arguments, members, argument_places(key), strict=True)
@@ -113,7 +113,9 @@ class WorkloadModel(Model):
             )
         return self._arguments[key.name, members]
 
-    def _take(self, step: Step, key: TypedKey, arguments: tuple[Any, ...], subject: Member) -> None:
+    def _take(
+        self, step: KeyAction, key: TypedKey, arguments: tuple[Any, ...], subject: Member
+    ) -> None:
         match step.verb:
             case "needs" if not key.has(*arguments):
                 raise Trap("Missing", f"{key.entry(*arguments)} is absent")
@@ -152,7 +154,7 @@ def _transaction(use: Use) -> Callable[..., Call]:
     return entry_point(body)
 
 
-def _changed(value: Any, fields: tuple[str, ...], step: Step, item: Any) -> Any:
+def _changed(value: Any, fields: tuple[str, ...], step: KeyAction, item: Any) -> Any:
     """With the item added to, or removed from, the collection that the fields lead to."""
     if fields:
         return value | {fields[0]: _changed(value[fields[0]], fields[1:], step, item)}

@@ -32,8 +32,8 @@ SHOWN_PLACES = 6
 MOST_RATE_SLIDERS = 8  # an imported contract can have hundreds; the rest are settings only
 
 
-class Timing(NamedTuple):
-    """In seconds."""
+class Series(NamedTuple):
+    """When one member's calls of one kind are made, in seconds."""
 
     wait: float
     over: float
@@ -53,12 +53,12 @@ class WorkloadParameters(Parameters):
     def value(self, name: str) -> Any:
         return getattr(self, name, 0)
 
-    def timing(self, use: Use, network: Network | None = None) -> Timing:
+    def timing(self, use: Use, network: Network | None = None) -> Series:
         wait, over, every = (self._seconds(use, name, network) for name in SPANS)
         if per_day := self.value(_setting(use, "per_day")):
             every = DAY / per_day
         times = None if use.table.is_endless else getattr(self, _setting(use, "times"), 1)
-        return Timing(wait, over, every, times)
+        return Series(wait, over, every, times)
 
     def length(self, place: str, setting: str) -> int:
         length = self.workload.lengths.get(place, setting)

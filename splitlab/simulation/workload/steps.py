@@ -25,7 +25,9 @@ class Term(NamedTuple):
     page: int = 1
 
 
-class Step(NamedTuple):
+class KeyAction(NamedTuple):
+    """One thing that a call does to a family of keys, such as `reads = "Balance(users)"`."""
+
     verb: str
     key: Key
     arguments: tuple[Term, ...]
@@ -46,7 +48,7 @@ class Phrases:
     def __init__(self, layout: Layout, counts: Collection[str], call: CallTable) -> None:
         self.layout, self.counts, self.call = layout, counts, call
 
-    def step(self, verb: str, text: str) -> Step:
+    def step(self, verb: str, text: str) -> KeyAction:
         if text in self.layout.keys:  # whatever characters its name has
             subject, preposition, name, arguments, tail = None, None, text, None, None
         elif written := STEP.fullmatch(" ".join(text.split())):
@@ -58,7 +60,7 @@ class Phrases:
             raise InputError(f'{verb} takes no "{preposition}"')
         key, fields = self._key(name + (tail or ""))
         default = Term(self.call.each[-1] if self.call.each else "caller")
-        step = Step(
+        step = KeyAction(
             verb, key, self._arguments(key, arguments), self.term(subject) if subject else default
         )
         if verb == "appends" or (verb == "removes" and (subject or fields)):
@@ -105,7 +107,7 @@ class Phrases:
         return terms
 
 
-def _into_collection(step: Step, fields: tuple[str, ...]) -> Step:
+def _into_collection(step: KeyAction, fields: tuple[str, ...]) -> KeyAction:
     type_, place = _present(step.key.type), step.key.name
     for field in fields:
         if not isinstance(type_, Struct):

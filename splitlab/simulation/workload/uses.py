@@ -17,9 +17,9 @@ from splitlab.simulation.workload.steps import (
     NUMBERS,
     PARTIES,
     VERBS,
+    KeyAction,
     Payment,
     Phrases,
-    Step,
     Term,
 )
 
@@ -32,7 +32,7 @@ class Use:
 
     name: str
     table: CallTable
-    steps: tuple[Step, ...]
+    steps: tuple[KeyAction, ...]
     payments: tuple[Payment, ...]
 
     @cached_property
