@@ -1,9 +1,12 @@
 """What a run takes for granted and what it leaves out, in sentences."""
 
+from splitlab.analysis.guesses import Guesses
+from splitlab.layout.layout import Layout
 from splitlab.ledger.env import ASSUMED_CODE_RENT_FACTOR
 from splitlab.ledger.token import NATIVE
 from splitlab.ledger.trace import Trace
 from splitlab.simulation.plan import ASSUMED_POLICY, Plan
+from splitlab.units import listed
 
 LEFT_OUT = (
     "Left out: CPU instructions, memory, transaction size, the inclusion fee, the contract's own"
@@ -22,7 +25,7 @@ def assumptions(plan: Plan, trace: Trace) -> list[str]:
     upkeep = "others keep its instance alive" if options.token_kept_alive else "nobody else uses it"
     assumed = [
         *_code(plan),
-        f"A ledger closes every {plan.network.ledger_target_close_time_milliseconds / 1000:g} s.",
+        f"A ledger closes every {plan.network.ledger_seconds:g} s.",
         "Callers authorise as the source account, so no nonce is stored."
         if options.auth == "source"
         else "Callers authorise by short-lived signatures, each leaving a nonce.",
@@ -43,12 +46,23 @@ def assumptions(plan: Plan, trace: Trace) -> list[str]:
 
 
 def main_assumptions(plan: Plan) -> list[str]:
-    """The ones that move a figure most, as phrases for one line."""
+    """The ones that change the numbers most, as phrases for one line."""
     phrases = ["a guessed workload"] if plan.parameters.is_guessed() else []
     if not plan.code_rent_bytes:
         phrases.append(f"code rent on {ASSUMED_CODE_RENT_FACTOR} x {plan.wasm_bytes:,} B of Wasm")
-    close_seconds = plan.network.ledger_target_close_time_milliseconds / 1000
+    close_seconds = plan.network.ledger_seconds
     return [*phrases, f"{close_seconds:g} s ledgers", "storage fees only"]
+
+
+def caveats(guesses: Guesses) -> list[str]:
+    """What a reader must know before any number: that storage is missing, or the calls made up."""
+    sketch = ["A sketch: the calls, their timing and the counts are guesses."]
+    return unread_places(guesses.layout) + (sketch if guesses.schedule else [])
+
+
+def unread_places(layout: Layout) -> list[str]:
+    places = list(dict.fromkeys(gap.place for gap in layout.file.unread))
+    return [f"Incomplete: the storage at {listed(places, 3)} could not be read."] if places else []
 
 
 def what_ifs(plan: Plan) -> list[str]:

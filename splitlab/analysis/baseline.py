@@ -1,6 +1,7 @@
 """A committed record of sizes, rent and findings, and what has moved since."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
@@ -11,7 +12,8 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 from splitlab.analysis.findings.rules import SEVERITIES, Severity
 from splitlab.analysis.run import Run
 from splitlab.errors import InputError, invalid
-from splitlab.files import read_text, write_text
+from splitlab.files import BASELINE, read_text, write_output
+from splitlab.simulation.plan import Plan
 
 FORMAT = 1
 MAX_BYTES = 50_000_000
@@ -30,7 +32,7 @@ Amount = Annotated[int, Field(ge=0, le=2**63, strict=True)]
 
 
 class Measures(BaseModel, extra="forbid"):
-    """One scenario's figures, in bytes and stroops."""
+    """One scenario's sizes, fees and findings, in bytes and stroops."""
 
     totals: dict[str, Amount]
     keys: dict[str, Amount]
@@ -85,7 +87,7 @@ class Baseline(BaseModel, extra="forbid"):
             raise invalid(error, str(path)) from None
 
     def write(self, path: Path) -> None:
-        write_text(path, self.model_dump_json(indent=2) + "\n")
+        write_output(path, BASELINE, self.model_dump_json(indent=2) + "\n")
 
     def differences_in_setup(self, now: "Baseline") -> list[str]:
         """What makes the two unlike for reasons other than the design."""
@@ -110,8 +112,19 @@ class Move(NamedTuple):
     regression: bool
 
 
-def moves(before: Baseline, after: Baseline, tolerance: float, fail_on: Severity) -> pd.DataFrame:
-    """Every figure and finding that differs, regressions first. `tolerance` is a percentage."""
+def recorded_scenarios(path: Path, plan: Plan) -> list[str]:
+    """The plan's scenarios that a baseline holds, even one that a merge has left unreadable."""
+    text = path.read_text("utf-8", errors="replace") if path.exists() else ""
+    return [name for name in plan.scenarios if re.search(rf'"{re.escape(name)}"\s*:\s*{{', text)]
+
+
+def moves(
+    before: Baseline, after: Baseline, tolerance: float, fail_on: Severity, is_guessed: bool
+) -> pd.DataFrame:
+    """Every number and finding that differs, regressions first. `tolerance` is a percentage.
+
+    The numbers of a guessed workload are estimates, so they are listed but never regress.
+    """
     if missing := [name for name in after.scenarios if name not in before.scenarios]:
         raise InputError(
             f"the baseline has no scenario {missing[0]!r}, only {', '.join(before.scenarios)};"
@@ -122,7 +135,8 @@ def moves(before: Baseline, after: Baseline, tolerance: float, fail_on: Severity
         then = before.scenarios[name]
         rows += _finding_moves(name, then, now, fail_on)
         # A key that is new, or renamed, regresses only through the totals.
-        rows += _figure_moves(name, then.totals | then.keys, now.totals | now.keys, tolerance)
+        numbers = _number_moves(name, then.totals | then.keys, now.totals | now.keys, tolerance)
+        rows += (move._replace(regression=False) if is_guessed else move for move in numbers)
     rows.sort(key=lambda move: not move.regression)
     types = {"before": "Int64", "after": "Int64", "regression": "bool"}
     return pd.DataFrame(rows, columns=Move._fields, dtype=object).astype(types)
@@ -140,7 +154,7 @@ def _finding_moves(
             yield Move(scenario, id, None, None, change, bool(worse))
 
 
-def _figure_moves(
+def _number_moves(
     scenario: str, then: dict[str, int], now: dict[str, int], tolerance: float
 ) -> Iterator[Move]:
     for measure in then | now:
@@ -164,7 +178,7 @@ def _measures(run: Run) -> Measures:
     totals = {
         "entries": summary.entries,
         "bytes": summary.bytes,
-        "largest entry": int(run.trace.size[stored].max()),
+        "largest entry": int(run.trace.size[stored].max(initial=0)),
         "data rent": summary.data_rent,
         "code rent": summary.code_rent,
         "storage fee": summary.storage_fee,

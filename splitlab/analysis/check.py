@@ -1,41 +1,55 @@
-"""The gate: whether a design passes, on its findings alone or against a baseline."""
+"""Whether a design passes: on its findings alone, or against a baseline."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from math import isfinite
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
-from splitlab.analysis.baseline import Baseline, moves
-from splitlab.analysis.findings.rules import SEVERITIES
+from splitlab.analysis.baseline import Baseline, moves, recorded_scenarios
+from splitlab.analysis.findings import tally
+from splitlab.analysis.findings.rules import SEVERITIES, Severity
 from splitlab.analysis.run import Run
-from splitlab.analysis.subjects import Subject, plan_for, run_of
+from splitlab.analysis.subjects import Subject, plan_for, replayable_plan, run_of
 from splitlab.errors import InputError, choose
-from splitlab.files import writable
+from splitlab.files import BASELINE, as_path, output_path
 from splitlab.simulation.plan import Plan
-from splitlab.units import counted
-
-if TYPE_CHECKING:
-    pass
+from splitlab.units import counted, listed
+from splitlab.views.result import Column, Result, ResultTable
 
 TOLERANCE = 1.0  # percent
+MOST_GAPS = 6
+MOVE_COLUMNS: dict[str, str | Column] = {
+    "regression": Column("Verdict", lambda is_worse: "WORSE" if is_worse else "moved"),
+    "measure": "What",
+    "before": "Before",
+    "after": "After",
+    "change": "Change",
+}
 
 
-class Check:
-    """With a baseline only what has got worse fails; without, any finding from `fail_on` up."""
+class Check(Result):
+    """With a baseline only what has got worse fails; without, any finding from `fail_on` up.
+
+    `written` is the file that the baseline has just been saved to, if it has.
+    """
 
     def __init__(
-        self, runs: Sequence[Run], baseline: Baseline | None, tolerance: float, fail_on: str
+        self,
+        runs: Sequence[Run],
+        baseline: Baseline | None,
+        tolerance: float,
+        fail_on: Severity,
+        written: Path | None = None,
     ) -> None:
-        if not (isinstance(tolerance, int | float) and isfinite(tolerance) and tolerance >= 0):
-            raise InputError(f"tolerance: give a percentage from 0, such as 2.5, not {tolerance!r}")
-        self.runs, self.baseline, self.tolerance = runs, baseline, tolerance
-        self.fail_on = choose("severity", fail_on, {each: each for each in SEVERITIES})
+        self.runs, self.baseline, self.written = runs, baseline, written
+        self.tolerance, self.fail_on, self._guesses = tolerance, fail_on, runs[0].guesses
         self.findings, self.waived = self._gathered("findings"), self._gathered("waived")
-        self.moved = moves(baseline, self.now, tolerance, self.fail_on) if baseline else None
+        self.moved: pd.DataFrame | None = None
+        if baseline:
+            self.moved = moves(baseline, self.now, tolerance, fail_on, self._guesses.schedule)
 
     @cached_property
     def now(self) -> Baseline:
@@ -43,46 +57,133 @@ class Check:
 
     @property
     def passed(self) -> bool:
+        """Whether no fault is established. `not_established` says what a guess has left open."""
         if self.moved is not None:
             return not self.moved["regression"].any()
         failing = SEVERITIES[: SEVERITIES.index(self.fail_on) + 1]
         return not self.findings["severity"].isin(failing).any()
 
     @property
+    def exit_code(self) -> int:
+        return 0 if self.passed else 1
+
+    @property
     def title(self) -> str:
         run, layout = self.runs[0], self.runs[0].layout
-        many = f"{layout.title} ({layout.variant}, {len(self.runs)} scenarios)"
-        return f"{many if self.runs[1:] else run.title} on {run.network}"
+        many = f"{layout.title} ({layout.variant}, {len(self.runs)} scenarios) on {run.network}"
+        return many if self.runs[1:] else run.title
 
     @property
     def verdict(self) -> str:
-        tally = findings_tally(self.findings, self.waived)
+        found = tally(self.findings, self.waived)
+        if self.written:
+            return f"Wrote {self.written}: {counted(len(self.runs), 'scenario')}, with {found}."
         if self.moved is not None:
             regressions = counted(int(self.moved["regression"].sum()), "regression")
-            tally = f"{regressions} from the baseline, at a tolerance of {self.tolerance:g}%"
-        return f"{'Passed' if self.passed else 'Failed'}: {tally}."
+            found = f"{regressions} from the baseline, at a tolerance of {self.tolerance:g}%"
+        if not self.passed:
+            return f"Failed: {found}."
+        if self.not_established:
+            return f"No fault is established: {found}."
+        return f"{'No worse' if self._failed_calls else 'Passed'}: {found}."
+
+    @property
+    def not_established(self) -> list[str]:
+        """What this check cannot vouch for, because it would rest on a guess."""
+        guesses, open_questions = self._guesses, []
+        if guesses.schedule:
+            open_questions.append(
+                "anything that depends on who calls, how often and with how much (growth, limits,"
+                " expiry and cost), as the workload is a guess. State one in the layout's [workload]"
+            )
+        for names, question in (
+            (guesses.keys_with("needed", "role", tier="temporary"), "how long {} must live"),
+            (guesses.keys_with("type"), "the size of {}"),
+            (guesses.keys_with("ttl"), "how {} is extended"),
+        ):
+            if names:
+                open_questions.append(f"{question.format(listed(names, 4))}, which is a guess")
+        return open_questions
 
     @property
     def notes(self) -> list[str]:
+        """How this check differs from the one that made the baseline."""
         if not self.baseline:
             return []
         unchecked = [name for name in self.baseline.scenarios if name not in self.now.scenarios]
         skipped = [f"The baseline's other scenarios were not run: {', '.join(unchecked)}."]
-        return self.baseline.differences_in_setup(self.now) + skipped * bool(unchecked)
+        return self.baseline.differences_in_setup(self.now) + (skipped if unchecked else [])
+
+    @property
+    def headline(self) -> str:
+        lines = [self.verdict]
+        if len(self._explained) > 3:  # more than a screen is sure to hold
+            lines.append(f"They are {listed(self._explained['id'], 12)}.")
+        if self.passed and (failed := self._failed_calls):
+            where = "in the guessed workload" if self._guesses.schedule else "all the same"
+            lines.append(f"{counted(failed, 'call fails', 'calls fail')} {where}.")
+        if self.not_established:
+            lines.append("Established: what the keys, their tiers and their TTL constants show.")
+            lines += (f"Not established: {question}." for question in self.not_established)
+        return "\n".join([*lines, *self.notes])
+
+    @property
+    def tables(self) -> list[ResultTable]:
+        if self.moved is None:
+            return []
+        columns = MOVE_COLUMNS | ({"scenario": "Scenario"} if self.runs[1:] else {})
+        return [ResultTable("Since the baseline, in bytes and stroops", self.moved, columns)]
+
+    @property
+    def details(self) -> list[str]:
+        paragraphs = [self._described(row) for row in self._explained.to_dict("records")]
+        if self.moved is None:
+            paragraphs.append(self._in_brief())
+        elif self.moved.empty and not self.written:
+            paragraphs.append("Nothing has moved.")
+        if self._explained["step"].any():
+            any_scenario = {"scenario": "NAME"} if self.runs[1:] else {}
+            paragraphs.append(how_to_step(self.runs[0], any_scenario))
+        return list(filter(None, [*paragraphs, self._gaps()]))
+
+    @property
+    def assumptions(self) -> list[str]:
+        return list(dict.fromkeys(line for run in self.runs for line in run.assumptions))
+
+    @property
+    def main_assumptions(self) -> list[str]:
+        return self.runs[0].main_assumptions
+
+    @property
+    def data(self) -> Mapping[str, Any]:
+        layout, network = self.runs[0].layout, self.runs[0].network
+        shown = ("passed", "not_established", "findings", "waived", "moved", "notes")
+        return {
+            "summary": f"{self.title}\n{self.headline}",
+            "contract": layout.name,
+            "variant": layout.variant,
+            "network": {"name": network.name, "as_of": str(network.as_of)},
+            **{name: getattr(self, name) for name in shown},
+        }
 
     def __repr__(self) -> str:
-        if self.moved is None:
-            waived = [f"waived   {id}: {why}" for id, why in self.waived[["id", "reason"]].values]
-            is_aside = self.findings["severity"].eq("info") & (self.fail_on != "info")
-            body = [
-                *self._described(self.findings[~is_aside]),
-                "\n".join([*_in_brief(self.findings[is_aside]), *waived]),
-            ]
-        else:
-            is_new = self.findings["id"].isin(self.moved.query("regression")["measure"])
-            body = ["\n".join(self._moves(self.moved)), *self._described(self.findings[is_new])]
-        paragraphs = (self.title, *body, "\n".join(self.notes), self.verdict)
-        return "\n\n".join(filter(None, paragraphs))
+        """With every finding, since a notebook shows this."""
+        rows = (row for table in self.tables for row in table.rows(len(table.frame)))
+        moved = "\n".join("  ".join(filter(None, row)) for row in rows)
+        return "\n\n".join(filter(None, [super().__repr__(), moved, *self.details]))
+
+    @cached_property
+    def _explained(self) -> pd.DataFrame:
+        """The findings to give in full: those that got worse, or else all but information."""
+        findings = self.findings
+        if self.moved is not None:
+            return findings[findings["id"].isin(self.moved.query("regression")["measure"])]
+        return findings[findings["severity"].ne("info") | (self.fail_on == "info")]
+
+    @cached_property
+    def _failed_calls(self) -> int:
+        """Those that neither the scenario expects nor the layout waives."""
+        return sum(len(run.unexpected_failures) for run in self.runs)
 
     def _gathered(self, name: str) -> pd.DataFrame:
         """Each finding once, from the first scenario in which it is at its worst."""
@@ -93,55 +194,52 @@ class Check:
         )
         return worst_first.drop_duplicates("id", ignore_index=True)
 
-    def _described(self, findings: pd.DataFrame) -> list[str]:
-        paragraphs = []
-        for row in findings.to_dict("records"):
-            where = f" (in {row['scenario']})" if self.runs[1:] else ""
-            see = f"\n  See: {row['step']}" if row["step"] else ""
-            paragraphs.append(
-                f"{row['severity']:<8} {row['id']}{where}\n  {row['evidence']}"
-                f"\n  Fix: {row['fix']}{see}"
-            )
-        to_step = how_to_step(self.runs[0].plan, {"scenario": "NAME"} if self.runs[1:] else {})
-        return paragraphs + [to_step] * bool(findings["step"].any())
+    def _described(self, row: Mapping[Any, Any]) -> str:
+        heading = f"{row['severity']:<8} {row['id']}"
+        heading += f" at {row['place']}" if row["place"] else ""
+        heading += f" (in {row['scenario']})" if self.runs[1:] else ""
+        heading += f" (guessed: {row['guessed']})" if row["guessed"] else ""
+        see = [f"See: {row['step']}"] if row["step"] else []
+        return "\n  ".join([heading, row["evidence"], f"Fix: {row['fix']}", *see])
 
-    def _moves(self, moved: pd.DataFrame) -> list[str]:
-        lines = []
-        for scenario, measure, before, after, change, regression in moved.to_numpy():
-            figures = " to ".join(f"{n:,}" for n in (before, after) if not pd.isna(n))
-            unit = " stroops" * measure.endswith((" rent", " fee"))
-            what = f"{figures}{unit} ({change})" if figures else change
-            where = f"{scenario}: " if self.runs[1:] else ""
-            lines.append(f"{'WORSE' if regression else 'moved':<8} {where}{measure}: {what}")
-        return lines or ["Nothing has moved."]
+    def _in_brief(self) -> str:
+        """The other findings by name, and the waived ones with their reasons."""
+        rest = self.findings.drop(self._explained.index)
+        names = rest["key"] + (" at " + rest["place"]).where(rest["place"] != "", "")
+        rules = rest["rule"] + rest["basis"].map({"guessed": " (on a guess)"}).fillna("").astype(
+            str
+        )
+        lines = [
+            f"info     {rule}: {listed(keys, 12)}"
+            for rule, keys in names.groupby(rules, sort=False)
+        ]
+        lines += ["         (--json or --fail-on info gives their evidence)"] if lines else []
+        lines += (f"waived   {id}: {why}" for id, why in self.waived[["id", "reason"]].to_numpy())
+        return "\n".join(lines)
+
+    def _gaps(self) -> str:
+        """An importer records what it had to pass over among the layout's assumptions."""
+        gaps = self.runs[0].layout.file.assumptions
+        if not (gaps and self.not_established):
+            return ""
+        more = [f"and {len(gaps) - MOST_GAPS:,} more, among the assumptions."] * bool(
+            gaps[MOST_GAPS:]
+        )
+        return "\n  ".join(["Gaps that leave this verdict standing:", *gaps[:MOST_GAPS], *more])
 
 
-def _in_brief(findings: pd.DataFrame) -> list[str]:
-    lines = [
-        f"info     {rule}: {', '.join(keys)}"
-        for rule, keys in findings.groupby("rule", sort=False)["key"]
-    ]
-    return lines + ["         (--json or --fail-on info gives their evidence)"] * bool(lines)
-
-
-def how_to_step(plan: Plan, changes: Mapping[str, str]) -> str:
+def how_to_step(run: Run, changes: Mapping[str, str]) -> str:
     """The Python that makes the `run` which a finding's `step` opens."""
+    if run.scripted:
+        return "In a notebook: run = sl.record(model), with the model that you called"
+    plan = run.plan
     parsed = dict(plan.parameters) | dict(plan.options)  # the command line gives only text
     settings = {name: parsed.get(name, given) for name, given in plan.plain_settings.items()}
     arguments = (
         f"{name}={value!r}" if name.isidentifier() else f"**{ ({name: value})!r}"
         for name, value in {**settings, **changes}.items()
     )
-    source = repr(plan.design.source)
-    return f"In a notebook: run = sl.simulate({', '.join((source, *arguments))})"
-
-
-def findings_tally(findings: pd.DataFrame, waived: pd.DataFrame) -> str:
-    parts = [
-        f"{count:,} for information" if severity == "info" else counted(count, severity)
-        for severity, count in Counter(findings["severity"]).items()
-    ]
-    return ", ".join(parts or ["no findings"]) + f", {len(waived):,} waived" * bool(len(waived))
+    return f"In a notebook: run = sl.simulate({', '.join((repr(plan.design.source), *arguments))})"
 
 
 def check(
@@ -155,17 +253,36 @@ def check(
     all_scenarios: bool = False,
     **settings: Any,
 ) -> Check:
-    """A design's findings, or what has moved since a baseline, within a percentage."""
+    """A design's findings, or what has got worse since a baseline by more than a percentage.
+
+    Updating a baseline runs every scenario that it already holds, as well as those asked for.
+    """
+    if not (isinstance(tolerance, int | float) and isfinite(tolerance) and tolerance >= 0):
+        raise InputError(f"tolerance: give a percentage from 0, such as 2.5, not {tolerance!r}")
+    severity = choose("severity", str(fail_on).lower(), {str(each): each for each in SEVERITIES})
     if update_baseline and not baseline:
         raise InputError("name the file to update, with --baseline FILE")
-    recorded = Baseline.read(Path(baseline)) if baseline and not update_baseline else None
-    if all_scenarios:
-        plan = plan_for(contract, **settings)
-        runs = [Run.of(plan.but({"scenario": name})) for name in plan.scenarios]
-    else:
-        runs = [run_of(contract, settings)]
-    if not (baseline and update_baseline):
-        return Check(runs, recorded, tolerance, fail_on)
-    checked = Check(runs, Baseline.of(runs), tolerance, fail_on)
-    checked.now.write(writable(baseline))
-    return checked
+    target = output_path(baseline, BASELINE) if update_baseline else None
+    recorded = Baseline.read(as_path(baseline)) if baseline and not target else None
+
+    subject = contract
+    if settings or all_scenarios:
+        subject = replayable_plan(contract, settings, check)
+    elif isinstance(contract, str | Path):
+        subject = plan_for(contract)  # so that Rust source is read only once
+    plan = plan_for(subject)
+    plan.layout.require_fully_read()
+    others = plan.scenarios if all_scenarios else recorded_scenarios(target, plan) if target else ()
+    runs = [
+        run_of(subject, {}) if name == plan.scenario.name else _scenario_run(plan, name)
+        for name in plan.scenarios
+        if name == plan.scenario.name or name in others
+    ]
+    if target:
+        recorded = Baseline.of(runs)
+        recorded.write(target)
+    return Check(runs, recorded, tolerance, severity, target)
+
+
+def _scenario_run(plan: Plan, scenario: str) -> Run:
+    return Run.of(plan.but({"scenario": scenario}))

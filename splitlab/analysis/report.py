@@ -1,19 +1,22 @@
 """A run as one HTML page that needs nothing but a browser."""
 
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from splitlab.analysis.assumptions import caveats
 from splitlab.analysis.charts import lifecycle
-from splitlab.analysis.check import findings_tally, how_to_step
+from splitlab.analysis.check import how_to_step
+from splitlab.analysis.findings import tally
 from splitlab.analysis.headline import headline
 from splitlab.analysis.run import Run
 from splitlab.analysis.subjects import Subject, run_of
-from splitlab.files import writable, write_text
+from splitlab.files import PAGE, output_path, write_output
 from splitlab.protocol.network import SETTINGS
 from splitlab.simulation.models import contract_for
 from splitlab.units import xlm
-from splitlab.views.html import banner, table, tag
+from splitlab.views.html import banner, bullets, table, tag
 from splitlab.views.page import chart, page
 
 SEVERITY_STYLES = {"error": "bad", "warning": "mixed"}
@@ -21,27 +24,30 @@ SEVERITY_STYLES = {"error": "bad", "warning": "mixed"}
 
 def report(contract: Subject, path: str | Path, /, **settings: Any) -> Path:
     """Write one HTML page that works offline."""
-    target = writable(path)
-    write_text(target, report_page(run_of(contract, settings)))
-    return target
+    target = output_path(path, PAGE)  # refused before the run, rather than after it
+    return write_output(target, PAGE, report_page(run_of(contract, settings)))
 
 
 def report_page(run: Run) -> str:
     sections = {
         "Summary": tag("p", f"{run.origin}.") + headline(run),
+        "The fee for one call": run.tables[0].html(),
         "Findings": _findings(run),
         "Growth, expiry and placement": chart(lifecycle(run)),
         "Keys": _keys(run),
-        "Assumptions": f"<ul>{''.join(tag('li', line) for line in run.assumptions)}</ul>",
+        "Assumptions": bullets(run.assumptions),
         f"Network: {run.network}": _network(run),
         "To reproduce": _reproduction(run),
     }
-    return page(run.title, sections)
+    return page(run.name, sections)
 
 
 def _findings(run: Run) -> str:
     findings, waived = run.findings, run.waived
-    parts = [banner(f"{findings_tally(findings, waived).capitalize()}.", "fine" * findings.empty)]
+    doubts = caveats(run.guesses)
+    mood = "fine" if findings.empty and not doubts else ""
+    parts = [banner(" ".join([f"{tally(findings, waived).capitalize()}.", *doubts]), mood)]
+    findings = findings.assign(evidence=[_with_basis(row) for row in findings.to_dict("records")])
     columns = {"Finding": "name", "Evidence": "", "Fix": "", "In the stepper": "code"}
     for is_aside, some in findings.groupby(findings["severity"] == "info"):
         shown = some[["severity", "id", "evidence", "fix", "step"]].to_numpy()
@@ -52,6 +58,12 @@ def _findings(run: Run) -> str:
         shown = waived[["id", "evidence", "reason"]].to_numpy()
         parts.append(table({"Waived": "name", "Evidence": "", "Reason": ""}, shown.tolist()))
     return "".join(parts)
+
+
+def _with_basis(finding: Mapping[Any, Any]) -> str:
+    place = f"{finding['place']}: " if finding["place"] else ""
+    guessed = f" Guessed: {finding['guessed']}." if finding["guessed"] else ""
+    return f"{place}{finding['evidence']}{guessed}"
 
 
 def _keys(run: Run) -> str:
@@ -85,4 +97,4 @@ def _reproduction(run: Run) -> str:
         made += (
             " Its model was given in Python: pass it to sl.report, with this command's settings."
         )
-    return tag("p", made) + command + tag("p", how_to_step(run.plan, {}))
+    return tag("p", made) + command + tag("p", how_to_step(run, {}))

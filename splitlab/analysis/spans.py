@@ -63,9 +63,22 @@ class Spans:
         return self.row[np.maximum.accumulate(np.where(is_write, np.arange(len(self.row)), 0))]
 
     @cached_property
+    def holder(self) -> Ints:
+        """The id of each span's ledger entry: for a key in an instance, that instance's."""
+        return np.array([self.trace.holder(entry).id for entry in self.trace.entries])[self.entry]
+
+    @cached_property
+    def is_needed(self) -> Mask:
+        """The temporary spans whose TTL ends, in the run or after it, before their need does."""
+        is_needed = self.temporary & (self.expires | self.remains)
+        spans = np.flatnonzero(is_needed)
+        is_needed[spans] = self.needed_until(spans) > self.live_until[spans]
+        return is_needed
+
+    @cached_property
     def lost(self) -> Mask:
         """The spans that end in a loss during the run."""
-        lost = self._expire_while_needed(self.expires)
+        lost = self.expires & self.is_needed
         lost[list(self.failures.values())] = True
         return lost
 
@@ -74,7 +87,8 @@ class Spans:
         """The spans that will end in a loss after the run, unless a later call extends them."""
         # What is needed until some call may yet get that call in time.
         awaits_call = np.array([bool(family.needed.until) for family in self.trace.families])
-        return self._expire_while_needed(self.remains & ~awaits_call[self.family])
+        later: Mask = self.remains & self.is_needed & ~awaits_call[self.family]
+        return later
 
     @cached_property
     def failures(self) -> dict[int, int]:
@@ -101,6 +115,11 @@ class Spans:
         cases = [self.lost[spans], self.temporary[spans], self.is_last[spans]]
         return np.select(cases, [lost, lapsed, dormant], restored)
 
+    def call_after_expiry(self, spans: Ints) -> Ints:
+        """An entry expires between calls. This is the first call after that, or the run's last."""
+        following = np.searchsorted(self.trace.call_ledger, self.live_until[spans] + 1)
+        return np.minimum(following, len(self.trace.calls) - 1)
+
     def needed_until(self, spans: Ints) -> Ints:
         """The last ledger at which each span's value matters."""
         call, ledgers = self.needed_for(spans)
@@ -126,12 +145,6 @@ class Spans:
                     if position < len(releases[subject]):
                         call[index], ledgers[index] = releases[subject][position], 0
         return call, ledgers
-
-    def _expire_while_needed(self, candidates: Mask) -> Mask:
-        chosen = candidates & self.temporary
-        spans = np.flatnonzero(chosen)
-        chosen[spans] = self.needed_until(spans) > self.live_until[spans]
-        return chosen
 
     def _expired_before(self, row: int) -> int | None:
         """For a row that found its entry absent, the span whose expiry left it so."""

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from splitlab.analysis.spans import OUTCOMES, Spans
-from splitlab.ledger.records import FOREVER
-from splitlab.ledger.trace import Ints
+from splitlab.analysis.spans import NONE, OUTCOMES, Spans
+from splitlab.ledger.records import FOREVER, Entry
+from splitlab.ledger.trace import Ints, Trace
 
 EVEN_SAMPLES = 121
 MOST_CALL_SAMPLES = 200
 
 
 class Timeline:
-    """Tables of family by sample. Each is exact at its ledger, after that ledger's calls.
+    """Tables with a row for each family, and a column for each of `ledgers`, after its calls.
 
     An instance key's bytes count under its own name, and `Instance` is the entry's overhead.
     """
@@ -31,7 +31,14 @@ class Timeline:
         self.families = [trace.families[id] for id in np.unique(spans.family[spans.size > 0])]
         self._ids = np.array([family.id for family in self.families])
         self._in_instance = np.array([family.kind == "instance key" for family in self.families])
-        self._instance = self.families.index(trace.instance.family)
+        # A key in an instance lives as long as that instance does, and one family can be in
+        # several. So tables are first made by group: a family, and if any, its instance.
+        groups: dict[tuple[int, int], int] = {}
+        of_entry = [groups.setdefault(_group(trace, e), len(groups)) for e in trace.entries]
+        self._group = np.array(of_entry)[spans.entry]
+        self._group_family, instance = np.array(list(groups)).T
+        self._keys = np.flatnonzero([trace.families[id].kind == "instance key" for id, _ in groups])
+        self._instances = np.array(of_entry)[instance[self._keys]]  # the group of each of those
         self._start = np.searchsorted(self.ledgers, spans.start)
         self._live_stop = np.searchsorted(self.ledgers, spans.live_stop)
         archived_stop = np.searchsorted(self.ledgers, spans.stop)
@@ -40,21 +47,20 @@ class Timeline:
     @cached_property
     def bytes(self) -> Ints:
         """Archived entries included."""
-        table = self._total(self.spans.size, self._stored_stop)
-        table[self._instance] -= table[self._in_instance].sum(axis=0)
-        return table
+        return self._by_family(self._stored_bytes)
 
     @cached_property
     def live_bytes(self) -> Ints:
         table = self._total(self.spans.size, self._live_stop)
-        for row in (*np.flatnonzero(self._in_instance), self._instance):
-            table[row] = self.bytes[row] * (table[self._instance] > 0)
-        return table
+        is_live = table[self._instances] > 0
+        for groups in (self._keys, self._instances):
+            table[groups] = self._stored_bytes[groups] * is_live
+        return self._by_family(table)
 
     @cached_property
     def counts(self) -> Ints:
-        """Entries, or keys in the instance."""
-        return self._total(np.sign(self.spans.size), self._stored_stop)
+        """Entries, or keys in an instance."""
+        return self._by_family(self._stored_counts)
 
     @cached_property
     def ttl(self) -> NDArray[np.float64]:
@@ -62,18 +68,21 @@ class Timeline:
         spans, width = self.spans, len(self.ledgers) + 1
         covers = (spans.size > 0) & (self._start < self._live_stop)
         # Many spans cover the same samples, and only the soonest to expire matters.
-        cover = (spans.family * width + self._start) * width + self._live_stop
+        cover = (self._group * width + self._start) * width + self._live_stop
         distinct, position = np.unique(cover[covers], return_inverse=True)
         soonest = np.full(len(distinct), FOREVER)
         np.minimum.at(soonest, position, spans.live_until[covers])
         first_cell = distinct // width
         length = distinct % width - first_cell % width
         offset = np.arange(length.sum()) - np.repeat(length.cumsum() - length, length)
-        table = np.full(len(self.trace.families) * width, FOREVER)
+        table = np.full(len(self._group_family) * width, FOREVER)
         np.minimum.at(table, np.repeat(first_cell, length) + offset, np.repeat(soonest, length))
-        until = table.reshape(-1, width)[self._ids, :-1]
-        until[self._in_instance] = until[self._instance]
-        return np.where((until < FOREVER) & (self.counts > 0), until - self.ledgers, np.nan)
+        by_group = table.reshape(-1, width)[:, :-1]
+        is_stored = self._stored_counts[self._keys] > 0
+        by_group[self._keys] = np.where(is_stored, by_group[self._instances], FOREVER)
+        until = np.full((len(self.trace.families), width - 1), FOREVER)
+        np.minimum.at(until, self._group_family, by_group)
+        return np.where(until < FOREVER, until - self.ledgers, np.nan)[self._ids]
 
     def growth(self) -> pd.DataFrame:
         ledger = np.tile(self.ledgers, len(self.families))
@@ -124,9 +133,30 @@ class Timeline:
         rows = [(family.name, family.kind, family.tier) for family in self.families]
         return pd.DataFrame(rows, columns=["name", "kind", "tier"])
 
+    @cached_property
+    def _stored_bytes(self) -> Ints:
+        table = self._total(self.spans.size, self._stored_stop)
+        np.subtract.at(table, self._instances, table[self._keys])
+        return table
+
+    @cached_property
+    def _stored_counts(self) -> Ints:
+        return self._total(np.sign(self.spans.size), self._stored_stop)
+
     def _total(self, amount: Ints, stop: Ints) -> Ints:
+        """By group and sample, the sum of an amount that each span has from its start to `stop`."""
         width = len(self.ledgers) + 1
-        change = np.zeros(len(self.trace.families) * width, np.int64)
-        np.add.at(change, self.spans.family * width + self._start, amount)
-        np.subtract.at(change, self.spans.family * width + stop, amount)
-        return change.reshape(-1, width)[self._ids, :-1].cumsum(axis=1)
+        change = np.zeros(len(self._group_family) * width, np.int64)
+        np.add.at(change, self._group * width + self._start, amount)
+        np.subtract.at(change, self._group * width + stop, amount)
+        return change.reshape(-1, width)[:, :-1].cumsum(axis=1)
+
+    def _by_family(self, by_group: Ints) -> Ints:
+        table = np.zeros((len(self.trace.families), len(self.ledgers)), np.int64)
+        np.add.at(table, self._group_family, by_group)
+        return table[self._ids]
+
+
+def _group(trace: Trace, entry: Entry) -> tuple[int, int]:
+    is_in_instance = entry.family.kind in ("instance", "instance key")
+    return entry.family.id, trace.holder(entry).id if is_in_instance else NONE

@@ -3,14 +3,14 @@ from typing import Any
 
 import click
 
-from splitlab.analysis.check import TOLERANCE, check
+from splitlab.analysis.check import TOLERANCE, Check, check
 from splitlab.analysis.findings.rules import SEVERITIES
-from splitlab.cli.options import json_option, takes_plan
-from splitlab.cli.output import print_json, print_lines
+from splitlab.cli.options import prints_result, takes_plan
 from splitlab.simulation.plan import Plan
 
 
 @click.command("check", context_settings={"show_default": True})
+@prints_result
 @takes_plan
 @click.option("--all-scenarios", is_flag=True, help="Run every scenario, not just one.")
 @click.option(
@@ -22,27 +22,8 @@ from splitlab.simulation.plan import Plan
 @click.option("--baseline", type=Path, metavar="FILE", help="Fail only on what has got worse.")
 @click.option("--update-baseline", is_flag=True, help="Write the baseline instead of reading it.")
 @click.option(
-    "--tolerance", default=TOLERANCE, metavar="PERCENT", help="How far a figure may rise."
+    "--tolerance", default=TOLERANCE, metavar="PERCENT", help="How far a size or a fee may rise."
 )
-@json_option
-def command(plan: Plan, as_json: bool, **options: Any) -> None:
+def command(plan: Plan, **options: Any) -> Check:
     """Report a design's findings, or compare it with a baseline. Exits 1 on a fault."""
-    checked = check(plan, **options)
-    if as_json:
-        print_json(
-            contract=plan.layout.name,
-            variant=plan.layout.variant,
-            network={"name": plan.network.name, "as_of": str(plan.network.as_of)},
-            passed=checked.passed,
-            findings=checked.findings,
-            waived=checked.waived,
-            moved=checked.moved,
-            notes=checked.notes,
-            assumptions=checked.runs[0].assumptions,
-        )
-    elif options["update_baseline"]:
-        print_lines([checked.title, f"Wrote {options['baseline']}"])
-    else:
-        print_lines([repr(checked)])
-    if not checked.passed:
-        raise SystemExit(1)
+    return check(plan, **options)

@@ -1,22 +1,13 @@
 import click
 
-from splitlab.analysis import frames
-from splitlab.cli.options import json_option, takes_plan
-from splitlab.cli.output import print_json, print_table
+from splitlab.analysis.key_list import KeyList
+from splitlab.cli.options import prints_result, takes_plan
 from splitlab.simulation.plan import Plan
-
-SHOWN = ["name", "tier", "type", "threshold", "extend_to", "purpose"]
 
 
 @click.command("keys")
+@prints_result
 @takes_plan
-@json_option
-def command(plan: Plan, as_json: bool) -> None:
+def command(plan: Plan) -> KeyList:
     """List a contract's keys, tiers and TTL policies."""
-    layout, keys = plan.layout, frames.keys(plan.layout)
-    if as_json:
-        print_json(contract=layout.name, variant=layout.variant, keys=keys)
-        return
-    if len(keys):
-        keys["purpose"] += (" Assumed: " + keys["assumed"]).where(keys["assumed"] != "", "")
-    print_table(keys.reindex(columns=SHOWN), f"{layout.title} ({layout.variant})")
+    return KeyList(plan.layout)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from splitlab.analysis.assumptions import LEFT_OUT
-from splitlab.analysis.subjects import Subject, record, run_of
+from splitlab.analysis.subjects import Subject, run_of
 from splitlab.errors import InputError
 from splitlab.ledger.env import Env
 from splitlab.simulation.model import Model
@@ -13,7 +13,7 @@ from splitlab.stepper.widget import Stepper
 
 
 def step(
-    subject: Subject | Model | Env,
+    subject: Subject | Env,
     /,
     at: int | str | None = None,
     *,
@@ -28,10 +28,10 @@ def step(
     if settings and isinstance(subject, Model | Env):
         raise InputError(f"{min(settings)}: these calls are already made; set it when deploying")
     if isinstance(subject, Env):
-        trace = subject.trace()
-        code = f"Assumed, unless it was set: the code pays rent on {trace.code_rent_bytes:,} B."
+        trace, rent_bytes = subject.trace(), subject.store.code.code_rent_bytes
+        code = f"Assumed, unless it was set: the code pays rent on {rent_bytes:,} B."
         origin = Origin(f"A script on {subject.network}", [code, LEFT_OUT])
         return Stepper(Steps(trace, subject.token.asset), origin, at, key, caller)
-    run = record(subject) if isinstance(subject, Model) else run_of(subject, settings)
+    run = run_of(subject, settings)
     origin = Origin(run.origin, run.assumptions)
     return Stepper(Steps(run.trace, run.plan.options.asset), origin, at, key, caller)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from splitlab.analysis.frames import OPERATIONS
-from splitlab.analysis.requests import figures, why_it_traps
+from splitlab.analysis import frames
+from splitlab.analysis.findings.extensions import arguments_of, why_it_traps
 from splitlab.ledger.records import (
     CREATE,
     FOREVER,
@@ -19,6 +19,7 @@ from splitlab.ledger.records import (
     Request,
 )
 from splitlab.ledger.store import OPAQUE
+from splitlab.ledger.trace import Trace
 from splitlab.protocol import ttl
 from splitlab.protocol.network import Network
 from splitlab.stepper.values import ABSENT, Field, decoded, fields
@@ -31,15 +32,16 @@ class Attempt(NamedTuple):
     sentence: str
 
 
-def name_of(entry: Entry) -> str:
+def name_of(trace: Trace, entry: Entry) -> str:
     is_the_tokens = entry.family.name.startswith("Token.")
-    return f"Token.{entry}" if is_the_tokens else repr(entry)
+    return f"Token.{entry}" if is_the_tokens else frames.name_of(trace, entry)
 
 
 @dataclass(frozen=True, repr=False)
-class Change:
+class EntryChange:
     """For a call that failed or was only simulated, "after" is what it attempted."""
 
+    name: str
     entry: Entry
     access: Access
     ledger: int
@@ -49,14 +51,10 @@ class Change:
         return f"<{self.name}: {', '.join(self.operations)}>"
 
     @property
-    def name(self) -> str:
-        return name_of(self.entry)
-
-    @property
     def operations(self) -> list[str]:
         """Of restored, gone, read, created, written, removed and extended."""
         ops = self.access.ops
-        done = {name for name, bit in OPERATIONS.items() if ops & bit}
+        done = {name for name, bit in frames.OPERATIONS.items() if ops & bit}
         done -= {"written"} if ops & CREATE else set()
         done |= {"extended"} if any(attempt.gained for attempt in self.attempts) else set()
         order = ("restored", "gone", "read", "created", "written", "removed", "extended")
@@ -118,7 +116,7 @@ class Change:
     def _attempt(self, request: Request, live_until: int) -> Attempt:
         gained, why = self._outcome(request, live_until)
         verb = f"added {gained:,} ledgers" if gained else "did nothing"
-        return Attempt(gained, f"The extension ({figures(request)}) {verb}: {why}.")
+        return Attempt(gained, f"The extension ({arguments_of(request)}) {verb}: {why}.")
 
     def _outcome(self, request: Request, live_until: int) -> tuple[int, str]:
         network, ledger, left = self.network, self.ledger, live_until - self.ledger

@@ -1,5 +1,6 @@
 """Any entry's real encoding, as it stood after any call."""
 
+from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
@@ -38,7 +39,7 @@ class History:
         from splitlab.ledger import encoding
 
         trace, note = self.trace, NOTES.get(entry.family.kind, MADE_UP)
-        entry = trace.instance if entry.family.kind == "instance key" else entry
+        entry = trace.holder(entry)
         key, access = encoding.ledger_key(entry, self.asset).to_xdr(), self._latest(entry, call)
         if entry.family.kind == "classic":
             balance = access.stored.value if access and access.stored else STARTING_BALANCE
@@ -47,10 +48,10 @@ class History:
             data = encoding.token_instance(entry, self.asset)
         elif not access or not access.stored or _is_gone(entry, access, call):
             return Encoded(key, None, note)
-        elif entry is trace.code:
+        elif entry.family.kind == "code":
             data = encoding.code(access.size)
-        elif entry is trace.instance:
-            held = ((each.key, self._latest(each, call)) for each in self._instance_keys)
+        elif entry.family.kind == "instance":
+            held = ((each.key, self._latest(each, call)) for each in self._instance_keys[entry])
             pairs = [(name, last.stored.val) for name, last in held if last and last.stored]
             data = encoding.instance(entry, pairs if access.size > NEW_INSTANCE else None)
         else:
@@ -60,8 +61,12 @@ class History:
         return Encoded(key, encoding.ledger_entry(data, modified).to_xdr(), note)
 
     @cached_property
-    def _instance_keys(self) -> list[Entry]:
-        return [entry for entry in self.trace.entries if entry.family.kind == "instance key"]
+    def _instance_keys(self) -> dict[Entry, list[Entry]]:
+        by_instance = defaultdict(list)
+        for entry in self.trace.entries:
+            if entry.family.kind == "instance key":
+                by_instance[self.trace.holder(entry)].append(entry)
+        return by_instance
 
     def _latest(self, entry: Entry, call: Call) -> Access | None:
         row = self._accesses.last(entry, call)

@@ -2,15 +2,15 @@
 
 from splitlab.ledger.trace import Mask
 from splitlab.stepper import step_text
-from splitlab.stepper.changes import Change
-from splitlab.stepper.steps import Headroom, Step
+from splitlab.stepper.changes import EntryChange
+from splitlab.stepper.steps import CallStep, Headroom
 from splitlab.stepper.values import Field
 from splitlab.views.html import assumptions_fold, banner, tag
 
 BANNERS = {"lost": "lost", "archived": "restored", "lapsed": ""}
 
 
-def page(step: Step, first: Mask, *, unchanged_fields: bool) -> str:
+def page(step: CallStep, first: Mask, *, unchanged_fields: bool) -> str:
     """`first` marks, by id, the entries to list before the rest."""
     changes = sorted(step.changes, key=lambda change: not first[change.entry.id])
     is_restoring = step.applied and any("restored" in c.operations for c in step.changes)
@@ -33,7 +33,7 @@ def footer(origin: step_text.Origin) -> str:
     return assumptions_fold(origin.assumptions, f"{origin.title}. ")
 
 
-def _entry(change: Change, unchanged_fields: bool) -> str:
+def _entry(change: EntryChange, unchanged_fields: bool) -> str:
     name, place, _, *numbers = step_text.entry_cells(change)
     operations = "".join(tag("span", each, f"splitlab-op {each}") for each in change.operations)
     cells = f"{tag('td', name, 'splitlab-key')}{tag('td', place)}<td>{operations}</td>"

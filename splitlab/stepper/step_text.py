@@ -3,15 +3,16 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from html import escape
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
 from splitlab.ledger.records import Entry
-from splitlab.stepper.changes import Change
-from splitlab.stepper.steps import Expired, Headroom, Step, days
+from splitlab.stepper.changes import EntryChange
+from splitlab.stepper.steps import CallStep, Expired, Headroom
 from splitlab.stepper.values import ABSENT, text
-from splitlab.units import XLM, counted
+from splitlab.units import XLM, counted, day_number
 
 ENTRY_COLUMNS = ("Key", "Where", "What happened", "Bytes", "TTL in ledgers", "Rent in stroops")
 FIELD_COLUMNS = ("Key", "Where", "Field", "Before", "After")
@@ -19,7 +20,7 @@ LIMIT_COLUMNS = ("Limit", "Used", "Allowed", "Left")
 PLACES = {"instance key": "in the instance", "classic": "classic", "code": "code"}
 FATES = {"lost": "lost while still needed", "archived": "archived", "lapsed": "lapsed as intended"}
 WHOLE = "(value)"
-MARKUP = re.compile(r"[\\`*\[\]<>|#~&$]|(?<![^\W_])_|_(?![^\W_])")
+MARKUP = re.compile(r"[\\`*\[\]|#~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
 class Origin(NamedTuple):
@@ -29,29 +30,26 @@ class Origin(NamedTuple):
     assumptions: Sequence[str]
 
 
-def position(step: Step) -> str:
+def position(step: CallStep) -> str:
     call, last = step.call, len(step.steps) - 1
     return f"Call {call.index:,} (last: {last:,}), ledger {call.ledger:,}"
 
 
-def remarks(step: Step) -> list[str]:
+def remarks(step: CallStep) -> list[str]:
     arguments = [f"Arguments: {step.long_arguments}."] * bool(step.long_arguments)
     return [*arguments, _cost(step), *_movements(step)]
 
 
-def _cost(step: Step) -> str:
+def _cost(step: CallStep) -> str:
     call = step.call
     if not step.applied:
         why = "It was only simulated" if call.ok else "It is undone"
         return f"{why}: nothing changes and nobody pays. The tables show what it attempted."
-    return (
-        f"{call.caller} pays {call.fee:,} stroops ({_exactly(call.fee)} XLM):"
-        f" {call.data_rent:,} of data rent, {call.code_rent:,} of code rent,"
-        f" {call.storage_fee:,} for reads and writes and {call.event_fee:,} for events."
-    )
+    parts = ", ".join(f"{name} {stroops:,}" for name, stroops in call.fees.parts.items())
+    return f"{call.caller} pays {call.fee:,} stroops ({_exactly(call.fee)} XLM): {parts}."
 
 
-def _movements(step: Step) -> list[str]:
+def _movements(step: CallStep) -> list[str]:
     verb, sentences = "moves" if step.applied else "would have moved", []
     for (sender, amount), alike in groupby(step.call.transfers, attrgetter("sender", "amount")):
         recipients = [str(transfer.recipient) for transfer in alike]
@@ -60,9 +58,13 @@ def _movements(step: Step) -> list[str]:
     return sentences
 
 
-def expiries(step: Step) -> list[tuple[str, str]]:
+def expiries(step: CallStep) -> list[tuple[str, str]]:
     """Each sentence with the fate that it tells of."""
-    periods = {"Since the call before": step.expired_before, "After this call": step.expired_after}
+    periods = {
+        "Since the call before": step.expired_before,
+        "After this call": step.expired_after,
+        "After the run, unless extended": step.lost_later,
+    }
     return [(each.fate, _expiry(when, each)) for when, all_ in periods.items() for each in all_]
 
 
@@ -70,7 +72,7 @@ def place(entry: Entry) -> str:
     return PLACES.get(entry.family.kind, entry.family.tier)
 
 
-def entry_cells(change: Change) -> list[str]:
+def entry_cells(change: EntryChange) -> list[str]:
     access = change.access
     return [
         change.name,
@@ -88,13 +90,13 @@ def limit_cells(headroom: Headroom) -> list[str]:
     return [f"{limit.label} ({limit.unit})", f"{used:,}", f"{allowed:,}", left]
 
 
-def plain(step: Step) -> str:
+def plain(step: CallStep) -> str:
     """What a stepper prints where it cannot be drawn."""
     entries = (" | ".join(filter(None, entry_cells(change))) for change in step.changes)
     return "\n".join([f"{position(step)}. {step.sentence}", *_told(step), *entries])
 
 
-def markdown(step: Step, origin: Origin) -> str:
+def markdown(step: CallStep, origin: Origin) -> str:
     changed = [row for change in step.changes for row in _changed_rows(change)]
     noted = defaultdict(list)
     for change in step.changes:
@@ -114,7 +116,7 @@ def markdown(step: Step, origin: Origin) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _changed_rows(change: Change) -> list[list[str]]:
+def _changed_rows(change: EntryChange) -> list[list[str]]:
     """A value that comes or goes takes one row, where its fields would bury the rest."""
     key = [change.name, place(change.entry)]
     changed = [field for field in change.fields if field.changed]
@@ -123,7 +125,7 @@ def _changed_rows(change: Change) -> list[list[str]]:
     return [[*key, field.path or WHOLE, field.before, field.after] for field in changed]
 
 
-def _told(step: Step) -> list[str]:
+def _told(step: CallStep) -> list[str]:
     return [*(sentence for _, sentence in expiries(step)), *remarks(step)]
 
 
@@ -131,7 +133,7 @@ def _expiry(when: str, expired: Expired) -> str:
     more = expired.number - len(expired.first)
     names = ", ".join(expired.first) + (f" and {more:,} more" if more else "")
     number = counted(expired.number, "entry", "entries")
-    return f"{when}, {number} {FATES[expired.fate]}, from day {days(expired.day)}: {names}."
+    return f"{when}, {number} {FATES[expired.fate]}, from day {day_number(expired.day)}: {names}."
 
 
 def _from_to(before: int | None, after: int | None, missing: str) -> str:
@@ -141,8 +143,8 @@ def _from_to(before: int | None, after: int | None, missing: str) -> str:
 
 def _exactly(amount: int) -> str:
     """Assets have seven decimals, as XLM does."""
-    whole, fraction = divmod(amount, XLM)
-    return f"{whole:,}.{fraction:07}".rstrip("0").rstrip(".")
+    whole, fraction = divmod(abs(int(amount)), XLM)
+    return f"{'-' if amount < 0 else ''}{whole:,}.{fraction:07}".rstrip("0").rstrip(".")
 
 
 def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -155,4 +157,5 @@ def _bullets(lines: Iterable[str]) -> str:
 
 
 def _escaped(words: str) -> str:
-    return MARKUP.sub(r"\\\g<0>", " ".join(words.split()))
+    """Not every renderer honours a backslash before HTML, so that is written as entities."""
+    return MARKUP.sub(r"\\\g<0>", escape(" ".join(words.split()), quote=False))

@@ -10,12 +10,13 @@ import numpy as np
 
 from splitlab.analysis.spans import OUTCOMES, Spans
 from splitlab.errors import InputError, choose, unknown
-from splitlab.ledger.records import GONE, RESTORE, Call, Entry
+from splitlab.ledger.records import FOREVER, GONE, RESTORE, Call, Entry
 from splitlab.ledger.trace import Ints, Mask, Trace
 from splitlab.protocol.limits import LIMITS, Limit, allowed
-from splitlab.stepper.changes import Change, name_of
+from splitlab.stepper.changes import EntryChange, name_of
 from splitlab.stepper.history import Encoded, History
 from splitlab.stepper.values import text
+from splitlab.units import day_number
 
 Event = Literal["restoration", "loss", "failure"]
 EVENTS: tuple[Event, ...] = get_args(Event)
@@ -33,7 +34,7 @@ class Headroom(NamedTuple):
 
 
 class Expired(NamedTuple):
-    """Entries that ran out with no call to see it: lost, archived or lapsed."""
+    """Entries that expired between two calls. Their `fate` is lost, archived or lapsed."""
 
     fate: str
     number: int
@@ -50,7 +51,7 @@ class Selection(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Step:
+class CallStep:
     steps: "Steps"
     call: Call
 
@@ -69,7 +70,7 @@ class Step:
         outcome = "" if call.result is None else f", which returns {text(call.result)}"
         if call.error:
             outcome = f", which fails with {call.error}{f': {call.detail}' if call.detail else ''}"
-        return f"On day {days(self.day)}, {call.caller} {verb} {invocation}{outcome}."
+        return f"On day {day_number(self.day)}, {call.caller} {verb} {invocation}{outcome}."
 
     @property
     def long_arguments(self) -> str:
@@ -78,27 +79,32 @@ class Step:
 
     @cached_property
     def _arguments(self) -> str:
-        return ", ".join(map(text, self.call.arguments))
+        values = map(text, self.call.arguments)
+        if not (names := self.call.argument_names):
+            return ", ".join(values)
+        return ", ".join(f"{name}={value}" for name, value in zip(names, values, strict=True))
 
     @property
     def applied(self) -> bool:
         return self.call.ok and not self.call.simulated
 
     @cached_property
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[EntryChange]:
         """Any that is too large, restored or gone; then the contract's own; then the token's."""
         trace = self.steps.trace
-        accesses = map(trace.access, trace.rows(self.call))
-        changes = [
-            Change(trace.entries[a.entry], a, self.call.ledger, trace.network) for a in accesses
-        ]
+        ledger, changes = self.call.ledger, []
+        for access in map(trace.access, trace.rows(self.call)):
+            entry = trace.entries[access.entry]
+            changes.append(EntryChange(name_of(trace, entry), entry, access, ledger, trace.network))
         most = trace.network.contract_data_entry_size_bytes
-        too_large = {change.entry for change in changes if change.access.size > most} - {trace.code}
+        too_large = {
+            c.entry for c in changes if c.access.size > most and c.entry.family.kind != "code"
+        }
 
-        def rank(change: Change) -> tuple[bool, int]:
+        def rank(change: EntryChange) -> tuple[bool, int]:
             kind, access = change.entry.family.kind, change.access
             fills_instance = kind == "instance key" and access.size > access.old_size
-            grown = trace.instance if fills_instance else change.entry
+            grown = trace.holder(change.entry) if fills_instance else change.entry
             is_notable = grown in too_large or access.ops & (RESTORE | GONE)
             return not is_notable, KIND_ORDER.index(kind)
 
@@ -120,7 +126,13 @@ class Step:
         is_last = self.call.index == len(self.steps) - 1
         return self.steps.expired(self.call.ledger, self.steps.trace.end_ledger) if is_last else []
 
-    def change(self, key: str, tier: str | None = None) -> Change:
+    @property
+    def lost_later(self) -> list[Expired]:
+        """After the run, unless a later call extends them, if this is its last call."""
+        is_last = self.call.index == len(self.steps) - 1
+        return self.steps.expired(self.steps.trace.end_ledger, FOREVER) if is_last else []
+
+    def change(self, key: str, tier: str | None = None) -> EntryChange:
         """By the key as it is shown, such as `Stream(0)`, and its tier if it is in two."""
         by_tier = {each.entry.family.tier: each for each in self.changes if each.name == key}
         if not by_tier:
@@ -145,6 +157,9 @@ class Steps:
         expired = expired[np.argsort(spans.live_until[expired], kind="stable")]
         outcomes = np.array(list(OUTCOMES))[spans.outcomes(expired)]
         by_fate = {fate: expired[np.isin(outcomes, names)] for fate, names in FATES.items()}
+        if not spans.lost.any():  # as in the run's summary
+            later = np.flatnonzero(spans.lost_later)
+            by_fate["lost"] = later[np.argsort(spans.live_until[later], kind="stable")]
         # For each fate, in order of time: the first ledger expired, and the entry.
         self._expiries = {
             fate: (spans.live_until[own] + 1, spans.entry[own]) for fate, own in by_fate.items()
@@ -154,8 +169,8 @@ class Steps:
     def __len__(self) -> int:
         return len(self.trace.calls)
 
-    def __getitem__(self, index: int) -> Step:
-        return Step(self, self.trace.calls[index])
+    def __getitem__(self, index: int) -> CallStep:
+        return CallStep(self, self.trace.calls[index])
 
     def checked(self, index: object) -> int:
         """A call's index; a negative one counts from the end."""
@@ -189,7 +204,10 @@ class Steps:
         for fate, (ledgers, entries) in self._expiries.items():
             start, stop = np.searchsorted(ledgers, (after, through), side="right").tolist()
             if start < stop:
-                first = [name_of(self.trace.entries[id]) for id in entries[start:stop][:MOST_NAMED]]
+                first = [
+                    name_of(self.trace, self.trace.entries[id])
+                    for id in entries[start:stop][:MOST_NAMED]
+                ]
                 day = float(self.trace.day(ledgers[start]))
                 found.append(Expired(fate, stop - start, first, day))
         return found
@@ -216,7 +234,7 @@ class Steps:
 
     @cached_property
     def _names(self) -> list[str]:
-        return list(map(name_of, self.trace.entries))
+        return [name_of(self.trace, entry) for entry in self.trace.entries]
 
     def _entries(self, key: str) -> Mask:
         entries = self.trace.entries
@@ -236,10 +254,6 @@ class Steps:
         if not matching.any():
             raise unknown("caller", caller, self.callers[:MOST_SUGGESTED])
         return matching
-
-
-def days(number: float) -> str:
-    return f"{number:,.2f}".rstrip("0").rstrip(".")
 
 
 def _folded(name: str) -> str:

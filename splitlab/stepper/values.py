@@ -38,7 +38,7 @@ def decoded(stored: Stored | None) -> Any:
     """As the writer's type spells it, or else by its stored shape alone."""
     if stored is None:
         return ABSENT
-    return _plain(stored.value) if stored.type is VAL else stored.value
+    return _plain(stored.val) if stored.type is VAL else stored.value
 
 
 def fields(before: Any, after: Any) -> list[Field]:

@@ -15,7 +15,7 @@ from splitlab.ledger.records import Entry
 from splitlab.ledger.trace import Ints
 from splitlab.stepper import step_html, step_text
 from splitlab.stepper.changes import name_of
-from splitlab.stepper.steps import EVENTS, MOST_SUGGESTED, Event, Step, Steps
+from splitlab.stepper.steps import EVENTS, MOST_SUGGESTED, CallStep, Event, Steps
 from splitlab.views.html import banner, tag
 from splitlab.views.live import HERE
 
@@ -45,7 +45,7 @@ class Stepper(ipywidgets.VBox):  # type: ignore[misc]
         caller: str = "",
     ) -> None:
         self.steps, self.origin, self._is_syncing = steps, origin, False
-        self.step: Step = steps[min(FIRST_CONTRACT_CALL, len(steps) - 1)]
+        self.step: CallStep = steps[min(FIRST_CONTRACT_CALL, len(steps) - 1)]
         self._entry: Entry | None = None  # whose XDR is on show, whichever call is
         super().__init__(self._build(), _dom_classes=["splitlab", "splitlab-stepper"])
         self.filter(key, caller)
@@ -138,7 +138,9 @@ class Stepper(ipywidgets.VBox):  # type: ignore[misc]
 
     def _sync_encoding(self) -> None:
         entries = filter(None, [*(change.entry for change in self.step.changes), self._entry])
-        labelled = {f"{name_of(each)}, {step_text.place(each)}": each for each in entries}
+        labelled = {
+            f"{name_of(self.steps.trace, each)}, {step_text.place(each)}": each for each in entries
+        }
         self.entry.options = [("choose an entry", ""), *labelled.items()]
         self.entry.value = self._entry or ""
         key, entry, note = self.step.encoded(self._entry) if self._entry else ("", "", "")

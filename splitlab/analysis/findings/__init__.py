@@ -1,22 +1,25 @@
 """Faults in a design, each with the call that shows it. docs/findings.md lists the rules."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
-from splitlab.analysis.findings import collisions, expiry, extensions, size
+from splitlab.analysis.findings import collisions, expiry, extensions, failures, size
 from splitlab.analysis.findings.evidence import Evidence
 from splitlab.analysis.findings.rules import RULES, SEVERITIES, Finding
-from splitlab.analysis.spans import Spans
 from splitlab.errors import InputError, choose, unknown
 from splitlab.layout.design import Design
 from splitlab.layout.layout import RESERVED, Layout
+from splitlab.units import counted
 
+# Every source of findings is listed here. Each takes the `Evidence`, and yields `Finding`s.
 CHECKS = (
     size.limits,
     size.unbounded_growth,
     expiry.data_lost,
+    failures.unexplained_failures,
     expiry.ttl_as_deadline,
     expiry.archival,
     expiry.never_removed,
@@ -26,7 +29,19 @@ CHECKS = (
     extensions.one_payer,
     collisions.key_collisions,
 )
-TEXT = ("id", "severity", "rule", "key", "evidence", "fix", "step", "reason")
+TEXT = (
+    "id",
+    "severity",
+    "rule",
+    "key",
+    "evidence",
+    "fix",
+    "step",
+    "basis",
+    "guessed",
+    "place",
+    "reason",
+)
 COLUMNS = {
     **dict.fromkeys(TEXT[:4], "str"),
     "call": "Int64",
@@ -38,27 +53,42 @@ COLUMNS = {
 Waivers = Mapping[tuple[str, str | None], str]
 
 
-def findings(spans: Spans, layout: Layout, design: Design) -> pd.DataFrame:
+def findings(run: Evidence, design: Design) -> pd.DataFrame:
     """Worst first, one for each rule and key. `reason` is the layout's, if it waives one."""
-    run, waivers = Evidence(spans, layout), _waivers(layout, design)
+    waivers, order = _waivers(run.layout, design), list(RULES)
     found = [finding for check in CHECKS for finding in check(run)]
-    found.sort(key=lambda finding: -(finding.cost or 0))
+    # Of several with one id and severity, the one kept has a place, or else the highest cost.
+    found.sort(key=lambda finding: (not finding.place, -(finding.cost or 0)))
     rows = [_row(run, finding, waivers) for finding in found]
-    order = list(RULES)
     rows.sort(key=lambda r: (SEVERITIES.index(r["severity"]), order.index(r["rule"]), r["key"]))
     frame = pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
     return frame.drop_duplicates("id", ignore_index=True)
 
 
+def tally(findings: pd.DataFrame, waived: pd.DataFrame) -> str:
+    """Such as "1 error, 2 warnings, 3 for information, 1 waived"."""
+    parts = [
+        f"{count:,} for information" if severity == "info" else counted(count, severity)
+        for severity, count in Counter(findings["severity"]).items()
+    ]
+    return ", ".join(parts or ["no findings"]) + (
+        f", {len(waived):,} waived" if len(waived) else ""
+    )
+
+
 def _row(run: Evidence, finding: Finding, waivers: Waivers) -> dict[str, Any]:
     rule, call = RULES[finding.rule], finding.call
     ledger = finding.ledger or (None if call is None else run.trace.calls[call].ledger)
+    premises = rule.rests_on if finding.rests_on is None else finding.rests_on
+    guessed = [] if finding.place else run.guesses.among(premises, finding.key)
     return finding._asdict() | {
         "id": f"{finding.rule}:{finding.key}",
-        "severity": finding.severity or rule.severity,
+        "severity": "info" if guessed else finding.severity or rule.severity,
         "day": None if ledger is None else float(run.trace.day(ledger)),
         "fix": rule.fix,
         "step": "" if call is None else f"sl.step(run, at={call})",
+        "basis": "guessed" if guessed else "known" if finding.place else "stated",
+        "guessed": ", ".join(guessed),
         "reason": waivers.get((finding.rule, finding.key)) or waivers.get((finding.rule, None), ""),
     }
 
@@ -68,7 +98,7 @@ def _waivers(layout: Layout, design: Design) -> Waivers:
     try:
         for waiver in layout.file.waivers:
             choose("rule", waiver.rule, RULES)
-            may_name_a_call = waiver.rule.startswith("limit-")
+            may_name_a_call = waiver.rule in ("limit-reached", "limit-near", "call-fails")
             if not may_name_a_call and waiver.key not in (None, *RESERVED, *layout.keys):
                 known = [name for each in design.variants for name in design.layout(each).keys]
                 if waiver.key not in known:

@@ -1,23 +1,26 @@
 """A run's accesses, arranged for the rules: by family, and with their extensions."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
+from splitlab.analysis.frames import is_extended, name_of
+from splitlab.analysis.guesses import Guesses
 from splitlab.analysis.spans import Spans
-from splitlab.layout.layout import Layout
-from splitlab.ledger.records import CREATE, RESTORE, Call, Entry, Family, Kind
+from splitlab.analysis.troubles import day_of
+from splitlab.ledger.records import RESTORE, Call, Entry, Family, Kind
 from splitlab.ledger.trace import Ints, Mask
 from splitlab.units import counted, xlm
 
 
 class Evidence:
-    """Its columns are by span: one for each access that took effect, by entry and then time."""
+    """Its arrays have an item for each span. `expected_errors` are those of calls meant to fail."""
 
-    def __init__(self, spans: Spans, layout: Layout) -> None:
-        self.spans, self.layout = spans, layout
+    def __init__(self, spans: Spans, guesses: Guesses, expected_errors: Collection[str]) -> None:
+        self.spans, self.guesses, self.expected_errors = spans, guesses, expected_errors
+        self.layout = guesses.layout
         self.trace, self.network = spans.trace, spans.trace.network
         self.ops, self.rent = self.trace.ops[spans.row], self.trace.rent[spans.row]
         self.call = self.trace.call[spans.row]
@@ -30,10 +33,6 @@ class Evidence:
         for family, own in zip(self.trace.families, self._spans_of, strict=True):
             if family.kind in kinds and self.spans.size[own].any():
                 yield family, own
-
-    @cached_property
-    def code(self) -> Ints:
-        return next(own for _, own in self.families("code"))
 
     @cached_property
     def first_calls(self) -> dict[str, int]:
@@ -59,11 +58,7 @@ class Evidence:
     @cached_property
     def extended(self) -> Mask:
         """Whether asking moved its TTL, beyond what creating or restoring it gives."""
-        spans, network = self.spans, self.network
-        minimum = np.where(spans.temporary, network.min_temporary_ttl, network.min_persistent_ttl)
-        fresh = (spans.start + minimum - 1) * (self.ops & (CREATE | RESTORE) > 0)
-        unextended = np.maximum(self.trace.old_live_until[spans.row], fresh)
-        extended: Mask = self.requested & (spans.live_until > unextended)
+        extended: Mask = self.requested & is_extended(self.trace)[self.spans.row]
         return extended
 
     @cached_property
@@ -75,13 +70,9 @@ class Evidence:
         until[ending] = spans.needed_until(ending)
         return until
 
-    def lost(self, family: Family, own: Ints) -> Ints:
-        """Spans whose entry is gone while needed, or will be if the calls stop here."""
-        spans = self.spans
-        # A call that releases the entry may yet come in time.
-        ends = spans.expires[own] | (spans.remains[own] & (not family.needed.until))
-        is_needed = self.needed_until[own] > spans.live_until[own]
-        lost: Ints = own[ends & spans.temporary[own] & is_needed]
+    def lost(self, own: Ints) -> Ints:
+        """Of these spans, those that end in a loss, or will if the calls stop here."""
+        lost: Ints = own[self.spans.lost[own] | self.spans.lost_later[own]]
         return lost
 
     def restored(self, own: Ints) -> Ints:
@@ -93,7 +84,9 @@ class Evidence:
         rent = int(self.rent[restored].sum())
         paid = f"{xlm(rent)} of data rent"
         if family.kind == "instance":
-            code_rent = int(self.rent[self.restored(self.code)].sum())
+            codes = [self.code_of(span).id for span in restored]
+            code_spans = np.flatnonzero(np.isin(self.spans.entry, codes))
+            code_rent = int(self.rent[self.restored(code_spans)].sum())
             rent, paid = rent + code_rent, f"{paid} and {xlm(code_rent)} of code rent"
         elif not rent:
             paid = "no rent, as they also remove it,"
@@ -110,5 +103,11 @@ class Evidence:
         entry: Entry = self.trace.entries[self.spans.entry[span]]
         return entry
 
+    def code_of(self, span: int) -> Entry:
+        return self.trace.contracts[self.entry_of(span).owner].code
+
+    def name_of(self, span: int) -> str:
+        return name_of(self.trace, self.entry_of(span))
+
     def day(self, ledger: int) -> str:
-        return f"day {float(self.trace.day(ledger)):,.1f}".removesuffix(".0")
+        return day_of(self.trace, ledger)

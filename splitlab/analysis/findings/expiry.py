@@ -1,40 +1,71 @@
-"""Rules about expiry: what is lost, what is archived, and what outstays its use."""
+"""Rules about expiry: what is lost, what is archived, and what is kept longer than needed."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from splitlab.analysis.findings.evidence import Evidence
-from splitlab.analysis.findings.rules import Finding
+from splitlab.analysis.findings.rules import NEEDS, Finding
+from splitlab.analysis.guesses import FAILED_ON_EXPIRY
+from splitlab.analysis.troubles import times_lost
 from splitlab.ledger.records import CREATE, FOREVER, REMOVE, Family
 from splitlab.ledger.trace import Ints
 from splitlab.protocol.network import FASTEST_CLOSE
 from splitlab.units import counted, xlm
 
-PILE = 10  # entries
+MANY_ENTRIES = 10
 
 
 def data_lost(run: Evidence) -> Iterator[Finding]:
-    spans = run.spans
+    failed: dict[str, list[int]] = {}
+    for call, span in run.spans.failures.items():
+        failed.setdefault(run.entry_of(span).family.name, []).append(call)
+    for name, calls in failed.items():
+        yield _failure_on_expiry(run, name, calls)
     for family, own in run.families("data"):
-        if not len(lost := run.lost(family, own)):
+        if not len(lost := run.lost(own)):
             yield from _thin_margin(run, family, own)
-            continue
-        first = lost[spans.live_until[lost].argmin()]
-        gone, until = int(spans.live_until[first]) + 1, int(run.needed_until[first])
-        need = family.needed.text
-        if until < FOREVER:
-            need = f"for {counted(until - gone + 1, 'ledger')} more, until {run.day(until)}"
-        unless = "" if spans.expires[first] else ", unless a later call extends it"
-        in_all = f" That happens {len(lost):,} times in all." if len(lost) > 1 else ""
-        yield Finding(
-            "data-lost",
-            family.name,
-            f"{run.entry_of(first)} is gone for good on {run.day(gone)}{unless}, but is needed"
-            f" {need}.{in_all}",
-            run.call_of(first).index,
-            gone,
-        )
+        elif len(needed := lost[run.spans.is_needed[lost]]):
+            yield _expiry_while_needed(run, family, needed)
+
+
+def _failure_on_expiry(run: Evidence, name: str, calls: list[int]) -> Finding:
+    spans, call = run.spans, run.trace.calls[calls[0]]
+    span = spans.failures[call.index]
+    gone = int(spans.live_until[span]) + 1
+    in_all = f" {len(calls):,} calls fail this way." if calls[1:] else ""
+    too_short = "" if spans.is_needed[span] else " The layout says that it is no longer needed."
+    return Finding(
+        "data-lost",
+        name,
+        f"{run.name_of(span)} is gone for good on {run.day(gone)}. On {run.day(call.ledger)}"
+        f" {call.caller}'s {call.name} looks for it, and fails with {call.error}.{in_all}"
+        f"{too_short}",
+        call.index,
+        gone,
+        rests_on=FAILED_ON_EXPIRY,
+    )
+
+
+def _expiry_while_needed(run: Evidence, family: Family, lost: Ints) -> Finding:
+    spans = run.spans
+    first = lost[spans.live_until[lost].argmin()]
+    gone, until = int(spans.live_until[first]) + 1, int(run.needed_until[first])
+    need = family.needed.text
+    if until < FOREVER:
+        need = f"for {counted(until - gone + 1, 'ledger')} more, until {run.day(until)}"
+    unless = "" if spans.expires[first] else ", unless a later call extends it"
+    # As in the run's summary, losses after the run count only if there are none in it.
+    alike = lost[spans.expires[lost] == spans.expires[first]]
+    return Finding(
+        "data-lost",
+        family.name,
+        f"{run.name_of(first)} is gone for good on {run.day(gone)}{unless}, but is needed {need}."
+        + times_lost(spans.entry[alike]),
+        int(spans.call_after_expiry(np.array([first]))[0]),
+        gone,
+        rests_on=run.guesses.premises_of_loss(spans, family),
+    )
 
 
 def _thin_margin(run: Evidence, family: Family, own: Ints) -> Iterator[Finding]:
@@ -50,7 +81,7 @@ def _thin_margin(run: Evidence, family: Family, own: Ints) -> Iterator[Finding]:
         yield Finding(
             "thin-margin",
             family.name,
-            f"{run.entry_of(span)} is needed for {family.needed.text} and lives {shortest:,}"
+            f"{run.name_of(span)} is needed for {family.needed.text} and lives {shortest:,}"
             f" ledgers. If they close every {close * FASTEST_CLOSE / 1000:g} s, it is lost after"
             f" {run.network.days(shortest) * FASTEST_CLOSE:,.1f} days.",
             run.call_of(span).index,
@@ -94,12 +125,13 @@ def _outlived(run: Evidence, family: Family, own: Ints) -> Iterator[Finding]:
     yield Finding(
         "never-extended",
         family.name,
-        f"{run.entry_of(first)} is archived on {run.day(archived)}. {_why_unextended(run, family)}."
+        f"{run.name_of(first)} is archived on {run.day(archived)}. {_why_unextended(run, family)}."
         f" {need}, and the next caller to touch it pays to restore it"
         f"{' and the code' * is_instance}.",
         run.call_of(first).index,
         archived,
         severity=None if family.id in run.requested_in_simulation else "info",
+        rests_on=NEEDS,
     )
 
 
@@ -111,7 +143,7 @@ def _restoration(run: Evidence, family: Family, restored: Ints, is_requested: bo
         "restored-in-use" if is_requested else "never-extended",
         family.name,
         f"On {run.day(call.ledger)} {call.caller}'s {call.name} has to restore"
-        f" {run.entry_of(first)}. {why}. {bill}",
+        f" {run.name_of(first)}. {why}. {bill}",
         call.index,
         cost=rent,
     )
@@ -144,7 +176,7 @@ def never_removed(run: Evidence) -> Iterator[Finding]:
             left = left[run.needed_until[left] < run.trace.end_ledger]
             what, least = "after they are needed", 2
         else:
-            what, least = "at the end", max(PILE, callers + 1)
+            what, least = "at the end", max(MANY_ENTRIES, callers + 1)
         if len(left) >= least:
             rent = int(run.rent[own[np.isin(spans.entry[own], spans.entry[left])]].sum())
             yield Finding(

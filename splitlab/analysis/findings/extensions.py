@@ -7,10 +7,10 @@ from statistics import median_low
 import numpy as np
 
 from splitlab.analysis.findings.evidence import Evidence
-from splitlab.analysis.findings.rules import Finding
-from splitlab.analysis.requests import figures, why_it_traps
+from splitlab.analysis.findings.rules import NEEDS, Finding
+from splitlab.errors import Trap
 from splitlab.ledger.records import CREATE, RESTORE, Call, Extension, Request
-from splitlab.protocol import fees
+from splitlab.protocol import fees, ttl
 from splitlab.protocol.network import Network
 from splitlab.units import DAY, XLM, counted, xlm
 
@@ -21,11 +21,24 @@ HEAVY_RENT = 1 * XLM
 HEAVY_MULTIPLE = 10  # of what the same call usually costs
 
 
+def arguments_of(request: Request) -> str:
+    return ", ".join(f"{name} {ledgers:,}" for name, ledgers in request._asdict().items())
+
+
+def why_it_traps(network: Network, ledger: int, tier: str, request: Request) -> str | None:
+    threshold = request.threshold if isinstance(request, Extension) else 0
+    try:
+        ttl.check_extension(network, ledger, tier == "temporary", threshold, request.extend_to)
+    except Trap as trap:
+        return trap.detail
+    return None
+
+
 def extension_traps(run: Evidence) -> Iterator[Finding]:
     trace, layout = run.trace, run.layout
     failures: dict[str, list[Call]] = {}
     for call in trace.calls:
-        if call.error and call.error.startswith(EXTENSION_TRAPS) and (name := _culprit(run, call)):
+        if call.error and (name := trapping_family(run, call)):
             failures.setdefault(name, []).append(call)
     for name, calls in failures.items():
         first = calls[0]
@@ -39,18 +52,20 @@ def extension_traps(run: Evidence) -> Iterator[Finding]:
     # A policy can be wrong where this run never goes.
     policies = [("Instance", "instance", layout.policies.get("instance"))]
     policies += [(key.name, key.tier, layout.policy(key)) for key in layout.keys.values()]
-    reported = set(failures)
     for name, tier, policy in policies:
         name = "Instance" if tier == "instance" else name
-        if policy and policy.extends and name not in reported:
+        if policy and policy.extends:
             request = Extension(policy.threshold, policy.extend_to)
             if why := why_it_traps(run.network, trace.start_ledger, tier, request):
-                reported.add(name)
-                yield Finding("extension-traps", name, f"Any call that extends it fails: {why}.")
+                evidence = f"Any call that extends it fails: {why}."
+                yield Finding("extension-traps", name, evidence, rests_on=("ttl",))
 
 
-def _culprit(run: Evidence, call: Call) -> str | None:
+def trapping_family(run: Evidence, call: Call) -> str | None:
+    """The family whose extension made a call fail, if one did."""
     trace = run.trace
+    if not (call.error or "").startswith(EXTENSION_TRAPS):
+        return None
     for row in trace.rows(call):
         family = trace.families[trace.family[row]]
         for request in trace.requests[row]:
@@ -60,7 +75,7 @@ def _culprit(run: Evidence, call: Call) -> str | None:
 
 
 def extension_never_fires(run: Evidence) -> Iterator[Finding]:
-    """A young entry is rightly left alone, so this needs harm done, or no later chance to act."""
+    """Only if the entry then expires, or is extended only when new: waiting is otherwise right."""
     spans = run.spans
     for family, own in run.families("data", "instance"):
         asked = own[run.requested[own]]
@@ -69,7 +84,7 @@ def extension_never_fires(run: Evidence) -> Iterator[Finding]:
         key = run.layout.keys.get(family.name)
         policy = run.layout.policy(key) if key else None
         only_when_new = policy and policy.on == ("create",) and not policy.calls
-        restored, lost = run.restored(own), run.lost(family, own)
+        restored, lost = run.restored(own), run.lost(own)
         if not (only_when_new or len(restored) or len(lost)):
             continue
         left = spans.live_until[asked] - spans.start[asked]
@@ -83,15 +98,16 @@ def extension_never_fires(run: Evidence) -> Iterator[Finding]:
         yield Finding(
             "extension-never-fires",
             family.name,
-            f"extend_ttl({figures(request)}) runs {counted(len(asked), 'time')} and never acts:"
+            f"extend_ttl({arguments_of(request)}) runs {counted(len(asked), 'time')} and never acts:"
             f" it always finds a TTL of {int(left.min()):,} or more. {harm}",
             run.call_of(nearest).index,
             cost=cost,
+            rests_on=None if only_when_new or len(restored) else NEEDS,
         )
 
 
 def extension_every_call(run: Evidence) -> Iterator[Finding]:
-    """Calls less than a day apart, each far enough from the last to buy a sliver of time."""
+    """Calls less than a day apart, each of which pays to add a little time to the TTL."""
     spans, network = run.spans, run.network
     day = network.ledgers(DAY)
     for family, own in run.families("data", "instance"):
@@ -100,17 +116,18 @@ def extension_every_call(run: Evidence) -> Iterator[Finding]:
         repeats = (np.diff(spans.entry[asked]) == 0) & (gaps > 0)
         asked, gaps = asked[1:][repeats], gaps[repeats]
         requests = [run.trace.requests[row][0] for row in spans.row[asked].tolist()]
-        rests = {request: _rest(network, request) for request in set(requests)}
-        wasteful = (gaps >= [rests[request] for request in requests]) & (gaps < day)
+        idle = {request: _idle_ledgers(network, request) for request in set(requests)}
+        wasteful = (gaps >= [idle[request] for request in requests]) & (gaps < day)
         if wasteful.sum() < max(LEAST_REPEATS, NEARLY_ALL * len(asked)):
             continue
         acted = asked[wasteful & run.extended[asked]]
         span = run.earliest(acted if len(acted) else asked[wasteful])
         a_day, size = day / gaps[wasteful].mean(), int(spans.size[span])
-        days_rent = [fees.RentChange(family.tier != "temporary", False, size, size, 1, 1 + day)]
+        one_day = size, size, 1, 1 + day
+        days_rent = [fees.RentChange.of(*one_day, temporary=family.tier == "temporary")]
         if is_instance := family.kind == "instance":
-            code = run.trace.code_rent_bytes
-            days_rent.append(fees.RentChange(True, True, code, code, 1, 1 + day))
+            code_rent_bytes = run.code_of(span).code_rent_bytes
+            days_rent.append(fees.RentChange.of(*one_day, code_rent_bytes=code_rent_bytes))
         once = fees.compute_rent_fee(network, 1, days_rent)
         ttl_write = fees.ttl_write_fee(network, len(days_rent))
         times = (once + (a_day - 1) * ttl_write) / max(once, 1)
@@ -118,7 +135,7 @@ def extension_every_call(run: Evidence) -> Iterator[Finding]:
             "extension-every-call",
             family.name,
             f"Once its prepaid time is used up, each of about {a_day:,.0f} calls a day extends"
-            f" {run.entry_of(span)}{' and the code' * is_instance}, and pays {ttl_write:,} stroops"
+            f" {run.name_of(span)}{' and the code' * is_instance}, and pays {ttl_write:,} stroops"
             f" for TTL writes. A day costs {times:,.{0 if times >= 10 else 2}f} times the"
             f" {once:,} stroops of one extension a day.",
             run.call_of(span).index,
@@ -126,7 +143,7 @@ def extension_every_call(run: Evidence) -> Iterator[Finding]:
         )
 
 
-def _rest(network: Network, request: Request) -> int:
+def _idle_ledgers(network: Network, request: Request) -> int:
     """For how many ledgers after it acts a request does nothing."""
     if isinstance(request, Extension):
         return min(request.extend_to, network.max_entry_ttl - 1) - request.threshold
@@ -146,11 +163,11 @@ def one_payer(run: Evidence) -> Iterator[Finding]:
     renewals = renewals[np.bincount(uses)[run.spans.entry[renewals]] > 1]
     paid = np.zeros(len(calls), np.int64)
     np.add.at(paid, run.call[renewals], run.rent[renewals])
-    namesakes = defaultdict(list)
+    by_name = defaultdict(list)
     for call in calls:
         if call.ok and not call.simulated:
-            namesakes[call.name].append(call)
-    for name, alike in namesakes.items():
+            by_name[call.name].append(call)
+    for name, alike in by_name.items():
         payer = max(alike, key=lambda call: paid[call.index])
         rent, usual = int(paid[payer.index]), median_low(call.fee for call in alike)
         if rent < max(HEAVY_RENT, HEAVY_MULTIPLE * usual) or len({c.caller for c in alike}) < 2:

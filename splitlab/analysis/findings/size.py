@@ -1,6 +1,6 @@
 """Rules about size: growth without bound, and limits reached or near."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from statistics import mode
 from typing import NamedTuple
@@ -9,6 +9,8 @@ import numpy as np
 
 from splitlab.analysis.findings.evidence import Evidence
 from splitlab.analysis.findings.rules import Finding
+from splitlab.analysis.spans import LIMIT_ERRORS
+from splitlab.analysis.troubles import failure_sentence
 from splitlab.layout import types
 from splitlab.layout.extent import is_choice, is_open_ended, parts
 from splitlab.layout.layout import Key
@@ -37,15 +39,19 @@ def unbounded_growth(run: Evidence) -> Iterator[Finding]:
         for family, own in run.families("data", "instance key")
         if (key := run.layout.keys.get(family.name)) and (growth := _growth(run, family, key, own))
     ]
-    in_instance = sum(g.steps * g.step_bytes for g in growing if g.family.tier == "instance")
-    instance_peak = run.spans.size[run.spans.entry == run.trace.instance.id].max()
+    added: dict[int, float] = defaultdict(
+        float
+    )  # bytes, by the ledger entry that they are added to
+    for growth in growing:
+        added[run.spans.holder[growth.last]] += growth.steps * growth.step_bytes
     limit = run.network.contract_data_entry_size_bytes
     for family, last, usual_call, steps, step_bytes in growing:
         if family.tier == "instance":
-            what, whole = family.name, "the instance"
-            size, pace = int(instance_peak), in_instance / steps
+            what, whole, instance = family.name, "the instance", run.spans.holder[last]
+            size = int(run.spans.size[run.spans.entry == instance].max())
+            pace = added[instance] / steps
         else:
-            what, whole = str(run.entry_of(last)), "the entry"
+            what, whole = run.name_of(last), "the entry"
             size, pace = int(run.spans.size[last]), step_bytes
         room = max(int((limit - size) // pace), 0)
         shared = ", with the other keys that grow there," if pace > step_bytes + 0.5 else ""
@@ -60,11 +66,13 @@ def unbounded_growth(run: Evidence) -> Iterator[Finding]:
 
 
 def _growth(run: Evidence, family: Family, key: Key, own: Ints) -> Growth | None:
-    """How the family's largest entry, or its share of the instance, keeps setting records."""
+    """How the family's largest entry, or its share of the instance, keeps reaching new peak sizes."""
     spans = run.spans
     inner = list(parts(key.type))
     piles_up = key.tier == "instance" and not all(is_choice(a.type) for a in key.shape.arguments)
-    if not piles_up:
+    if piles_up:  # in the instance where the family is touched most
+        own = own[spans.holder[own] == np.bincount(spans.holder[own]).argmax()]
+    else:
         is_paged = any(argument.name == "page" for argument in key.shape.arguments)
         if is_paged or not any(map(is_open_ended, inner)):
             return None
@@ -73,19 +81,19 @@ def _growth(run: Evidence, family: Family, key: Key, own: Ints) -> Growth | None
     change = spans.size[own] - run.trace.old_size[spans.row[own]]
     size = change.cumsum() if piles_up else spans.size[own]
     rises = np.flatnonzero(change > 0)
-    records = rises[size[rises] > np.maximum.accumulate(np.append(0, size))[rises]]
-    if len(records) < LEAST_STEPS or records[-1] != rises[-1]:
+    peaks = rises[size[rises] > np.maximum.accumulate(np.append(0, size))[rises]]
+    if len(peaks) < LEAST_STEPS or peaks[-1] != rises[-1]:
         return None
     # A list that the same call rewrites without growing it has met its cap. A map may not have.
     name, later = run.call_of(own[rises[-1]]).name, own[rises[-1] + 1 :]
     may_cap = not piles_up and not any(isinstance(part, types.MapOf) for part in inner)
     if may_cap and any(run.call_of(s).name == name for s in later[run.ops[later] & WRITE > 0]):
         return None
-    step = float(size[records[-1]] - size[records[0]]) / (len(records) - 1)
+    step = float(size[peaks[-1]] - size[peaks[0]]) / (len(peaks) - 1)
     # An entry that was created empty did not gain an item then.
-    empty = 0 if piles_up else size[records[0]] <= _empty_size(run, key, own[0])
-    usual_call = mode(run.call_of(span).name for span in own[records])
-    return Growth(family, int(own[records[-1]]), usual_call, len(records) - int(empty), step)
+    empty = 0 if piles_up else size[peaks[0]] <= _empty_size(run, key, own[0])
+    usual_call = mode(run.call_of(span).name for span in own[peaks])
+    return Growth(family, int(own[peaks[-1]]), usual_call, len(peaks) - int(empty), step)
 
 
 def _empty_size(run: Evidence, key: Key, span: int) -> int:
@@ -95,19 +103,17 @@ def _empty_size(run: Evidence, key: Key, span: int) -> int:
 
 def limits(run: Evidence) -> Iterator[Finding]:
     calls, most = run.trace.calls, allowed(run.network)
-    settings = {limit.setting for limit in LIMITS}
     failures: dict[str, list[Call]] = {}
     for call in calls:
-        if call.error in settings:
-            failures.setdefault(_subject(run, call, call.error), []).append(call)
+        if call.error in LIMIT_ERRORS:
+            failures.setdefault(at_fault(run, call, call.error), []).append(call)
     for subject, (first, *rest) in failures.items():
-        number = sum(call.name == first.name for call in calls[: first.index + 1])
         yield Finding(
             "limit-reached",
             subject,
-            f"On {run.day(first.ledger)} {first.name} number {number:,} fails: {first.detail}."
+            failure_sentence(run.trace, first)
             + (f" {len(rest) + 1:,} calls fail this way." if rest else "")
-            + (_instance_contents(run, first) if subject == "Instance" else ""),
+            + _instance_contents(run, first),
             first.index,
         )
     usages = {call.usage: call for call in reversed(calls) if call.ok}
@@ -115,7 +121,7 @@ def limits(run: Evidence) -> Iterator[Finding]:
     called, reported = list(usages.values()), set(failures)
     for row, column in sorted(np.argwhere(shares >= NEAR), key=lambda at: -shares[*at]):
         call, limit = called[row], LIMITS[column]
-        subject = _subject(run, call, limit.setting)
+        subject = at_fault(run, call, limit.setting)
         if subject in reported or (limit is KEY_SIZE and not _key_can_grow(run, subject)):
             continue
         reported.add(subject)
@@ -129,26 +135,35 @@ def limits(run: Evidence) -> Iterator[Finding]:
 
 
 def _instance_contents(run: Evidence, call: Call) -> str:
-    """Its largest families, as they stood before the call."""
+    """If the call overfilled an instance, that instance's largest families before the call."""
+    if call.error != ENTRY_SIZE.setting:
+        return ""
+    instance = run.trace.entry[_largest_row(run, call)]
     held: Counter[str] = Counter()
     for family, own in run.families("instance key"):
-        earlier = own[run.call[own] < call.index]
+        earlier = own[(run.call[own] < call.index) & (run.spans.holder[own] == instance)]
         change = run.spans.size[earlier] - run.trace.old_size[run.spans.row[earlier]]
         held[family.name] = int(change.sum())
     largest = [f"{name} ({size:,} B)" for name, size in (+held).most_common(MOST_NAMED)]
     return f" Its largest keys by then: {', '.join(largest)}." if largest else ""
 
 
-def _subject(run: Evidence, call: Call, setting: str) -> str:
+def at_fault(run: Evidence, call: Call, setting: str) -> str:
     """The family at fault, or the call if the limit is on the whole transaction."""
     trace, rows = run.trace, run.trace.rows(call)
     if setting == ENTRY_SIZE.setting:
-        row = next(row for row in rows if trace.size[row] == call.usage.entry_bytes)
+        row = _largest_row(run, call)
     elif setting == KEY_SIZE.setting:
         row = max(rows, key=lambda row: trace.entries[trace.entry[row]].key_size)
     else:
         return call.name
     return str(trace.families[trace.family[row]].name)
+
+
+def _largest_row(run: Evidence, call: Call) -> int:
+    return next(
+        row for row in run.trace.rows(call) if run.trace.size[row] == call.usage.entry_bytes
+    )
 
 
 def _key_can_grow(run: Evidence, name: str) -> bool:
