@@ -94,7 +94,7 @@ class Check(Result):
         if guesses.schedule:
             open_questions.append(
                 "anything that depends on who calls, how often and with how much (growth, limits,"
-                " expiry and cost), as the workload is a guess. State one in the layout's [workload]"
+                " expiry and cost), as the workload is a guess; state one in [workload]"
             )
         for names, question in (
             (guesses.keys_with("needed", "role", tier="temporary"), "how long {} must live"),

@@ -17,6 +17,10 @@ workload.calls.write = { each = "users", by = "users", writes = ["Note"] }
 LOSSY = 'keys.Claim = { type = "bool", tier = "temporary" }\n' + SOUND.replace('"]', '", "Claim"]')
 
 
+def words(result):
+    return " ".join(result.output.split())
+
+
 @pytest.fixture
 def gate(cli, tmp_path):
     """Check a layout against the baseline of the sound one."""
@@ -59,20 +63,20 @@ def test_growth_fails_only_beyond_the_tolerance(gate):
     larger = SOUND.replace("<72>", "<76>")  # 4 B in 204 is 1.96%
     result = gate(larger)
     assert result.exit_code == 1
-    assert "WORSE    Note bytes: 204 to 208 (+1.96%)" in result.output
+    assert "WORSE Note bytes 204 208 +1.96%" in words(result)
     assert gate(larger, "--tolerance", 1.9).exit_code == 1
     within = gate(larger, "--tolerance", 2)
-    assert (within.exit_code, "moved    Note bytes" in within.output) == (0, True)
+    assert (within.exit_code, "moved Note bytes" in words(within)) == (0, True)
     assert gate(SOUND.replace("<72>", "<8>"), "--tolerance", 0).exit_code == 0
 
 
 def test_a_new_finding_fails_and_a_recorded_one_does_not(gate):
     result = gate(LOSSY, "--tolerance", 1_000)
     assert result.exit_code == 1
-    assert "data-lost:Claim: new error" in result.output
+    assert "data-lost:Claim new error" in words(result)
     assert gate(LOSSY, "--update-baseline").exit_code == 0
     assert gate(LOSSY).exit_code == 0
-    assert "data-lost:Claim: gone" in gate(SOUND).output
+    assert "data-lost:Claim gone" in words(gate(SOUND))
 
 
 def test_a_renamed_key_is_no_regression(gate):
@@ -129,7 +133,10 @@ def test_bad_input_exits_2_and_loses_nothing(gate, cli):
         (gate("keys = ", "--update-baseline"), "not valid TOML"),
         (gate(LOSSY, "--update-baseline", "--tolerance", "nan"), "tolerance"),
         (cli("check", gate.layout, "--update-baseline"), "--baseline"),
-        (cli("check", gate.layout, "--baseline", gate.layout, "--update-baseline"), "overwrite"),
+        (
+            cli("check", gate.layout, "--baseline", gate.layout, "--update-baseline"),
+            "not a baseline",
+        ),
         (cli("check", gate.layout, "--baseline", "missing.json"), "--update-baseline"),
         (cli("check", "missing.toml"), "missing.toml"),
     ):
@@ -148,3 +155,24 @@ def test_a_write_that_fails_halfway_leaves_the_old_baseline(gate, cli, monkeypat
     assert (result.exit_code, "No space" in result.output) == (2, True)
     assert gate.baseline.read_text() == before
     assert len(list(gate.baseline.parent.iterdir())) == 2
+
+
+def test_updating_keeps_every_scenario_that_the_baseline_holds(tmp_path):
+    path = tmp_path / "baseline.json"
+    options = {"baseline": path, "members": 2, "update_baseline": True}
+    sl.check("group", all_scenarios=True, **options)
+    whole = path.read_text()
+    assert len(json.loads(whole)["scenarios"]) == 10
+    for text_before in (whole, whole.replace('  "settings"', '<<<<<<< HEAD\n  "settings"')):
+        path.write_text(text_before)
+        sl.check("group", **options)
+        assert path.read_text() == whole
+
+
+@pytest.mark.parametrize(
+    "content", ["# A README", '{"protocol_version": 25, "ledger_entries": []}']
+)
+def test_updating_replaces_only_a_baseline(gate, content):
+    gate.baseline.write_text(content)
+    assert gate(SOUND, "--update-baseline").exit_code == 2
+    assert gate.baseline.read_text() == content

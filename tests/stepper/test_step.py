@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -235,3 +236,19 @@ def test_a_mistyped_filter_shows_a_banner_and_keeps_the_step(run):
     assert stepper.step.call.index == 5
     stepper.key.value = "Stream"
     assert (stepper.problem.value, stepper.step.call.index) == ("", 6)
+
+
+def test_a_layouts_text_leaves_no_html_in_the_markdown():
+    markdown = sl.step(Path(__file__).parents[1] / "inputs/text.toml").markdown()
+    assert "<" not in markdown
+    assert "&lt;img src=x onerror=a()&gt;" in MarkdownIt().render(markdown)
+
+
+def test_an_amount_typed_as_a_float_prints_as_the_whole_number():
+    stream = sl.deploy("stream")
+    stream.init(ALICE)
+    stream.approve(ALICE, 1.5e7)
+    stream.create_stream(ALICE, BOB, 1.5e7, 1, stream.now, stream.now, stream.now + 1_000)
+    shown = repr(sl.step(stream, at=-1))
+    assert "=15_000_000," in shown
+    assert "\n1.5 USDC moves from alice to contract." in shown

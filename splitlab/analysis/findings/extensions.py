@@ -75,7 +75,7 @@ def trapping_family(run: Evidence, call: Call) -> str | None:
 
 
 def extension_never_fires(run: Evidence) -> Iterator[Finding]:
-    """Only if the entry then expires, or is extended only when new: waiting is otherwise right."""
+    """A fault only if the entry then expires, or if no later call asks to extend it."""
     spans = run.spans
     for family, own in run.families("data", "instance"):
         asked = own[run.requested[own]]

@@ -66,7 +66,7 @@ def unbounded_growth(run: Evidence) -> Iterator[Finding]:
 
 
 def _growth(run: Evidence, family: Family, key: Key, own: Ints) -> Growth | None:
-    """How the family's largest entry, or its share of the instance, keeps reaching new peak sizes."""
+    """How the family's largest entry, or its share of the instance, keeps getting larger."""
     spans = run.spans
     inner = list(parts(key.type))
     piles_up = key.tier == "instance" and not all(is_choice(a.type) for a in key.shape.arguments)
