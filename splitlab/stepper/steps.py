@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice, repeat
 from numbers import Integral
 from typing import Literal, NamedTuple, get_args
 
@@ -79,10 +79,8 @@ class CallStep:
 
     @cached_property
     def _arguments(self) -> str:
-        values = map(text, self.call.arguments)
-        if not (names := self.call.argument_names):
-            return ", ".join(values)
-        return ", ".join(f"{name}={value}" for name, value in zip(names, values, strict=True))
+        names = chain((f"{name}=" for name in self.call.argument_names), repeat(""))
+        return ", ".join(next(names) + text(value) for value in self.call.arguments)
 
     @property
     def applied(self) -> bool:

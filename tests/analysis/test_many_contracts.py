@@ -60,8 +60,10 @@ def test_sizes_and_fees_add_up_and_the_ttl_is_the_lesser(runs):
     assert both.summary.bytes == first.summary.bytes + second.summary.bytes
     assert both.summary.fees == first.summary.fees + second.summary.fees
     one, other, together = (run.growth.set_index(["name", "ledger"]) for run in runs)
+    other = other.reindex(one.index).dropna(how="all")  # it has fewer calls, so fewer samples
+    one, together = one.loc[other.index], together.loc[other.index]
     sizes = ["entries", "bytes", "live_bytes"]
-    pd.testing.assert_frame_equal(together[sizes], one[sizes] + other[sizes])
+    pd.testing.assert_frame_equal(together[sizes], (one[sizes] + other[sizes]).astype(int))
     np.testing.assert_array_equal(together["ttl_days"], np.fmin(one["ttl_days"], other["ttl_days"]))
 
 

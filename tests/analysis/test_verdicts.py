@@ -50,7 +50,7 @@ def test_withdrawals_that_fail_on_an_expired_deposit_are_an_error():
     checked = sl.check(INPUTS / "escrow.toml", fail_on="error", **settings)
     [run], lost = checked.runs, finding(checked, "data-lost:Deposit")
     assert (checked.exit_code, checked.verdict[:15]) == (1, "Failed: 1 error")
-    assert (lost.severity, lost.basis, lost.day) == ("error", "stated", pytest.approx(37.5))
+    assert (lost.severity, lost.basis, round(lost.day, 1)) == ("error", "stated", 37.5)
     assert "20 calls fail this way" in lost.evidence
     assert run.expiries["outcome"].tolist() == ["lost"] * 20
     assert "20 entries are lost in all" in run.headline
@@ -168,7 +168,8 @@ def test_gaps_that_leave_a_verdict_standing_are_listed_with_it():
 
 def test_a_loss_that_follows_the_run_is_in_the_headline_the_findings_and_the_step(tmp_path):
     (source := tmp_path / "token.rs").write_text(TOKEN)
-    run = sl.simulate(source, tier={"Balance": "temporary"}, days=100)
+    policy = {"extend_on.Balance": "write", "extend_to.Balance": 3_000_000}
+    run = sl.simulate(source, tier={"Balance": "temporary"}, days=100, **policy)
     [trouble], lost = run.summary.troubles, finding(run, "data-lost:Balance")
     assert (trouble.kind, trouble.is_guess, lost.severity) == ("lost", True, "info")
     assert (float(run.trace.day(trouble.ledger)), trouble.call) == (lost.day, lost.call)

@@ -28,7 +28,7 @@ def changed(change):
 def test_a_step_tells_who_did_what_and_what_changed(run):
     stepper = sl.step(run, key="Stream(0)").forward()
     step, stream = stepper.step, stepper.step.change("Stream(0)")
-    assert step.sentence == "On day 30, recipient 1 calls withdraw(0), which returns 259_200_000."
+    assert step.sentence == "On day 30, recipient 1 calls withdraw(stream_id=0), which returns 259_200_000."
     assert stream.operations == ["read", "written"]
     assert changed(stream) == {"withdrawn_amount": ("0", "259_200_000")}
     assert (stream.ttl_before, stream.ttl_after) == (2_073_599 - 30 * 17_280,) * 2
@@ -136,7 +136,7 @@ def test_a_full_instance_leads_its_step_with_the_keys_that_fill_it():
     with pytest.raises(sl.InputError, match="give its tier"):
         step.change(names[0])
     assert "calls create_invoice(…), which fails" in step.sentence
-    assert "Arguments: [recipient1, " in repr(stepper)
+    assert "Arguments: recipients=[recipient1, " in repr(stepper)
     assert stepper.markdown().count(f"| Invoice({id}) |") == 2  # the entry, and its new value
 
 
