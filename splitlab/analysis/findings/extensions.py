@@ -107,7 +107,7 @@ def extension_never_fires(run: Evidence) -> Iterator[Finding]:
 
 
 def extension_every_call(run: Evidence) -> Iterator[Finding]:
-    """Calls less than a day apart, each of which pays to add a little time to the TTL."""
+    """Calls less than a day apart, each paying to add a little to the TTL."""
     spans, network = run.spans, run.network
     day = network.ledgers(DAY)
     for family, own in run.families("data", "instance"):
