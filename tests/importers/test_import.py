@@ -52,7 +52,7 @@ def test_an_imported_layout_runs_unedited_and_as_the_source_does(tmp_path):
     assert run.calls["error"].isna().all()
     # The entry's own 56 B, a key of 12 + 12 + 44, and a value of 12 + 16 + 20 + 20 + 12.
     assert run.entries.query("name == 'Card'")["bytes"].tolist() == [204] * 10
-    assert any("workload is a guess" in line for line in run.assumptions)
+    assert any("workload is a sketch" in line for line in run.assumptions)
 
 
 def test_the_notebook_runs_beside_its_layout(tmp_path, monkeypatch):

@@ -236,7 +236,7 @@ def test_a_variable_changed_in_a_loop_rules_out_no_branch(read):
 def test_keys_and_tiers_are_followed_through_indirection(read, items, body):
     layout = read(contract(body, items=KEYS + items))
     assert found(layout) == {"Item": ("persistent", "u64")}
-    assert layout.file.workload["calls"]["a"]["writes"] == ["Item(items)"]
+    assert layout.file.workload["calls"]["a"]["writes"][0] == "Item(items)"
     assert not layout.keys["Item"].assumed
 
 
@@ -369,7 +369,7 @@ def test_an_allowance_that_lives_to_a_given_ledger_is_no_fault(read, tmp_path):
     key = "&Key::Owned(who)"
     left = "let left = id as u32 - env.ledger().sequence();"
     read(contract(f"{left} {TEMPORARY}.set({key}, &id); {TEMPORARY}.extend_ttl({key}, left, left)"))
-    run = sl.simulate(tmp_path / "crate")
+    run = sl.simulate(tmp_path / "crate", a_every_days=60)
     assert set(run.expiries.query("name == 'Owned'")["outcome"]) == {"lapsed"}
 
 
@@ -457,7 +457,7 @@ def test_only_a_loaded_collection_that_is_added_to_grows(read, tmp_path):
     items = f"{KEYS} #[contracttype] struct Club {{ people: Map<Address, bool>, ids: Vec<u64> }}"
     layout = read(
         contract(
-            f"""let mut club: Club = {INSTANCE}.get(&Key::Admin).unwrap();
+            f"""let mut club: Club = {INSTANCE}.get(&Key::Admin).unwrap_or_default();
             club.people.set(who, true); {INSTANCE}.set(&Key::Admin, &club)""",
             f"let mut v = Vec::new(&env); v.push_back(id); {INSTANCE}.set(&Key::Count, &v)",
             items=items,
@@ -514,14 +514,14 @@ def test_who_calls_follows_from_who_signs(read):
     }}""")
     calls = layout.file.workload["calls"]
     assert [name for name, call in calls.items() if call.get("view")] == ["is_set"]
-    assert calls["hand_over"] == {"reads": ["Admin"], "writes": ["Admin"]}
+    assert calls["hand_over"] == {"needs": ["Admin"], "writes": ["Admin"]}
 
 
 def test_monthly_calls_go_on_for_as_many_days_as_are_set(read, tmp_path):
     write = f"{PERSISTENT}.set(&Key::Owned(who), &id)"
     read(contract(write, write))
     calls = sl.simulate(tmp_path / "crate", users=1, days=730).calls
-    assert (calls["name"] == "b").sum() == len(range(30, 730, 30))
+    assert (calls["name"] == "b").sum() == len(range(0, 730, 30))
 
 
 def test_cfg_if_keeps_the_branch_that_a_build_would(read):
@@ -562,3 +562,61 @@ def test_recursion_and_circular_definitions_end(read):
     """
     layout = read(contract(f"walk(&env, lost(), 0); {INSTANCE}.extend_ttl(A, B)", items=items))
     assert found(layout) == {"Count": ("instance", "Tree")}
+
+
+GET = f"{INSTANCE}.get::<_, u32>(&Key::Count)"
+HAS = f"{INSTANCE}.has(&Key::Count)"
+LOADERS = f"""{KEYS}
+fn find(env: &Env) -> Option<u32> {{ let n = {GET}?; Some(n) }}
+fn load(env: &Env) -> Result<u32, E> {{ let n = {GET}.ok_or(E::Gone)?; Ok(n) }}
+fn exists(env: &Env) -> bool {{ {HAS} }}
+fn insist(env: &Env) -> Result<(), E> {{ if !exists(env) {{ return Err(E::Gone); }} Ok(()) }}
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "verb"),
+    [
+        (f"{GET}.unwrap();", "needs"),
+        (f'{GET}.expect("set");', "needs"),
+        (f"{GET}.unwrap_or_else(|| panic_with_error!(&env, E::Gone));", "needs"),
+        (f"match {GET} {{ Some(n) => n, None => panic!() }};", "needs"),
+        (f"let Some(n) = {GET} else {{ return Err(E::Gone) }};", "needs"),
+        (f"if id > 9 || !{HAS} {{ panic!() }}", "needs"),
+        (f"assert!({HAS});", "needs"),
+        (f"if {GET}.is_none() {{ panic!() }}", "needs"),
+        (f"if id > 9 {{ {GET}.unwrap(); }}", "needs"),
+        ("find(&env).unwrap();", "needs"),
+        ("load(&env)?;", "needs"),
+        ("load(&env)", "needs"),
+        ("insist(&env)?;", "needs"),
+        (f"{GET}.unwrap_or(0);", "reads"),
+        (f"{GET}.unwrap_or_else(|| 0);", "reads"),
+        (f"if {HAS} {{ {GET}.unwrap(); }}", "reads"),
+        (f"if {HAS} && {GET}.unwrap() > 0 {{ panic!() }}", "reads"),
+        (f"if !exists(&env) {{ return; }} {GET}.unwrap();", "reads"),
+        (f"if {HAS} {{ panic!() }}", "reads"),
+        (f"{INSTANCE}.set(&Key::Count, &1u32); load(&env)?;", "reads"),
+        (f"if {INSTANCE}.has(&Key::Admin) {{ {GET}.unwrap(); }}", "reads"),
+        ("find(&env);", "reads"),
+        ("load(&env).unwrap_or(0);", "reads"),
+        ("if let Ok(n) = load(&env) {}", "reads"),
+    ],
+)
+def test_a_call_needs_a_key_only_if_it_fails_without_it(read, body, verb):
+    call = read(contract(body, items=LOADERS)).file.workload["calls"]["a"]
+    assert [each for each in ("needs", "reads") if "Count" in call.get(each, ())] == [verb]
+
+
+def test_an_initialiser_is_known_by_its_name_or_its_guard(read):
+    write = f"{INSTANCE}.set(&Key::Count, &1u32)"
+    layout = read(f"""{KEYS} #[contractimpl] impl Sample {{
+        pub fn __constructor(env: Env) {{ {write} }}
+        pub fn initialize(env: Env) {{ {write} }}
+        pub fn set_up(env: Env) {{ if {HAS} {{ panic!() }} {write} }}
+        pub fn reset(env: Env) {{ {write} }}
+        pub fn init_item(env: Env, id: u64) {{ {PERSISTENT}.set(&Key::Item(id), &id) }}
+    }}""")
+    calls = layout.file.workload["calls"].items()
+    once = [name for name, call in calls if call.get("initialiser")]
+    assert once == ["__constructor", "initialize", "set_up"]

@@ -1,24 +1,35 @@
-"""Paths, calls and macros in a function's body. Calls to storage are recorded here."""
+"""Paths, calls and macros in a function's body, each followed to what it names."""
 
 import re
-from collections.abc import Callable
+from collections import ChainMap
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from tree_sitter import Node
 
-from splitlab.importers.rust import library, patterns, syntax
+from splitlab.importers.rust import library, patterns, storage, syntax
+from splitlab.importers.rust.effects import (
+    Bound,
+    ContractCall,
+    Equality,
+    Loop,
+    Need,
+    Signature,
+    Transfer,
+)
+from splitlab.importers.rust.macros import BUILT_IN
 from splitlab.importers.rust.modules import Item, Origin
-from splitlab.importers.rust.names import Outside, Variant, type_arguments
+from splitlab.importers.rust.names import Outside, Variant, type_arguments, type_parameters
 from splitlab.importers.rust.syntax import Place, field, parts, segments, text
-from splitlab.importers.rust.terms import (
-    BOOL,
+from splitlab.importers.rust.tracer import Arm, Scope, Tracer
+from splitlab.importers.rust.values import (
     NEVER,
+    NOTHING,
     SYMBOL,
     U32,
     UNIT,
-    Access,
     Built,
     Function,
     Hole,
@@ -27,8 +38,13 @@ from splitlab.importers.rust.terms import (
     Type,
     Value,
     either,
+    is_complete,
     item_of,
+    known,
     name_of,
+    sources_of,
+    truth,
+    typed,
     unify,
     unknown,
 )
@@ -36,36 +52,100 @@ from splitlab.layout.types import PRIMITIVES
 from splitlab.protocol.network import load_network
 from splitlab.protocol.ttl import TIERS, Tier
 
-if TYPE_CHECKING:
-    from splitlab.importers.rust.expressions import Scope
-
 DIVERGING = ("panic", "panic_with_error", "unreachable", "todo", "unimplemented")
-STORAGE_FREE_CRATES = ("core", "alloc", "std", "soroban_sdk", "soroban_token_sdk")
+STORAGE_FREE_CRATES = (
+    *("core", "alloc", "std", "soroban_sdk", "soroban_token_sdk"),
+    "soroban_fixed_point_math",
+)
+HANDLES = (*TIERS, "storage", "deployer", "executable_refs")
+HANDLES_ERRORS = re.compile(r"unwrap_or\w*|ok|is_ok|is_err|or|or_else|map_or\w*")
+ON_ABSENCE = ("unwrap_or_else", "or_else", "ok_or_else", "map_err")  # when their closure runs
+TRANSFERS = ("transfer", "transfer_from", "mint", "burn", "burn_from", "clawback")
+ORDER = {"<": int.__lt__, "<=": int.__le__, ">": int.__gt__, ">=": int.__ge__}
 
 
-def typed(value: Value, declared: Type) -> Value:
-    """A value that is declared to have a type. `Val` says nothing, so the value keeps its own."""
-    if name_of(declared) == "Val" and name_of(value.type):
-        return value
-    if value is NEVER:
-        return Value(declared)
-    unify(declared, value.type)
-    return value._replace(type=declared)
+def follow(
+    tracer: Tracer,
+    function: Item,
+    arguments: list[Value],
+    *,
+    owner: Type | None = None,
+    types: Sequence[Type] = (),
+) -> Value:
+    """Read a function's body with these arguments, or reuse an earlier reading."""
+    tracer.reached.add(function)
+    scope = _scope(tracer, function, owner, types)
+    gives = scope.type(field(function.node, "return_type"))
+    is_generic = not all(map(is_complete, [gives, *scope.generics.values()]))
+    patterns.bind_parameters(parameters(function), arguments, scope)
+    given = function, tuple(scope.variables.values()), tuple(map(known, scope.generics.values()))
+    if is_generic or not (found := tracer.results.get(given)):
+        with tracer.new_frame() as frame, tracer.inside(function.node, function.place) as is_open:
+            result = scope.result(field(function.node, "body")) if is_open else unknown()
+        for each in scope.returned:
+            typed(each.value, gives)
+        always_panics = result is NEVER and name_of(gives) == "!"
+        found = NEVER if always_panics else typed(result, gives), frame
+        if is_open and not is_generic:
+            tracer.results[given] = found
+    tracer.frame.include(found[1])
+    return found[0]
 
 
-def bind_parameters(parameters: list[Node], arguments: list[Value], scope: "Scope") -> None:
-    given = iter(arguments)
-    for parameter in parameters:
-        value = next(given, None) or unknown()
-        if parameter.type not in ("parameter", "self_parameter"):
-            patterns.bind(parameter, value, scope)
-            continue
-        if any(each.type == "mutable_specifier" for each in parameter.children):
-            value = patterns.changeable(value)
-        if pattern := field(parameter, "pattern"):
-            patterns.bind(pattern, typed(value, scope.type(field(parameter, "type"))), scope)
-        else:
-            scope.variables["self"] = typed(value, scope.generics.get("Self") or Hole())
+def parameters(function: Item) -> list[Node]:
+    return [p for p in parts(field(function.node, "parameters")) if p.type != "attribute_item"]
+
+
+def _constant(tracer: Tracer, item: Item, owner: Type | None) -> Value:
+    if item not in tracer.constants:
+        tracer.constants[item] = unknown()  # in case it is defined by itself
+        scope = _scope(tracer, item, owner, ())
+        with tracer.inside(item.node, item.place) as is_open:
+            value = scope.evaluate(field(item.node, "value")) if is_open else unknown()
+        value = typed(value, scope.type(field(item.node, "type")))
+        forms = [f._replace(name=item.name) if type(f) is Number else f for f in value.forms]
+        tracer.constants[item] = value._replace(forms=tuple(forms))
+    return tracer.constants[item]
+
+
+def _scope(tracer: Tracer, item: Item, owner: Type | None, types: Sequence[Type]) -> Scope:
+    generics: dict[str, Type] = {name: Hole() for name in type_parameters(item)}
+    for pair in zip(generics.values(), types, strict=False):
+        unify(*pair)
+    if outer := item.owner:
+        generics |= {name: Hole() for name in type_parameters(outer)}
+        written = field(outer.node, "type")
+        own = tracer.names.type(written, outer.module, generics) if written else Hole()
+        unify(own, owner or Hole())
+        generics["Self"] = known(own)
+    return Scope(tracer, item.module, item.origin, generics, ChainMap(), [])
+
+
+def compare(scope: Scope, operator: str, left: Value, right: Value) -> Value:
+    same = patterns.equal(left, right)
+    for bounded, limit in ((left, right), (right, left)):
+        # Nothing is capped at 0 or 1: such a test asks whether it is empty.
+        if limit.number not in (0, 1):
+            for source in filter(lambda source: source.is_stored, bounded.sources):
+                scope.frame.record(Bound(source, limit.sources))
+    if operator in ORDER:
+        a, b = left.number, right.number
+        return truth(None if a is None or b is None else ORDER[operator](a, b), left, right)
+    _record_equality(scope, left, right)
+    answer = truth(same, left, right)
+    if isinstance(right.number, bool):
+        answer = left if right.number else left.negated()
+    return answer if operator == "==" else answer.negated()
+
+
+def _record_equality(scope: Scope, *values: Value) -> None:
+    if any(source.is_stored for source in sources_of(*values)):
+        scope.frame.record(Equality(sources_of(*values)))
+
+
+def count(scope: Scope, number: Value, step: Value, node: Node) -> None:
+    if step.number == 1:
+        storage.change(scope, "count", number, scope.place(node), step)
 
 
 def labels(arguments: list[Node]) -> tuple[str, ...]:
@@ -75,7 +155,7 @@ def labels(arguments: list[Node]) -> tuple[str, ...]:
     return tuple(match[1] if match else "" for match in found)
 
 
-def constructed(scope: "Scope", names: list[str]) -> tuple[Type, str, dict[str, Type]]:
+def constructed(scope: Scope, names: list[str]) -> tuple[Type, str, dict[str, Type]]:
     """The type, name and fields of the struct or variant that a path names."""
     found = scope.meaning(names)
     if isinstance(found, Variant):
@@ -85,7 +165,7 @@ def constructed(scope: "Scope", names: list[str]) -> tuple[Type, str, dict[str, 
     return type_, name_of(type_), scope.names.fields(item) if item else {}
 
 
-def path(scope: "Scope", node: Node, argument_labels: tuple[str, ...] = ()) -> Value:
+def path(scope: Scope, node: Node, argument_labels: tuple[str, ...] = ()) -> Value:
     names = segments(node)
     if len(names) == 1 and (variable := scope.variables.get(names[0])):
         return variable
@@ -102,7 +182,26 @@ def path(scope: "Scope", node: Node, argument_labels: tuple[str, ...] = ()) -> V
     return _associated(scope, node, names, found if isinstance(found, Outside) else None)
 
 
-def call(scope: "Scope", node: Node) -> Value:
+def call(scope: Scope, node: Node) -> Value:
+    if not _is_error_handled(node):
+        return _call(scope, node)
+    with scope.tracer.new_frame() as frame:
+        value = _call(scope, node)
+    for need in [each for each in frame.effects if isinstance(each, Need) and not each.is_panic]:
+        del frame.effects[need]
+    scope.frame.include(frame)
+    return value
+
+
+def _is_error_handled(call: Node) -> bool:
+    """A call's `Err` does not end the transaction if its caller matches on it or has a default."""
+    user = call.parent
+    if user and user.type == "field_expression":
+        return bool(HANDLES_ERRORS.fullmatch(text(field(user, "field"))))
+    return bool(user and user.type in ("let_condition", "match_expression"))
+
+
+def _call(scope: Scope, node: Node) -> Value:
     callee, *_ = parts(node)
     given = [each.node for each in scope.module.declarations(field(node, "arguments"))]
     target = field(callee, "function") if callee.type == "generic_function" else callee
@@ -116,10 +215,12 @@ def call(scope: "Scope", node: Node) -> Value:
     function = path(scope, callee, labels(given)) if is_constructor else scope.evaluate(callee)
     arguments = [scope.evaluate(each) for each in given]
     is_known = any(isinstance(form, Function) for form in function.forms)
-    return library.apply(function, arguments) if is_known else Value(function.type)
+    if is_known:
+        return library.apply(function, arguments)
+    return Value(function.type, sources=sources_of(*arguments))
 
 
-def macro(scope: "Scope", node: Node) -> Value:
+def macro(scope: Scope, node: Node) -> Value:
     name, place = segments(field(node, "macro"))[-1], scope.place(node)
     tokens = text(parts(node)[-1])[1:-1]
     if root := scope.tracer.program.expand(node, scope.module, place, "const _: () = { {} };"):
@@ -141,7 +242,19 @@ def macro(scope: "Scope", node: Node) -> Value:
     if name in DIVERGING:
         return NEVER
     items = value.forms[0].items if value.forms and isinstance(value.forms[0], Built) else ()
-    return _macro_value(name, items) or (value if name == "matches" else unknown())
+    if name.startswith("assert"):
+        _assert(scope, name, items)
+    elif name not in BUILT_IN and any(name_of(item.type) == "Env" for item in items):
+        scope.tracer.unfollowed((f"{name}!",), scope, node)
+    return _macro_value(name, items) or (value if name == "matches" else unknown(*items))
+
+
+def _assert(scope: Scope, name: str, items: tuple[Value, ...]) -> None:
+    tests = items[name == "assert_with_error" :]
+    if name in ("assert_eq", "assert_ne") and items[1:]:
+        tests = (compare(scope, "==" if name == "assert_eq" else "!=", *items[:2]),)
+    if tests:
+        scope.frame.require(tests[0].shows(True), is_panic=True)
 
 
 def _macro_value(name: str, items: tuple[Value, ...]) -> Value | None:
@@ -149,11 +262,11 @@ def _macro_value(name: str, items: tuple[Value, ...]) -> Value | None:
         return items[0]._replace(type=SYMBOL)
     if name == "vec":
         element = either(items[1:]).type if items[1:] else Hole()
-        return Value(Ty("Vec", (element,)), (Built("[]", items[1:]),))
+        return Value(Ty("Vec", (element,)), (Built("[]", items[1:]),), (), sources_of(*items))
     return Value(Ty("Map", (Hole(), Hole()))) if name == "map" else None
 
 
-def _parsed(scope: "Scope", root: Node, place: Place) -> Value:
+def _parsed(scope: Scope, root: Node, place: Place) -> Value:
     return replace(scope, origin=Origin(*place)).evaluate(field(parts(root)[0], "value"))
 
 
@@ -161,25 +274,26 @@ def _function(call: Callable[[list[Value]], Value]) -> Value:
     return Value(Hole(), (Function(call),))
 
 
-def _item(scope: "Scope", node: Node, item: Item, owner: Type | None) -> Value:
+def _item(scope: Scope, node: Node, item: Item, owner: Type | None) -> Value:
     if item.kind != "function":
-        return scope.tracer.constant(item, owner)
+        return _constant(scope.tracer, item, owner)
     types = [scope.type(each) for each in type_arguments(node)]
-    return _function(partial(scope.tracer.call, item, owner=owner, types=types))
+    return _function(partial(follow, scope.tracer, item, owner=owner, types=types))
 
 
-def _constructor(scope: "Scope", names: list[str], argument_labels: tuple[str, ...]) -> Value:
+def _constructor(scope: Scope, names: list[str], argument_labels: tuple[str, ...]) -> Value:
     type_, name, fields = constructed(scope, names)
 
     def build(arguments: list[Value]) -> Value:
         given = [*arguments, *(unknown() for _ in fields)]
         items = tuple(map(typed, given, fields.values()))
-        return Value(type_, (Built(name, items, argument_labels, item_of(type_)),))
+        built = Built(name, items, argument_labels, item_of(type_))
+        return Value(type_, (built,), sources=sources_of(*items))
 
     return _function(build) if fields else build([])
 
 
-def _associated(scope: "Scope", node: Node, names: list[str], outside: Outside | None) -> Value:
+def _associated(scope: Scope, node: Node, names: list[str], outside: Outside | None) -> Value:
     """`Type::name`, or a name from another crate."""
     target = field(node, "function") or node
     name, qualifier = names[-1], field(target, "path")
@@ -204,10 +318,12 @@ def _associated(scope: "Scope", node: Node, names: list[str], outside: Outside |
             scope.tracer.unfollowed(whole, scope, node)
         for each in arguments:
             library.apply(each, [])
+        if name_of(owner).endswith("Client"):
+            scope.frame.record(ContractCall(sources_of(*arguments)))
         if name in ("min", "max") and len(arguments) == 2:
             return library.calculate(name, *arguments)
         gives_own = is_type and name_of(owner) != "Default" and (not item or name == "default")
-        return library.associated(owner, name, arguments) if gives_own else unknown()
+        return library.associated(owner, name, arguments) if gives_own else unknown(*arguments)
 
     return _function(call_outside)
 
@@ -220,7 +336,7 @@ def _may_store(owner: Type, function: str, arguments: list[Value]) -> bool:
     return any(name_of(each.type) == "Env" for each in arguments) and not (is_value or is_harmless)
 
 
-def _converted(scope: "Scope", conversions: list[Item], given: list[Value]) -> Value | None:
+def _converted(scope: Scope, conversions: list[Item], given: list[Value]) -> Value | None:
     """Through the one `From` impl that takes this type, if there is just one."""
     fitting = [
         each
@@ -230,19 +346,17 @@ def _converted(scope: "Scope", conversions: list[Item], given: list[Value]) -> V
         and name_of(scope.names.type(field(parameter, "type"), each.module, {}))
         == name_of(given[0].type)
     ]
-    return scope.tracer.call(fitting[0], given) if len(fitting) == 1 else None
+    return follow(scope.tracer, fitting[0], given) if len(fitting) == 1 else None
 
 
-def _own_method(
-    scope: "Scope", name: str, arguments: list[Value], types: list[Type]
-) -> Value | None:
+def _own_method(scope: Scope, name: str, arguments: list[Value], types: list[Type]) -> Value | None:
     for member in scope.names.members(arguments[0].type, name) if arguments else ():
         if _takes_self(member):
-            return scope.tracer.call(member, arguments, owner=arguments[0].type, types=types)
+            return follow(scope.tracer, member, arguments, owner=arguments[0].type, types=types)
     return None
 
 
-def _only_method(scope: "Scope", name: str) -> Item | None:
+def _only_method(scope: Scope, name: str) -> Item | None:
     """For a receiver of unknown type: the one method with a name that no library shares."""
     found = [each for each in scope.names.members_named(name) if _takes_self(each)]
     return found[0] if len(found) == 1 and not library.may_have(name) else None
@@ -253,71 +367,91 @@ def _takes_self(member: Item) -> bool:
 
 
 def _method(
-    scope: "Scope", callee: Node, receiver: Value, arguments: list[Value], types: list[Type]
+    scope: Scope, callee: Node, receiver: Value, arguments: list[Value], types: list[Type]
 ) -> Value:
     name, kind = text(field(callee, "field")), name_of(receiver.type)
     place = scope.place(field(callee, "field") or callee)
     if own := _own_method(scope, name, [receiver, *arguments], types):
         return own
-    if name in (*TIERS, "storage") and not arguments:
+    if name in HANDLES and not arguments:
         scope.tracer.handles.add(callee)
         return Value(Ty(name.capitalize()))
-    if kind.lower() in TIERS and not item_of(receiver.type):
-        return _storage(scope, cast("Tier", kind.lower()), name, place, arguments, types)
+    if kind.lower() in HANDLES and not item_of(receiver.type):
+        if (value := _on_handle(scope, kind.lower(), name, place, arguments, types)) is not None:
+            return value
     if not kind and (only := _only_method(scope, name)):
-        return scope.tracer.call(only, [receiver, *arguments], types=types)
-    if name == "max_ttl":
-        return Value(U32, (Number(load_network("mainnet").max_entry_ttl - 1, exact=False),))
-    if name.startswith("require_auth"):
-        scope.tracer.authorised(receiver)
-    elif name == "into" and item_of(receiver.type):
+        return follow(scope.tracer, only, [receiver, *arguments], types=types)
+    if name == "into" and item_of(receiver.type):
         if converted := _converted(scope, scope.names.members_named("from"), [receiver]):
             return converted
-    elif name in library.GROWING or (name == "set" and kind == "Map"):
-        for read in receiver.loaded:
-            scope.tracer.record(read._replace(operation="grow", place=place))
-    elif name.startswith("extend_ttl"):
+    elif name.startswith("extend_ttl") and not kind.endswith("Client"):
         scope.tracer.program.cannot_read(place, f"the tier of this {name} could not be worked out")
     elif item_of(receiver.type) and _may_store(receiver.type, name, arguments):
         scope.tracer.unfollowed((kind, name), scope, callee)  # perhaps a derive macro's
-    result = library.method(receiver, name, arguments)
+    _record_effects(scope, callee, receiver, name, arguments)
+    result = _library_method(scope, place, receiver, name, arguments)
     return typed(result, types[0]) if types and name == "invoke_contract" else result
 
 
-def _storage(
-    scope: "Scope", tier: Tier, name: str, place: Place, arguments: list[Value], types: list[Type]
+def _on_handle(
+    scope: Scope, handle: str, name: str, place: Place, arguments: list[Value], types: list[Type]
+) -> Value | None:
+    if handle in TIERS:
+        return storage.use(scope, cast("Tier", handle), name, place, arguments, types)
+    if handle == "deployer" and name.startswith("extend_ttl"):
+        return storage.extend_contract(scope, name, place, arguments)
+    if handle == "executable_refs":
+        message = "the persistent entries of executable_refs(), and their rent, are left out."
+        scope.tracer.program.note(place, message)
+        return unknown()
+    if name == "max_ttl":
+        return Value(U32, (Number(load_network("mainnet").max_entry_ttl - 1, exact=False),))
+    return None
+
+
+def _record_effects(
+    scope: Scope, callee: Node, receiver: Value, name: str, arguments: list[Value]
+) -> None:
+    kind, place = name_of(receiver.type), scope.place(field(callee, "field") or callee)
+    first = arguments[0] if arguments else NOTHING
+    if name.startswith("require_auth"):
+        scope.frame.record(Signature(receiver.sources))
+    elif name in TRANSFERS and kind.endswith("Client"):
+        scope.frame.record(Transfer(place))
+    elif name == "invoke_contract":
+        scope.frame.record(ContractCall(first.sources))
+    elif name == "set" and kind == "Map":
+        storage.change(scope, "insert", receiver, place, first)
+    elif name in library.GROWING:
+        storage.change(scope, "append", receiver, place, (arguments or [first])[-1])
+    elif name in library.SHRINKING:
+        storage.change(scope, "shrink", receiver, place, NOTHING)
+    elif name in ("checked_add", "saturating_add", "wrapping_add"):
+        count(scope, receiver, first, callee)
+    elif name in ("contains", "contains_key", "first_index_of", "eq", "ne") or (
+        name == "get" and kind == "Map"
+    ):
+        _record_equality(scope, receiver, first)
+
+
+def _library_method(
+    scope: Scope, place: Place, receiver: Value, name: str, arguments: list[Value]
 ) -> Value:
-    record = scope.tracer.record
-    key = None if tier == "instance" and name.startswith("extend") else next(iter(arguments), None)
-    read = Access("read", tier, place, key)
-    content = Value(types[1] if types[1:] else Hole(), loaded=(read,))
-    match name, arguments[key is not None :]:
-        case "has", []:
-            record(read)
-            return Value(BOOL)
-        case "get", []:
-            record(read._replace(value=content))
-            return content._replace(type=library.option(content.type))
-        case "set", [value]:
-            record(Access("write", tier, place, key, typed(value, content.type)._replace(forms=())))
-        case "update" | "try_update", [change]:
-            record(read._replace(value=content))
-            new = library.apply(change, [content._replace(type=library.option(content.type))])
-            written = typed(library.unwrapped(new) if name == "try_update" else new, content.type)
-            record(Access("write", tier, place, key, written._replace(forms=())))
-            return new
-        case "remove", []:
-            record(Access("remove", tier, place, key))
-        case "extend_ttl" | "bump", [threshold, extend_to]:
-            ttl = typed(threshold, U32), typed(extend_to, U32)
-            record(Access("extend", tier, place, key, ttl=ttl))
-        case "extend_ttl_with_limits", [extend_to, least, _]:
-            threshold = library.calculate("saturating_sub", extend_to, least)
-            record(Access("extend", tier, place, key, ttl=(threshold, extend_to)))
-            message = f"{name} is read as extend_ttl, without its max_extension."
-            scope.tracer.program.note(place, message)
-        case "clone", []:
-            return Value(Ty(tier.capitalize()))
-        case _:
-            scope.tracer.program.cannot_read(place, f"{name} on {tier} storage is not understood")
-    return Value(UNIT)
+    """A closure given to an Option runs on one of its answers; one given to a list is a loop."""
+    frame = scope.frame
+    if name in library.UNWRAPPING:
+        frame.require(receiver.if_true, is_panic=True)
+    if not any(isinstance(form, Function) for each in arguments for form in each.forms):
+        return library.method(receiver, name, arguments)
+    if name_of(receiver.type) in ("Vec", "Map", "Range"):
+        loop = Loop(place, receiver.sources if name in ("for_each", "map", "fold") else ())
+        items = receiver._replace(sources=(*receiver.sources, loop.item))
+        with frame.looping(loop), frame.supposing(receiver.tested):
+            return library.method(items, name, arguments)
+    if name == "unwrap_or_else":
+        fallback = Arm(receiver.shows(False), lambda: library.apply(arguments[0], [unknown()]))
+        return frame.branch(
+            [Arm(receiver.shows(True), lambda: library.unwrapped(receiver)), fallback]
+        )
+    with frame.supposing(receiver.shows(name not in ON_ABSENCE)):
+        return library.method(receiver, name, arguments)

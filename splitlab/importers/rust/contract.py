@@ -4,8 +4,16 @@ import re
 from collections import Counter
 from typing import Any
 
+from splitlab.importers.rust.callers import Callers
 from splitlab.importers.rust.cargo import sdk_user
-from splitlab.importers.rust.entry_points import FOR_TESTS, entry_points, functions, is_contract
+from splitlab.importers.rust.entry_points import (
+    FOR_TESTS,
+    entry_points,
+    is_contract,
+    report_skipped_storage,
+    unreached_accesses,
+)
+from splitlab.importers.rust.expressions import RULES
 from splitlab.importers.rust.families import Families
 from splitlab.importers.rust.keys import KeyTables
 from splitlab.importers.rust.modules import Program
@@ -13,7 +21,8 @@ from splitlab.importers.rust.policies import instance_policy
 from splitlab.importers.rust.spelling import Spelling
 from splitlab.importers.rust.syntax import Place
 from splitlab.importers.rust.tracer import Tracer
-from splitlab.importers.rust.workload import ASSUMPTION, starting_workload
+from splitlab.importers.rust.values import Access
+from splitlab.importers.rust.workload import ASSUMPTION, Sketch
 from splitlab.layout.design import FORMAT, Design
 from splitlab.layout.layout import NEVER
 
@@ -37,12 +46,12 @@ PLAIN_DERIVES = {
 
 
 def document(program: Program) -> dict[str, Any]:
-    package, tracer = program.main.package, Tracer(program)
+    package, tracer = program.main.package, Tracer(program, RULES)
     sdk = (sdk_user(package) or package).sdk
     calls = entry_points(tracer)
-    uses = [(call.name, access) for call in calls for access in call.effects.accesses]
-    unreached = tracer.trace_unreached(functions(program))
-    tracer.note_skipped_storage()
+    uses = [(call.name, access) for call in calls for access in call.all(Access)]
+    unreached = unreached_accesses(tracer)
+    report_skipped_storage(tracer)
     spelling = Spelling(tracer.names)
     families = Families(program, tracer.names, spelling).sort(uses, unreached)
     keys = KeyTables(families, tracer.names, spelling, {c.name for c in calls if c.is_exported})
@@ -70,9 +79,9 @@ def document(program: Program) -> dict[str, Any]:
     found = {name: value for name, value in found.items() if value or name == "assumptions"}
     found["keys"] = keys.tables
     layout = Design(found, str(package.root)).layout()
-    left_out: list[str] = []
-    found["workload"] = starting_workload(calls, keys.families, layout, left_out)
-    assumptions += [*dict.fromkeys(left_out), ASSUMPTION]
+    sketch = Sketch(calls, Callers(calls, families), keys.families, layout)
+    found["workload"] = sketch.workload()
+    assumptions += [*sketch.left_out, ASSUMPTION]
     return found
 
 

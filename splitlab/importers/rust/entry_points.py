@@ -3,17 +3,37 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
-from splitlab.importers.rust.calls import STORAGE_FREE_CRATES
+from tree_sitter import Query, QueryCursor
+
+from splitlab.importers.rust.calls import STORAGE_FREE_CRATES, follow, parameters
+from splitlab.importers.rust.effects import Effects, Need
 from splitlab.importers.rust.modules import Item, Module, Program
 from splitlab.importers.rust.names import Outside
-from splitlab.importers.rust.syntax import field, segments
-from splitlab.importers.rust.terms import Type
-from splitlab.importers.rust.tracer import Effects, Tracer
+from splitlab.importers.rust.syntax import RUST, ancestors, field, parts, segments, text
+from splitlab.importers.rust.tracer import Frame, Tracer
+from splitlab.importers.rust.values import (
+    Access,
+    Fact,
+    Facts,
+    Hole,
+    Slot,
+    Source,
+    Type,
+    Value,
+    name_of,
+    unknown,
+)
+from splitlab.protocol.ttl import TIERS
 
 FOR_TESTS = re.compile(r"(?:^|[_-])(test|mock|bench|fuzz|proptest)", re.IGNORECASE)
 
-INITIALISER = re.compile(r"__constructor|init(ialize|ialise)?")
+CALL = re.compile(r"(\w+)(?:::<[^(]*)?\(")
+USES_STORAGE = re.compile(r"\.\s*(persistent|temporary|instance)\s*\(\s*\)")
+METHODS = Query(RUST, "(call_expression function: (field_expression) @method)")
+
+E = TypeVar("E")
 
 
 @dataclass
@@ -21,18 +41,30 @@ class EntryPoint:
     name: str
     function: Item
     effects: Effects
+    facts: Facts  # true whenever it succeeds
     is_exported: bool
 
+    def all(self, kind: type[E]) -> list[E]:
+        return [effect for effect in self.effects if isinstance(effect, kind)]
+
     @property
-    def is_initialiser(self) -> bool:
-        return bool(INITIALISER.fullmatch(self.name))
+    def needs(self) -> set[Slot]:
+        """Not those that it looks for only once an optional entry has been found."""
+        contexts = ((need.slot, self.effects[need].facts) for need in self.all(Need))
+        needs = [(slot, facts) for slot, facts in contexts if Fact("present", slot) not in facts]
+        required = {slot for slot, _ in needs}
+        return {
+            slot
+            for slot, facts in needs
+            if all(fact.subject in required for fact in facts if fact.kind == "found")
+        }
 
 
 def is_contract(program: Program) -> bool:
     return any(item.declaration.has("contractimpl") for item in program.main.items)
 
 
-def functions(program: Program) -> list[Item]:
+def _functions(program: Program) -> list[Item]:
     """The contract's own, less those in modules that are named as tests but compiled anyway."""
     return [i for i in program.main.items if i.kind == "function" and not _is_test(i.module)]
 
@@ -42,17 +74,60 @@ def entry_points(tracer: Tracer) -> list[EntryPoint]:
     for function, owner, is_exported in _candidates(tracer):
         name = re.sub(r"\W", "_", function.name, flags=re.ASCII)
         if is_exported or name not in found:
-            effects = tracer.trace(function, owner)
-            found.setdefault(name, EntryPoint(name, function, effects, is_exported))
-            found[name].effects.add(effects)
+            frame = _trace(tracer, function, owner)
+            found.setdefault(name, EntryPoint(name, function, {}, frame.facts, is_exported))
+            found[name].effects |= frame.effects
     return list(found.values())
+
+
+def unreached_accesses(tracer: Tracer) -> list[Access]:
+    """Storage in functions that nothing was seen to call: dead code, or a call not followed."""
+    accesses: list[Access] = []
+    waiting = [each for each in _functions(tracer.program) if each not in tracer.reached]
+    called = {name for each in waiting for name in CALL.findall(text(field(each.node, "body")))}
+    for function in sorted(waiting, key=lambda each: each.name in called):
+        is_relevant = function.name not in called or USES_STORAGE.search(text(function.node))
+        if function not in tracer.reached and is_relevant:
+            accesses += (e for e in _trace(tracer, function).effects if isinstance(e, Access))
+    return accesses
+
+
+def report_skipped_storage(tracer: Tracer) -> None:
+    """A last guard against silent gaps: storage in a function that was read, but passed by."""
+    for function in tracer.reached:
+        if not USES_STORAGE.search(text(function.node)):
+            continue
+        for node in QueryCursor(METHODS).captures(function.node).get("method", ()):
+            name = parts(node)[-1]
+            if text(name) not in TIERS or node in tracer.handles:
+                continue
+            place, use = function.origin.of(name), f"this use of {text(name)} storage"
+            if tracer.ruled_out.isdisjoint(ancestors(node)):
+                tracer.program.cannot_read(place, f"{use} could not be followed")
+            else:
+                tracer.program.note(place, f"{use} was never reached; it is left out.")
+
+
+def _trace(tracer: Tracer, function: Item, owner: Type | None = None) -> Frame:
+    """The frame ends with the facts of a call that succeeds."""
+    arguments = [
+        unknown()
+        if text(field(each, "type")).endswith("Env")
+        else Value(Hole(), sources=(Source(text(field(each, "pattern"))),))
+        for each in parameters(function)
+    ]
+    with tracer.new_frame() as frame:
+        result = follow(tracer, function, arguments, owner=owner)
+        if name_of(result.type) == "Result":
+            frame.require(result.if_true, is_panic=False)
+    return frame
 
 
 def _candidates(tracer: Tracer) -> Iterator[tuple[Item, Type | None, bool]]:
     """Exported functions, then those that look meant to be. A library's public ones stand in."""
     program, names = tracer.program, tracer.names
     if not is_contract(program):
-        yield from ((each, None, True) for each in functions(program) if _is_public(each))
+        yield from ((each, None, True) for each in _functions(program) if _is_public(each))
         return
     impls = [item for item in program.main.items if item.kind == "impl"]
     exported = [impl for impl in impls if impl.declaration.has("contractimpl")]

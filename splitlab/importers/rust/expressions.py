@@ -1,97 +1,48 @@
 """Reading a function's body once, top to bottom, skipping the branches that constants rule out."""
 
 import re
-from collections import ChainMap
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 from tree_sitter import Node
 
 from splitlab.importers.rust import calls, library, patterns
-from splitlab.importers.rust.modules import TYPE_ITEMS, VALUE_ITEMS, Module, Origin
-from splitlab.importers.rust.names import Generics, Meaning, Names
-from splitlab.importers.rust.syntax import Place, field, parts, segments, text
-from splitlab.importers.rust.terms import (
+from splitlab.importers.rust.effects import Loop
+from splitlab.importers.rust.modules import TYPE_ITEMS, VALUE_ITEMS
+from splitlab.importers.rust.syntax import field, parts, segments, text
+from splitlab.importers.rust.tracer import Arm, Outcome, Rule, Scope
+from splitlab.importers.rust.values import (
     NEVER,
-    UNIT,
+    NO_FACTS,
+    NOTHING,
     Built,
+    Facts,
     Function,
     Hole,
     Number,
     Text,
     Ty,
-    Type,
     Value,
     either,
     item_of,
+    name_of,
     reads_behind,
+    sources_of,
     truth,
+    typed,
     unify,
     unknown,
 )
 
-if TYPE_CHECKING:
-    from splitlab.importers.rust.tracer import Tracer
-
 ITEMS = {*TYPE_ITEMS, *VALUE_ITEMS, "use_declaration", "macro_definition"}
 LITERAL = re.compile(r"(.{1,80}?)_?([ui](?:8|16|32|64|128|size))?")
-ORDER = {"<": int.__lt__, "<=": int.__le__, ">": int.__gt__, ">=": int.__ge__}
-NOTHING = Value(UNIT)
-
-
-@dataclass
-class Scope:
-    tracer: "Tracer"
-    module: Module
-    origin: Origin
-    generics: Generics
-    variables: ChainMap[str, Value]
-    returned: list[Value]
-
-    @property
-    def names(self) -> Names:
-        return self.tracer.names
-
-    def inner(self) -> "Scope":
-        variables = self.variables.new_child()
-        return Scope(self.tracer, self.module, self.origin, self.generics, variables, self.returned)
-
-    def place(self, node: Node) -> Place:
-        return self.origin.of(node)
-
-    def type(self, node: Node | None) -> Type:
-        return self.names.type(node, self.module, self.generics)
-
-    def meaning(self, path: list[str], *, is_value: bool = False) -> Meaning | None:
-        if path[0] not in self.generics:
-            return self.names.resolve(path, self.module, is_value=is_value)
-        item = item_of(self.generics[path[0]])
-        if item and item.kind == "enum" and path[1:]:
-            return self.names.variants(item).get(path[1])
-        return None if path[1:] else item
-
-    def update(self, name: str, value: Value) -> None:
-        for variables in self.variables.maps:
-            if name in variables:
-                variables[name] = value
-                return
-
-    def evaluate(self, node: Node | None) -> Value:
-        if node is None:
-            return NOTHING
-        self.tracer.step(self, node)
-        return RULES.get(node.type, _anything)(self, node)
-
-    def result(self, body: Node | None) -> Value:
-        """The value of a function's or closure's body, whichever way it returns."""
-        last = self.evaluate(body)
-        return either([last, *self.returned])
+STOPS_EARLY = re.compile(r"\bbreak\b")
 
 
 def _anything(scope: Scope, node: Node) -> Value:
-    for each in parts(node):
-        scope.evaluate(each)
-    return unknown()
+    return unknown(*(scope.evaluate(each) for each in parts(node)))
 
 
 def _last_part(scope: Scope, node: Node) -> Value:
@@ -104,8 +55,10 @@ def _block(outer: Scope, node: Node) -> Value:
     if items := [each for each in statements if each.node.type in ITEMS]:
         scope.module = scope.tracer.block(node, items, scope)
     for statement in statements:
-        if statement.node.type not in ITEMS and (value := scope.evaluate(statement.node)) is NEVER:
-            break
+        if value is NEVER:
+            scope.tracer.ruled_out.add(statement.node)
+        elif statement.node.type not in ITEMS:
+            value = scope.evaluate(statement.node)
     return value
 
 
@@ -115,74 +68,132 @@ def _statement(scope: Scope, node: Node) -> Value:
 
 
 def _let(scope: Scope, node: Node) -> Value:
-    given = field(node, "value")
+    given, pattern = field(node, "value"), field(node, "pattern") or node
     value = scope.evaluate(given) if given else unknown()
     if value is NEVER:
         return NEVER
     if annotation := field(node, "type"):
-        value = calls.typed(value, scope.type(annotation))
+        value = typed(value, scope.type(annotation))
     if any(each.type == "mutable_specifier" for each in node.children):
         value = patterns.changeable(value)
-    scope.evaluate(field(node, "alternative"))
-    patterns.bind(field(node, "pattern") or node, value, scope)
+    if alternative := field(node, "alternative"):
+        matched, unmatched = _pattern_facts(pattern, value)
+        scope.frame.branch([Arm(matched), Arm(unmatched, partial(scope.evaluate, alternative))])
+    patterns.bind(pattern, value, scope)
     return NOTHING
 
 
-def _condition(scope: Scope, node: Node | None) -> bool | None:
+def _pattern_facts(pattern: Node, value: Value) -> tuple[Facts, Facts]:
+    """What follows if the value matches, and if it does not."""
+    if (answer := patterns.answer(pattern)) is None:
+        return value.tested, value.tested
+    otherwise = value.shows(not answer) if patterns.takes_every(pattern) else value.tested
+    return value.shows(answer), otherwise
+
+
+def _condition(scope: Scope, node: Node | None) -> Value:
     if node and node.type == "let_chain":
-        return patterns.every([_condition(scope, each) for each in parts(node)])
+        first, *others = parts(node)
+        value = _condition(scope, first)
+        for each in others:
+            value = _and(scope, value, partial(_condition, scope, each))
+        return value
     if node and node.type == "let_condition":
-        value = scope.evaluate(field(node, "value"))
-        return patterns.bind(field(node, "pattern") or node, value, scope)
-    number = scope.evaluate(node).number
-    return None if number is None else bool(number)
+        subject, pattern = scope.evaluate(field(node, "value")), field(node, "pattern") or node
+        if_true, if_false = _pattern_facts(pattern, subject)
+        fits = truth(patterns.bind(pattern, subject, scope), subject)
+        return fits._replace(if_true=if_true, if_false=if_false)
+    return scope.evaluate(node)
+
+
+def _and(scope: Scope, left: Value, read_right: Callable[[], Value]) -> Value:
+    with scope.frame.supposing(left.shows(True)):
+        right = read_right()
+    both = truth(patterns.every(map(_holds, (left, right))), left, right)
+    if_false = left.shows(False) & right.shows(False) | both.tested
+    return both._replace(if_true=left.shows(True) | right.shows(True), if_false=if_false)
+
+
+def _holds(condition: Value) -> bool | None:
+    return None if condition.number is None else bool(condition.number)
 
 
 def _if(scope: Scope, node: Node) -> Value:
-    inner = scope.inner()
-    holds = _condition(inner, field(node, "condition"))
-    then = NEVER if holds is False else inner.evaluate(field(node, "consequence"))
-    return either([then, NEVER if holds else scope.evaluate(field(node, "alternative"))])
+    inner, arms = scope.inner(), []
+    condition = _condition(inner, field(node, "condition"))
+    for answer, reader, name in ((True, inner, "consequence"), (False, scope, "alternative")):
+        if _holds(condition) in (answer, None):
+            arms.append(Arm(condition.shows(answer), partial(reader.evaluate, field(node, name))))
+        elif skipped := field(node, name):
+            scope.tracer.ruled_out.add(skipped)
+    return scope.frame.branch(arms)
 
 
 def _match(scope: Scope, node: Node) -> Value:
-    subject, results = scope.evaluate(field(node, "value")), []
+    subject, arms = scope.evaluate(field(node, "value")), []
+    earlier_failed, is_settled = NO_FACTS, False
     for arm in parts(field(node, "body")):
         if not (pattern := field(arm, "pattern")):
             continue
         inner, guard = scope.inner(), field(pattern, "condition")
-        fits = patterns.bind(pattern.children[0], subject, inner)
+        fits = not is_settled and patterns.bind(pattern.children[0], subject, inner)
+        matched, unmatched = _pattern_facts(pattern.children[0], subject)
         if guard and fits is not False:
-            fits = patterns.every([fits, _condition(inner, guard)])
-        if fits is not False:
-            results.append(inner.evaluate(field(arm, "value")))
-        if fits:
-            break
-    return either(results) if results else unknown()
+            condition = _condition(inner, guard)
+            fits = patterns.every([fits, _holds(condition)])
+            matched, unmatched = matched | condition.shows(True), subject.tested
+        if fits is False:
+            scope.tracer.ruled_out.add(arm)
+        else:
+            arms.append(Arm(earlier_failed | matched, partial(inner.evaluate, field(arm, "value"))))
+            earlier_failed, is_settled = earlier_failed | unmatched, bool(fits)
+    return scope.frame.branch(arms) if arms else unknown()
 
 
 def _loop(outer: Scope, node: Node) -> Value:
-    scope = outer.inner()
+    """Read as if it made one round."""
+    scope, frame = outer.inner(), outer.frame
+    condition, body = field(node, "condition"), field(node, "body")
+    over = _condition(scope, condition or field(node, "value"))
+    is_bounded = over.forms or STOPS_EARLY.search(text(body)) or "&&" in text(condition)
+    loop = Loop(scope.place(node), () if is_bounded else over.sources)
     if pattern := field(node, "pattern"):
-        patterns.bind(pattern, library.element(scope.evaluate(field(node, "value"))), scope)
-    _condition(scope, field(node, "condition"))
-    scope.evaluate(field(node, "body"))
+        item = library.element(over)
+        patterns.bind(pattern, item._replace(sources=(loop.item, *item.sources)), scope)
+    elif condition and (index := scope.variables.get(name := text(field(condition, "left")))):
+        scope.variables[name] = index._replace(sources=(loop.item, *index.sources))
+    frame.assume(over.tested)
+    before, exits = frame.facts, frame.exits
+    with frame.looping(loop):
+        leaves = scope.evaluate(body) is NEVER
+    # What a round writes or extends is taken as done; what it finds may be one item's luck.
+    done = {fact for fact in frame.facts if fact.kind not in ("found", "missing") and not leaves}
+    frame.facts, frame.exits = before | done, exits
     return unknown()
 
 
 def _return(scope: Scope, node: Node) -> Value:
-    scope.returned.append(scope.evaluate(next(iter(parts(node)), None)))
+    value = scope.evaluate(next(iter(parts(node)), None))
+    scope.returned.append(Outcome(value, scope.frame.facts))
+    scope.frame.exits += value is not NEVER and not value.is_error
     return NEVER
 
 
 def _break(scope: Scope, node: Node) -> Value:
     _anything(scope, node)
+    scope.frame.exits += 1
     return unknown() if any(each.type == "label" for each in node.children) else NEVER
 
 
 def _try(scope: Scope, node: Node) -> Value:
-    scope.returned.append(Value(Hole(), (Built("None"), Built("Err", (unknown(),)))))
-    return library.unwrapped(_last_part(scope, node))
+    value, frame = _last_part(scope, node), scope.frame
+    failed = Value(Hole(), (Built("None"), Built("Err", (unknown(),))))
+    scope.returned.append(Outcome(failed, frame.facts | value.if_false))
+    if name_of(value.type) == "Result":
+        frame.require(value.if_true, is_panic=False)
+    else:
+        frame.assume(value.if_true)
+    return library.unwrapped(value)
 
 
 def _closure(scope: Scope, node: Node) -> Value:
@@ -190,7 +201,7 @@ def _closure(scope: Scope, node: Node) -> Value:
         inner = replace(scope.inner(), returned=[])
         listed = field(node, "parameters")
         parameters = [p for p in listed.children if p.is_named or p.type == "_"] if listed else []
-        calls.bind_parameters(parameters, arguments, inner)
+        patterns.bind_parameters(parameters, arguments, inner)
         with scope.tracer.inside(node, scope.place(node)) as is_open:
             return inner.result(field(node, "body")) if is_open else unknown()
 
@@ -219,35 +230,36 @@ def _unary(scope: Scope, node: Node) -> Value:
     value, operator = _last_part(scope, node), node.children[0].type
     if operator == "*":
         return value
-    if value.number is None:
-        return Value(value.type)
-    if operator == "-":
-        return Value(value.type, (Number(-value.number),))
-    return truth(not value.number) if isinstance(value.number, bool) else Value(value.type)
+    if operator == "!" and name_of(value.type) in ("bool", ""):
+        return value.negated() if type(value.number) is not int else Value(value.type)
+    negative = (Number(-value.number),) if operator == "-" and value.number is not None else ()
+    return Value(value.type, negative, sources=value.sources)
 
 
 def _binary(scope: Scope, node: Node) -> Value:
-    left, right = scope.evaluate(field(node, "left")), scope.evaluate(field(node, "right"))
-    operator = text(field(node, "operator"))
-    if operator in library.ARITHMETIC:
-        return library.calculate(operator, left, right)
-    a, b = left.number, right.number
-    if operator in ("&&", "||"):
-        answers = [None if number is None else bool(number) for number in (a, b)]
-        return truth(patterns.every(answers) if operator == "&&" else patterns.some(answers))
-    same = patterns.equal(left, right)
-    if operator in ORDER:
-        return truth(None if a is None or b is None else ORDER[operator](a, b))
-    return truth(None if same is None else same == (operator == "=="))
+    left, operator = scope.evaluate(field(node, "left")), text(field(node, "operator"))
+    read_right = partial(scope.evaluate, field(node, "right"))
+    if operator == "&&":
+        return _and(scope, left, read_right)
+    if operator == "||":
+        return _and(scope, left.negated(), lambda: read_right().negated()).negated()
+    right = read_right()
+    if operator not in library.ARITHMETIC:
+        return calls.compare(scope, operator, left, right)
+    if operator == "+":
+        calls.count(scope, left, right, node)
+    return library.calculate(operator, left, right)
 
 
 def _assignment(scope: Scope, node: Node) -> Value:
-    target = field(node, "left")
+    target, operator = field(node, "left"), text(field(node, "operator"))
     new, old = scope.evaluate(field(node, "right")), scope.evaluate(target)
-    if new is not NEVER and text(field(node, "operator")) not in ("<<=", ">>="):
+    if new is not NEVER and operator not in ("<<=", ">>="):
         unify(old.type, new.type)
-    if new.loaded:
-        scope.update(text(target), old._replace(loaded=reads_behind(old, new)))
+    if operator == "+=":
+        calls.count(scope, old, new, node)
+    loaded = old.loaded if operator else reads_behind(old, new)
+    scope.update(text(target), old._replace(loaded=loaded, sources=sources_of(old, new)))
     return NOTHING
 
 
@@ -260,9 +272,9 @@ def _cast(scope: Scope, node: Node) -> Value:
             listed = scope.names.discriminants(form.item)
             form = Number(listed[form.name], name=form.name) if listed else form
         if not isinstance(form, Number) or not 0 <= form.value <= highest:
-            return Value(type_)
+            return Value(type_, sources=value.sources)
         numbers.append(form._replace(value=int(form.value)))
-    return Value(type_, tuple(numbers))
+    return Value(type_, tuple(numbers), sources=value.sources)
 
 
 def _field(scope: Scope, node: Node) -> Value:
@@ -278,7 +290,7 @@ def _index(scope: Scope, node: Node) -> Value:
 def _tuple(scope: Scope, node: Node) -> Value:
     items = tuple(scope.evaluate(each) for each in parts(node))
     built = Built("()", items, calls.labels(parts(node)))
-    return Value(Ty("()", tuple(item.type for item in items)), (built,))
+    return Value(Ty("()", tuple(item.type for item in items)), (built,), (), sources_of(*items))
 
 
 def _array(scope: Scope, node: Node) -> Value:
@@ -286,12 +298,15 @@ def _array(scope: Scope, node: Node) -> Value:
     length = items[-1].number if field(node, "length") else len(items)
     items = items[:1] if field(node, "length") else items
     type_ = either(items).type if items else Hole()
-    return Value(Ty("[]", (type_, Ty(str(length)) if length else Hole())), (Built("[]", items),))
+    array = Ty("[]", (type_, Ty(str(length)) if length else Hole()))
+    return Value(array, (Built("[]", items),), sources=sources_of(*items))
 
 
 def _range(scope: Scope, node: Node) -> Value:
     ends = [scope.evaluate(each) for each in parts(node)]
-    return Value(Ty("Range", (either(ends).type if ends else Hole(),)))
+    # An end with a known bound, as `min` gives, makes no more rounds however much is stored.
+    sources = sources_of(*ends) if ends and not ends[-1].forms else ()
+    return Value(Ty("Range", (either(ends).type if ends else Hole(),)), sources=sources)
 
 
 def _struct(scope: Scope, node: Node) -> Value:
@@ -304,12 +319,13 @@ def _struct(scope: Scope, node: Node) -> Value:
             is_whole = False
             unify(type_, value.type)
         elif (label := text(field(each, "field") or each)) in fields:
-            given[label] = calls.typed(value, fields[label])
+            given[label] = typed(value, fields[label])
     built = Built(name, tuple(given.values()), tuple(given), item_of(type_))
-    return Value(type_, (built,) if is_whole else ())
+    return Value(type_, (built,) if is_whole else (), sources=sources_of(*given.values()))
 
 
-RULES = {
+RULES: dict[str, Rule] = defaultdict(lambda: _anything)
+RULES |= {
     **dict.fromkeys(("identifier", "self", "scoped_identifier", "generic_function"), calls.path),
     **dict.fromkeys(("reference_expression", "parenthesized_expression"), _last_part),
     **dict.fromkeys(("else_clause", "unsafe_block", "const_block"), _last_part),

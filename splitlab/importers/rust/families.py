@@ -9,12 +9,14 @@ from splitlab.importers.rust.modules import Item, Program
 from splitlab.importers.rust.names import Names
 from splitlab.importers.rust.spelling import Spelling, as_tuple, has_known_encoding, is_numbered
 from splitlab.importers.rust.syntax import Place
-from splitlab.importers.rust.terms import (
+from splitlab.importers.rust.values import (
+    ENTRY_OPERATIONS,
     MAX_FORMS,
     Access,
     Built,
     Form,
     Number,
+    Sources,
     Text,
     Value,
     item_of,
@@ -40,6 +42,7 @@ class Part:
     enum: Item | None = field(default=None, compare=False)
     doubts: tuple[str, ...] = field(default=(), compare=False)
     needs: tuple[str, ...] = field(default=(), compare=False)
+    sources: Sources = field(default=(), compare=False)  # of an argument
 
     def __str__(self) -> str:
         if self.stored:
@@ -72,6 +75,7 @@ class Family:
     key: Part
     tier: Tier
     uses: list[tuple[str, Access]] = field(default_factory=list)  # by entry point, or by ""
+    keys: list[tuple[str, Part]] = field(default_factory=list)  # as each of those uses wrote it
 
     def accesses(self, *operations: str) -> list[Access]:
         return [access for _, access in self.uses if access.operation in operations]
@@ -109,6 +113,7 @@ class Families:
     def _add(self, key: Part, call: str, access: Access) -> None:
         family = self._found.setdefault((key, access.tier), Family(key, access.tier))
         family.uses.append((call, access))
+        family.keys.append((call, key))
 
     def _merge(self) -> None:
         """`Role(role)` takes in `Role(Admin)` if it is written; otherwise it stands for it."""
@@ -127,6 +132,7 @@ class Families:
             for each in narrow:
                 kept, dropped = (wide, each) if wide.accesses("write") else (each, wide)
                 kept.uses += dropped.uses
+                kept.keys += dropped.keys
                 self._found.pop((dropped.key, dropped.tier), None)
 
     def _keys_of(self, access: Access, *, is_reached: bool = True) -> list[Part]:
@@ -138,7 +144,7 @@ class Families:
         is_vague = any(part.is_argument and part.doubts for part in self._keys[key])
         if not (is_vague and (not is_reached or name_of(key.type) in ("", "Val"))):
             return self._keys[key]
-        if access.operation != "grow" and (is_reached or access.place not in self._read):
+        if access.operation in ENTRY_OPERATIONS and (is_reached or access.place not in self._read):
             which = f"the key of this {access.operation} in {access.tier} storage"
             if is_reached:
                 self._program.cannot_read(access.place, f"{which} could not be worked out")
@@ -159,7 +165,9 @@ class Families:
         item = item_of(value.type)
         if is_whole and (type_ in ("Symbol", "String", "Bytes") or (item and item.kind == "enum")):
             doubts.append(f"which {type_} is the key could not be worked out")
-        return [Part(type_, (), True, type_, label, None, tuple(doubts), tuple(needs))]
+        return [
+            Part(type_, (), True, type_, label, None, tuple(doubts), tuple(needs), value.sources)
+        ]
 
     def _constant(self, form: Form, value: Value, leads: bool) -> list[Part]:
         type_ = name_of(value.type)

@@ -8,7 +8,7 @@ from splitlab.importers.rust.families import Family, Part
 from splitlab.importers.rust.names import Names, Variant
 from splitlab.importers.rust.policies import key_policy
 from splitlab.importers.rust.spelling import Spelling
-from splitlab.importers.rust.terms import Access, is_complete, name_of
+from splitlab.importers.rust.values import Access, is_complete, name_of
 from splitlab.layout.layout import NEVER, RESERVED
 from splitlab.protocol.ttl import TIERS
 

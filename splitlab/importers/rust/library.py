@@ -5,13 +5,17 @@ import re
 from collections.abc import Callable
 
 from splitlab.importers.rust.names import Names
-from splitlab.importers.rust.terms import (
+from splitlab.importers.rust.values import (
     BOOL,
+    CLOCK,
     ITEM,
+    LENGTH,
     MAX_FORMS,
     NEVER,
+    THIS_CONTRACT,
     U32,
     Built,
+    Fact,
     Function,
     Hole,
     Number,
@@ -23,6 +27,8 @@ from splitlab.importers.rust.terms import (
     either,
     name_of,
     reads_behind,
+    sources_of,
+    truth,
     unify,
     unknown,
 )
@@ -54,6 +60,7 @@ UNCHANGED = {
     *("into_val", "to_val", "as_val", "iter", "into_iter", "rev", "map_err", "as_slice"),
 }
 SAME_TYPE = {"abs", "neg", "slice", "skip", "take", "filter", "step_by", "to_bytes"}
+PARTIAL = ("take", "slice")
 UNWRAPPING = {"unwrap", "expect", "unwrap_optimized", "expect_optimized"}
 GIVES = {
     **dict.fromkeys(("len", "sequence", "decimals", "protocol_version"), U32),
@@ -65,7 +72,9 @@ GIVES = {
     "balance": Ty("i128"),
     "to_xdr": BYTES,
 }
+ORIGINS = {"timestamp": CLOCK, "sequence": CLOCK, "current_contract_address": THIS_CONTRACT}
 GROWING = ("push_back", "push_front", "insert", "append", "extend_from_array", "extend_from_slice")
+SHRINKING = ("pop_front", "pop_back", "remove", "slice")
 
 
 def may_have(method: str) -> bool:
@@ -82,7 +91,7 @@ def wrapped(name: str, content: Value) -> Value:
     """`Some`, `Ok` or `Err` around a value."""
     inner = Hole() if name == "Err" else content.type
     type_ = option(inner) if name == "Some" else Ty("Result", (inner, Hole()))
-    return content._replace(type=type_, forms=(Built(name, (content,)),))
+    return Value(type_, (Built(name, (content,)),), content.loaded, content.sources)
 
 
 def unwrapped(value: Value) -> Value:
@@ -115,7 +124,7 @@ def element(collection: Value) -> Value:
 
 
 def _field(value: Value, name: str, type_: Type) -> Value:
-    return _items(value._replace(loaded=value.part(name, type_).loaded), name, type_)
+    return _items(value.part(name, type_)._replace(forms=value.forms), name, type_)
 
 
 def _items(value: Value, name: str, type_: Type) -> Value:
@@ -125,13 +134,17 @@ def _items(value: Value, name: str, type_: Type) -> Value:
         index = int(name) if name.isdecimal() else labels.index(name) if name in labels else -1
         found.append(items[index] if 0 <= index < len(items) else unknown())
     if not found:
-        return value._replace(type=type_, forms=())
+        return Value(type_, (), value.loaded, value.sources)
     item = either(found)
     unify(type_, item.type)
     return item._replace(loaded=reads_behind(value, item))
 
 
 def calculate(operation: str, left: Value, right: Value) -> Value:
+    return _calculated(operation, left, right)._replace(sources=sources_of(left, right))
+
+
+def _calculated(operation: str, left: Value, right: Value) -> Value:
     if operation not in ("<<", ">>", "pow"):
         unify(left.type, right.type)
     if operation in ("min", "max") and bool(left.forms) != bool(right.forms):
@@ -159,6 +172,10 @@ def apply(function: Value, arguments: list[Value]) -> Value:
 
 def associated(type_: Type, name: str, arguments: list[Value]) -> Value:
     """`Type::name(...)` or `Type::NAME`, for a type or function that the source does not define."""
+    return _associated(type_, name, arguments)._replace(sources=sources_of(*arguments))
+
+
+def _associated(type_: Type, name: str, arguments: list[Value]) -> Value:
     kind = name_of(type_)
     if kind in ("Symbol", "String") and arguments:
         return Value(type_, tuple(f for f in arguments[-1].forms if isinstance(f, Text)))
@@ -189,7 +206,13 @@ def method(receiver: Value, name: str, arguments: list[Value]) -> Value:
         return unwrapped(receiver)
     if name.startswith("unwrap_or"):
         fallback = apply(arguments[0], [unknown()]) if arguments else unknown()
-        return either([unwrapped(receiver), fallback])
+        content = either([unwrapped(receiver), fallback])
+        is_flag = fallback.number is False or (not arguments and name_of(content.type) == "bool")
+        return _same_answer(content, receiver) if is_flag else content
+    if name in ORIGINS:
+        return Value(GIVES[name], sources=(ORIGINS[name],))
+    if name == "len":
+        return receiver.part(LENGTH, U32)._replace(loaded=())
     found = None
     if kind in ("Option", "Result"):
         found = _optional(receiver, name, arguments)
@@ -200,11 +223,17 @@ def method(receiver: Value, name: str, arguments: list[Value]) -> Value:
     if found:
         return found
     results = [apply(each, [element(receiver)]) for each in arguments]
+    type_ = GIVES.get(name) or (receiver.type if name in SAME_TYPE else Hole())
     if name == "map" and results:
-        return Value(Ty("Vec", (Hole() if results[0] is NEVER else results[0].type,)))
-    if name == "enumerate":
-        return Value(Ty("Vec", (Ty("()", (Ty("usize"), element(receiver).type)),)))
-    return Value(GIVES.get(name) or (receiver.type if name in SAME_TYPE else Hole()))
+        type_ = Ty("Vec", (Hole() if results[0] is NEVER else results[0].type,))
+    elif name == "enumerate":
+        type_ = Ty("Vec", (Ty("()", (Ty("usize"), element(receiver).type)),))
+    # How much `take` and `slice` give no longer depends on how much is stored.
+    return Value(type_, sources=sources_of(*[receiver] * (name not in PARTIAL), *arguments))
+
+
+def _same_answer(value: Value, other: Value) -> Value:
+    return value._replace(if_true=other.if_true, if_false=other.if_false)
 
 
 def _optional(receiver: Value, name: str, arguments: list[Value]) -> Value | None:
@@ -219,12 +248,19 @@ def _optional(receiver: Value, name: str, arguments: list[Value]) -> Value | Non
             )
             present = wrapped("Ok" if is_result else "Some", content)
             absent = Built("Err", (unknown(),)) if is_result else Built("None")
-            return present._replace(forms=(*present.forms, absent))
-        case "and_then":
-            return last._replace(forms=())
+            if_false = receiver.tested if name == "filter" else receiver.if_false
+            forms = (*present.forms, absent)
+            return present._replace(forms=forms, if_true=receiver.if_true, if_false=if_false)
+        case "is_some" | "is_ok":
+            return _same_answer(truth(None, receiver), receiver)
+        case "is_none" | "is_err":
+            return _same_answer(truth(None, receiver), receiver).negated()
+        case "and_then" | "is_some_and":
+            if_true = receiver.if_true | last.if_true
+            return last._replace(forms=(), if_true=if_true, if_false=receiver.tested)
         case "or" | "or_else" | "map_or" | "map_or_else":
             return either(results if name.startswith("map") else [receiver, *results])
-    return Value(GIVES.get(name) or Hole())
+    return Value(GIVES.get(name) or Hole(), sources=receiver.sources)
 
 
 def _collection(receiver: Value, name: str, arguments: list[Value]) -> Value | None:
@@ -234,11 +270,21 @@ def _collection(receiver: Value, name: str, arguments: list[Value]) -> Value | N
         unify(argument(receiver.type, 0), arguments[0].type)
     if name in ("push_back", "push_front", "insert", "set", "contains") and arguments:
         unify(item, arguments[-1].type)
+    holds_it = frozenset(Fact("present", source) for source in receiver.sources if is_map)
+    if name == "contains_key":
+        answer = truth(None, receiver, *arguments)
+        return answer._replace(if_true=holds_it | receiver.tested, if_false=receiver.tested)
     if getter := GETTER.fullmatch(name):
         found = item if getter["unchecked"] else option(item)
-        return receiver.part(ITEM, Ty("Result", (found, Hole())) if getter["try"] else found)
+        part = receiver.part(ITEM, Ty("Result", (found, Hole())) if getter["try"] else found)
+        rounds = (s for each in arguments for s in each.sources if s.is_loop_item)
+        part = part._replace(sources=tuple(dict.fromkeys((*part.sources, *rounds))))
+        if getter["unchecked"]:
+            return part
+        return part._replace(if_true=holds_it | receiver.tested, if_false=receiver.tested)
     if name in ("keys", "values"):
-        return Value(Ty("Vec", (argument(receiver.type, int(name == "values")),)))
+        listed = Ty("Vec", (argument(receiver.type, int(name == "values")),))
+        return Value(listed, sources=receiver.sources)
     return None
 
 
@@ -253,4 +299,4 @@ def _integer(receiver: Value, name: str, arguments: list[Value]) -> Value | None
     result = calculate(operation, receiver, arguments[0])
     if not name.startswith("checked_"):
         return result
-    return wrapped("Some", result) if result.forms else Value(option(result.type))
+    return wrapped("Some", result) if result.forms else result._replace(type=option(result.type))

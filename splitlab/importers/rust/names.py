@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from splitlab.importers.rust.modules import Crate, Item, Module, Program
 from splitlab.importers.rust.syntax import field, parts, segments, text
-from splitlab.importers.rust.terms import UNIT, Hole, Ty, Type, item_of, known, name_of
+from splitlab.importers.rust.values import UNIT, Hole, Ty, Type, item_of, known, name_of
 
 Generics: TypeAlias = Mapping[str, Type]
 
@@ -63,7 +63,7 @@ class Names:
                 return Ty("[]", (element, self._length(length, module) if length else Hole()))
             case "integer_literal" | "block":
                 return self._length(node, module)
-            case "primitive_type":
+            case "primitive_type" | "never_type":
                 return Ty(text(node))
             case "abstract_type" | "dynamic_type" | "bounded_type" | "function_type":
                 return Hole()

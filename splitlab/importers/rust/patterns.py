@@ -1,20 +1,21 @@
 """Matching a value against a pattern: yes, no, or None for perhaps."""
 
+import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
 from splitlab.importers.rust import library
 from splitlab.importers.rust.names import Variant
 from splitlab.importers.rust.syntax import field, parts, segments, text
-from splitlab.importers.rust.terms import Built, Number, Text, Value, unify, unknown
+from splitlab.importers.rust.tracer import Scope
+from splitlab.importers.rust.values import Built, Hole, Number, Text, Value, typed, unify, unknown
 
-if TYPE_CHECKING:
-    from splitlab.importers.rust.expressions import Scope
+ANSWERS = {"true": True, "Some": True, "Ok": True, "false": False, "None": False, "Err": False}
+BINDING = re.compile(r"(?:(?:ref|mut) )*(?!true|false)[a-z_]\w*")
 
 
-def bind(pattern: Node, value: Value, scope: "Scope") -> bool | None:
+def bind(pattern: Node, value: Value, scope: Scope) -> bool | None:
     """Bind the pattern's variables in the scope, and say whether it matches."""
     inner = parts(pattern)
     match pattern.type:
@@ -45,9 +46,35 @@ def bind(pattern: Node, value: Value, scope: "Scope") -> bool | None:
     return equal(value, scope.evaluate(pattern))
 
 
+def bind_parameters(parameters: list[Node], arguments: list[Value], scope: Scope) -> None:
+    given = iter(arguments)
+    for parameter in parameters:
+        value = next(given, None) or unknown()
+        if parameter.type not in ("parameter", "self_parameter"):
+            bind(parameter, value, scope)
+            continue
+        if any(each.type == "mutable_specifier" for each in parameter.children):
+            value = changeable(value)
+        if pattern := field(parameter, "pattern"):
+            bind(pattern, typed(value, scope.type(field(parameter, "type"))), scope)
+        else:
+            scope.variables["self"] = typed(value, scope.generics.get("Self") or Hole())
+
+
+def answer(pattern: Node) -> bool | None:
+    """True for a pattern that takes only `true`, `Some` or `Ok`; False for their opposites."""
+    name = segments(field(pattern, "type") or pattern)[-1]
+    return ANSWERS.get(name)
+
+
+def takes_every(pattern: Node) -> bool:
+    """Whether it takes all the values with its answer, as `Some(x)` does and `Some(0)` does not."""
+    return all(BINDING.fullmatch(text(each)) for each in _subpatterns(pattern)[1:])
+
+
 def changeable(value: Value) -> Value:
     """Loops are read only once, so nothing is taken as known of a `mut` variable's value."""
-    return value._replace(forms=())
+    return Value(value.type, (), value.loaded, value.sources)
 
 
 def equal(one: Value, other: Value) -> bool | None:
@@ -81,7 +108,7 @@ def _subpatterns(pattern: Node) -> list[Node]:
     return [each for each in pattern.children if each.type == "_" or each in named]
 
 
-def _positional(patterns: list[Node], value: Value, scope: "Scope") -> bool | None:
+def _positional(patterns: list[Node], value: Value, scope: Scope) -> bool | None:
     answers, is_aligned = [], True
     for index, pattern in enumerate(patterns):
         is_aligned = is_aligned and pattern.type != "remaining_field_pattern"
@@ -90,7 +117,7 @@ def _positional(patterns: list[Node], value: Value, scope: "Scope") -> bool | No
     return every(answers)
 
 
-def _constructor(pattern: Node, value: Value, scope: "Scope") -> bool | None:
+def _constructor(pattern: Node, value: Value, scope: Scope) -> bool | None:
     path, *inner = _subpatterns(pattern)
     name, meaning = segments(path)[-1], scope.meaning(segments(path))
     is_variant = isinstance(meaning, Variant) or name in library.WRAPPERS

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 from splitlab.importers.rust.families import Family
-from splitlab.importers.rust.terms import Access, Number, Value
+from splitlab.importers.rust.values import Access, Number, Value
 from splitlab.protocol.arithmetic import U32_MAX
 from splitlab.simulation.plan import ASSUMED_POLICY
 

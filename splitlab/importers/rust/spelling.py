@@ -7,7 +7,7 @@ from splitlab.errors import InputError
 from splitlab.importers.rust.modules import Item
 from splitlab.importers.rust.names import Names
 from splitlab.importers.rust.syntax import field, text
-from splitlab.importers.rust.terms import Hole, Ty, Type, argument, known, name_of
+from splitlab.importers.rust.values import Hole, Ty, Type, argument, known, name_of
 from splitlab.layout.syntax import UNSUPPORTED, Types
 from splitlab.layout.types import PRIMITIVES
 

@@ -104,6 +104,11 @@ def parts(node: Node | None) -> list[Node]:
     return [child for child in node.named_children if child.type not in COMMENTS] if node else []
 
 
+def ancestors(node: Node) -> Iterator[Node]:
+    while node.parent:
+        yield (node := node.parent)
+
+
 def segments(node: Node | None) -> list[str]:
     """The names in a path such as `a::B::<u32>::c`. `<T as Trait>::f` is `T::f`."""
     if node is None:

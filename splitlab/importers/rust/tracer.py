@@ -1,124 +1,165 @@
-"""Following each entry point through its helpers to the storage that it uses."""
+"""The reader's state as it walks through a call: its variables, its facts and its effects."""
 
-import re
 from collections import ChainMap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from dataclasses import field as default
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
 
-from tree_sitter import Node, Query, QueryCursor
+from tree_sitter import Node
 
 from splitlab.errors import InputError
-from splitlab.importers.rust import calls
-from splitlab.importers.rust.expressions import Scope
+from splitlab.importers.rust.effects import Context, Effect, Effects, Loop, Need
 from splitlab.importers.rust.modules import Item, Module, Origin, Program
-from splitlab.importers.rust.names import Names, type_parameters
-from splitlab.importers.rust.syntax import RUST, Declaration, Place, field, parts, text
-from splitlab.importers.rust.terms import (
+from splitlab.importers.rust.names import Generics, Meaning, Names
+from splitlab.importers.rust.syntax import Declaration, Place
+from splitlab.importers.rust.values import (
     NEVER,
-    Access,
-    Hole,
-    Number,
+    NO_FACTS,
+    NOTHING,
+    Fact,
+    Facts,
+    Slot,
     Type,
     Value,
-    is_complete,
-    known,
-    unify,
-    unknown,
+    either,
+    item_of,
+    name_of,
 )
-from splitlab.protocol.ttl import TIERS
 
 MAX_CALL_DEPTH = 40
-# Helpers are read again for each new set of constant arguments, which could take forever.
-FREE_STEPS, STEPS_PER_NODE = 100_000, 20
-USES_STORAGE = re.compile(r"\.\s*(persistent|temporary|instance)\s*\(\s*\)")
-METHODS = Query(RUST, "(call_expression function: (field_expression) @method)")
+# Helpers are read again for each new set of arguments, which could take forever.
+FREE_STEPS, STEPS_PER_NODE = 100_000, 40
+
+Rule: TypeAlias = Callable[["Scope", Node], Value]
+
+
+class Outcome(NamedTuple):
+    """One way for a branch or a function to end."""
+
+    value: Value
+    facts: Facts
+
+
+class Arm(NamedTuple):
+    """One way through a branch: what is true if it is taken, and how to read it."""
+
+    facts: Facts
+    read: Callable[[], Value] = lambda: NOTHING
 
 
 @dataclass
-class Effects:
-    accesses: dict[Access, None] = default(default_factory=dict)
-    # For each authorisation demanded, whether its address came from storage.
-    signers: set[bool] = default(default_factory=set)
+class Frame:
+    """One function that is being read. It knows nothing of its caller, so it can be reused."""
 
-    def add(self, other: "Effects") -> None:
-        self.accesses |= other.accesses
-        self.signers |= other.signers
+    effects: Effects = field(default_factory=dict)
+    facts: Facts = NO_FACTS
+    loops: frozenset[Loop] = frozenset()
+    exits: int = 0  # how many times it was seen to return, break or continue without failing
+
+    def record(self, effect: Effect, inner: Context = Context()) -> None:  # noqa: B008
+        facts, loops = self.facts | inner.facts, self.loops | inner.loops
+        if earlier := self.effects.get(effect):
+            facts, loops = facts & earlier.facts, loops | earlier.loops
+        self.effects[effect] = Context(facts, loops)
+
+    def include(self, other: "Frame") -> None:
+        for effect, context in other.effects.items():
+            self.record(effect, context)
+        self.assume(other.facts)
+
+    def assume(self, facts: Facts) -> None:
+        """A test of an entry that is already known to be present says nothing new."""
+        self.facts |= {
+            fact
+            for fact in facts
+            if fact.kind not in ("found", "missing")
+            or Fact("present", fact.subject) not in self.facts
+        }
+
+    def require(self, facts: Facts, *, is_panic: bool) -> None:
+        """The call fails unless these facts hold."""
+        for kind, subject in facts:
+            if kind == "found" and isinstance(subject, Slot):
+                self.record(Need(subject, is_panic))
+        self.assume(facts)
+
+    def branch(self, arms: Iterable[Arm]) -> Value:
+        """Read each arm, and keep the facts that hold whichever is taken."""
+        before, outcomes, surviving, failures = self.facts, [], [], []
+        for arm in arms:
+            self.facts, exits = before, self.exits
+            self.assume(arm.facts)
+            value = arm.read()
+            outcomes.append(Outcome(value, self.facts))
+            if value.is_error or (value is NEVER and self.exits == exits):
+                failures.append(value)
+            else:
+                surviving.append(arm.facts)
+        self.facts = before
+        if failures and surviving:
+            self.require(frozenset.intersection(*surviving), is_panic=False)
+        value, self.facts = merged(outcomes)
+        return value
+
+    @contextmanager
+    def supposing(self, facts: Facts) -> Iterator[None]:
+        """For code that may not run, and so leaves nothing certain."""
+        before = self.facts
+        self.assume(facts)
+        yield
+        self.facts = before
+
+    @contextmanager
+    def looping(self, loop: Loop) -> Iterator[None]:
+        outer = self.loops
+        self.loops |= {loop}
+        yield
+        self.loops = outer
+
+
+def merged(outcomes: Iterable[Outcome]) -> Outcome:
+    """A bool, Option or Result keeps the facts of the outcomes that give each of its answers."""
+    possible = [outcome for outcome in outcomes if outcome.value is not NEVER]
+    value = either(outcome.value for outcome in possible)
+    if len(possible) < 2:
+        return Outcome(value, possible[0].facts if possible else NO_FACTS)
+    if name_of(value.type) in ("bool", "Option", "Result"):
+        if_true, if_false = (
+            _common(facts | each.shows(answer) for each, facts in possible if each.may_be(answer))
+            for answer in (True, False)
+        )
+        value = value._replace(if_true=if_true, if_false=if_false)
+    return Outcome(value, _common(outcome.facts for outcome in possible))
+
+
+def _common(choices: Iterable[Facts]) -> Facts:
+    return frozenset.intersection(*(list(choices) or [NO_FACTS]))
 
 
 class Tracer:
-    def __init__(self, program: Program) -> None:
-        self.program = program
+    """What is shared by all the functions of one contract."""
+
+    def __init__(self, program: Program, rules: Mapping[str, Rule]) -> None:
+        """`rules` say how to read each kind of syntax node."""
+        self.program, self.rules = program, rules
         self.names = Names(program, self._number)
-        self._effects = Effects()
-        self._open: list[Node] = []
-        self._results: dict[object, tuple[Value, Effects]] = {}
-        self._constants: dict[Item, Value] = {}
-        self._blocks: dict[Node, Module] = {}
+        self.frame = Frame()
+        self.results: dict[object, tuple[Value, Frame]] = {}  # by function and arguments
+        self.constants: dict[Item, Value] = {}
         self.reached: set[Item] = set()
         self.handles: set[Node] = set()  # each `.persistent` and the like that was read
+        self.ruled_out: set[Node] = set()  # code that a constant or an earlier panic rules out
+        self._open: list[Node] = []
+        self._blocks: dict[Node, Module] = {}
         self._unfollowed: set[str] = set()
         self._steps = 0
 
-    def trace(self, function: Item, owner: Type | None = None) -> Effects:
-        self._effects = Effects()
-        self.call(function, [], owner=owner)
-        return self._effects
-
-    def trace_unreached(self, functions: list[Item]) -> list[Access]:
-        """Storage in functions that nothing was seen to call: dead code, or a call not followed."""
-        accesses: list[Access] = []
-        waiting = [each for each in functions if each not in self.reached]
-        called = {name for each in waiting for name in _called_names(each)}
-        for function in sorted(waiting, key=lambda each: each.name in called):
-            is_relevant = function.name not in called or USES_STORAGE.search(text(function.node))
-            if function not in self.reached and is_relevant:
-                accesses += self.trace(function).accesses
-        return accesses
-
-    def call(
-        self,
-        function: Item,
-        arguments: list[Value],
-        *,
-        owner: Type | None = None,
-        types: Sequence[Type] = (),
-    ) -> Value:
-        self.reached.add(function)
-        scope = self._scope(function, owner, types)
-        listed = parts(field(function.node, "parameters"))
-        parameters = [each for each in listed if each.type != "attribute_item"]
-        gives = scope.type(field(function.node, "return_type"))
-        is_generic = not all(map(is_complete, [gives, *scope.generics.values()]))
-        calls.bind_parameters(parameters, arguments, scope)
-        given = tuple(scope.variables.values())
-        memo = function, given, tuple(map(known, scope.generics.values()))
-        if is_generic or memo not in self._results:
-            outer, self._effects = self._effects, Effects()
-            with self.inside(function.node, function.place) as is_open:
-                result = scope.result(field(function.node, "body")) if is_open else unknown()
-            for each in scope.returned:
-                calls.typed(each, gives)
-            found = NEVER if result is NEVER else calls.typed(result, gives), self._effects
-            self._effects = outer
-            if is_open and not is_generic:
-                self._results[memo] = found
-        else:
-            found = self._results[memo]
-        self._effects.add(found[1])
-        return Value(gives) if found[0] is NEVER else found[0]
-
-    def constant(self, item: Item, owner: Type | None) -> Value:
-        if item not in self._constants:
-            self._constants[item] = unknown()  # in case it is defined by itself
-            scope = self._scope(item, owner, ())
-            with self.inside(item.node, item.place) as is_open:
-                value = scope.evaluate(field(item.node, "value")) if is_open else unknown()
-            value = calls.typed(value, scope.type(field(item.node, "type")))
-            forms = [f._replace(name=item.name) if type(f) is Number else f for f in value.forms]
-            self._constants[item] = value._replace(forms=tuple(forms))
-        return self._constants[item]
+    @contextmanager
+    def new_frame(self) -> Iterator[Frame]:
+        outer, self.frame = self.frame, Frame()
+        yield self.frame
+        self.frame = outer
 
     @contextmanager
     def inside(self, node: Node, place: Place) -> Iterator[bool]:
@@ -130,56 +171,79 @@ class Tracer:
         yield is_new
         self._open.pop()
 
-    def block(self, node: Node, items: list[Declaration], scope: Scope) -> Module:
+    def block(self, node: Node, items: list[Declaration], scope: "Scope") -> Module:
         if node not in self._blocks:
             self._blocks[node] = self.program.block(items, scope.module, scope.origin)
         return self._blocks[node]
 
-    def step(self, scope: Scope, node: Node) -> None:
+    def step(self, scope: "Scope", node: Node) -> None:
         self._steps += 1
         if self._steps > FREE_STEPS + STEPS_PER_NODE * self.program.nodes:
             raise InputError(f"{scope.place(node)}: too many paths through the helper functions")
 
-    def record(self, access: Access) -> None:
-        self._effects.accesses[access] = None
-
-    def authorised(self, address: Value) -> None:
-        self._effects.signers.add(bool(address.loaded))
-
-    def unfollowed(self, path: tuple[str, ...], scope: Scope, node: Node) -> None:
-        """Note the first call that hands the `Env` to a crate or function that is not here."""
+    def unfollowed(self, path: tuple[str, ...], scope: "Scope", node: Node) -> None:
+        """Report the first call that hands the `Env` to a crate or function that is not here."""
         is_crate = path[0] in scope.module.crate.package.dependencies
         whole = path[0] if is_crate else "::".join(path)
         if whole not in self._unfollowed:
             self._unfollowed.add(whole)
             self.program.cannot_read(scope.place(node), f"the source of {whole} is not here")
 
-    def note_skipped_storage(self) -> None:
-        """A last guard against silent gaps: storage in a function that was read, but passed by."""
-        for function in self.reached:
-            if not USES_STORAGE.search(text(function.node)):
-                continue
-            for node in QueryCursor(METHODS).captures(function.node).get("method", ()):
-                name = parts(node)[-1]
-                if text(name) in TIERS and node not in self.handles:
-                    message = f"this use of {text(name)} storage was never reached; it is left out."
-                    self.program.note(function.origin.of(name), message)
-
-    def _scope(self, item: Item, owner: Type | None, types: Sequence[Type]) -> Scope:
-        generics: dict[str, Type] = {name: Hole() for name in type_parameters(item)}
-        for pair in zip(generics.values(), types, strict=False):
-            unify(*pair)
-        if outer := item.owner:
-            generics |= {name: Hole() for name in type_parameters(outer)}
-            written = field(outer.node, "type")
-            own = self.names.type(written, outer.module, generics) if written else Hole()
-            unify(own, owner or Hole())
-            generics["Self"] = known(own)
-        return Scope(self, item.module, item.origin, generics, ChainMap(), [])
-
     def _number(self, node: Node, module: Module) -> int | None:
         return Scope(self, module, Origin(""), {}, ChainMap(), []).evaluate(node).number
 
 
-def _called_names(function: Item) -> set[str]:
-    return set(re.findall(r"(\w+)(?:::<[^(]*)?\(", text(field(function.node, "body"))))
+@dataclass
+class Scope:
+    """A block of code, with the names that it can see."""
+
+    tracer: Tracer
+    module: Module
+    origin: Origin
+    generics: Generics
+    variables: ChainMap[str, Value]
+    returned: list[Outcome]
+
+    @property
+    def names(self) -> Names:
+        return self.tracer.names
+
+    @property
+    def frame(self) -> Frame:
+        return self.tracer.frame
+
+    def inner(self) -> "Scope":
+        variables = self.variables.new_child()
+        return Scope(self.tracer, self.module, self.origin, self.generics, variables, self.returned)
+
+    def place(self, node: Node) -> Place:
+        return self.origin.of(node)
+
+    def type(self, node: Node | None) -> Type:
+        return self.names.type(node, self.module, self.generics)
+
+    def meaning(self, path: list[str], *, is_value: bool = False) -> Meaning | None:
+        if path[0] not in self.generics:
+            return self.names.resolve(path, self.module, is_value=is_value)
+        item = item_of(self.generics[path[0]])
+        if item and item.kind == "enum" and path[1:]:
+            return self.names.variants(item).get(path[1])
+        return None if path[1:] else item
+
+    def update(self, name: str, value: Value) -> None:
+        for variables in self.variables.maps:
+            if name in variables:
+                variables[name] = value
+                return
+
+    def evaluate(self, node: Node | None) -> Value:
+        if node is None:
+            return NOTHING
+        self.tracer.step(self, node)
+        return self.tracer.rules[node.type](self, node)
+
+    def result(self, body: Node | None) -> Value:
+        """The value of a function's or closure's body, whichever way it returns."""
+        last = self.evaluate(body)
+        value, self.frame.facts = merged([Outcome(last, self.frame.facts), *self.returned])
+        return value

@@ -1,152 +1,188 @@
-"""A starting workload: what each call touches is read from the source, the rest is assumed."""
+"""A sketch of a workload: what each call touches is read from the source, the rest is a guess."""
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from splitlab.importers.rust import syntax
+from splitlab.importers.rust.callers import Callers
+from splitlab.importers.rust.effects import ContractCall, Signature
 from splitlab.importers.rust.entry_points import EntryPoint
 from splitlab.importers.rust.families import Family
-from splitlab.importers.rust.terms import ITEM
+from splitlab.importers.rust.values import CLOCK, ITEM, Access
 from splitlab.layout.layout import Layout
 from splitlab.layout.types import MapOf, Option, Struct, Type, VecOf
 
 ASSUMPTION = (
-    "The workload is a guess. What each call touches and extends was read from the source, taking"
-    " every branch and each loop once; who calls, how often and in what order were not."
+    "The workload is a sketch. What each call touches and extends was read from the source, taking"
+    " every branch and each loop once; who calls, how often and in what order are guesses."
 )
 COUNTS = {"users": 10, "items": 5}
-SPREAD = {"over": "30 days"}
-MONTHLY = {"wait": "30 days", "every": "30 days", "open": True}
-AT_THE_END = {"wait": "330 days"}
+MONTHLY = {"every": "30 days", "open": True}
+# What an address is called when it is a contract's, and so not one of the users.
+CONTRACT_NAME = re.compile(
+    r"(?i)asset|token|reserve|pool|pair|contract|oracle|vault|market|strategy"
+)
 
 
 @dataclass
 class Touches:
-    """The names of the keys that one entry point uses."""
+    """The keys that one entry point uses, each by name, with the phrases that name its entries."""
 
-    reads: list[str] = field(default_factory=list)
-    writes: list[str] = field(default_factory=list)
-    appends: list[tuple[str, str]] = field(default_factory=list)  # with the path to the collection
-    removes: list[str] = field(default_factory=list)
-    extends: list[str] = field(default_factory=list)  # and nothing else
+    needs: dict[str, list[str]] = field(default_factory=dict)
+    reads: dict[str, list[str]] = field(default_factory=dict)
+    writes: dict[str, list[str]] = field(default_factory=dict)
+    appends: dict[str, list[str]] = field(default_factory=dict)
+    removes: dict[str, list[str]] = field(default_factory=dict)
+    extends: dict[str, list[str]] = field(default_factory=dict)  # and does nothing else to
 
     @property
-    def stored(self) -> list[str]:
-        return [*self.writes, *(name for name, _ in self.appends)]
+    def stored(self) -> set[str]:
+        return {*self.writes, *self.appends}
 
 
-def starting_workload(
-    entry_points: list[EntryPoint], families: dict[str, Family], layout: Layout, doubts: list[str]
-) -> dict[str, Any]:
-    touches = _touches(families, layout, doubts)
-    active = [each for each in entry_points if each.effects.accesses]
-    active.sort(key=lambda each: (not each.is_initialiser, not touches[each.name].stored))
-    calls: dict[str, Any] = {}
-    existing: set[str] = set()
-    for entry_point in active:
-        touched = touches[entry_point.name]
-        when = _schedule(entry_point, touched, existing, layout)
-        if entry_point.is_exported:
-            existing.update(touched.stored)
-        else:
-            when["times"] = 0
-        calls[entry_point.name] = when | _phrases(touched, layout)
-    used = {count for call in calls.values() for count in re.findall(r"\w+", str(call))}
-    counts = {name: count for name, count in COUNTS.items() if name in used}
-    return {"guessed": True, "days": 365, "counts": counts, "calls": calls}
+class Sketch:
+    def __init__(
+        self, calls: list[EntryPoint], callers: Callers, families: dict[str, Family], layout: Layout
+    ) -> None:
+        self._calls = {call.name: call for call in calls if call.all(Access)}
+        self._callers, self._layout = callers, layout
+        self.left_out: dict[str, None] = {}  # sentences
+        self._terms = {name: self._terms_of(name, family) for name, family in families.items()}
+        self._touches: dict[str, Touches] = defaultdict(Touches)
+        needed = {call.name: callers.families(*call.needs) for call in callers.calls.values()}
+        for name, family in families.items():
+            uses = defaultdict(list)
+            for call, access in family.uses:
+                uses[call].append(access)
+            for call in uses.keys() & self._calls.keys():
+                self._add(self._touches[call], name, uses[call], family in needed.get(call, ()))
 
+    def workload(self) -> dict[str, Any]:
+        calls = {}
+        for call, can_run in self._in_order():
+            phrases = {
+                verb: [phrase for listed in keys.values() for phrase in listed]
+                for verb, keys in vars(self._touches[call.name]).items()
+                if keys
+            }
+            calls[call.name] = self._schedule(call, can_run) | phrases
+        used = set(re.findall(r"\w+", str([*calls.values()])))
+        counts = {name: count for name, count in COUNTS.items() if name in used}
+        return {"guessed": True, "days": 365, "counts": counts, "calls": calls}
 
-def _touches(families: dict[str, Family], layout: Layout, doubts: list[str]) -> dict[str, Touches]:
-    touches: dict[str, Touches] = defaultdict(Touches)
-    for name, family in families.items():
-        key = layout.keys[name]
-        grown: dict[str, list[str]] = {call: [] for call in family.calls("write")}
-        for call, access in family.uses:
-            if access.operation != "grow" or call not in grown:
+    def _add(self, touches: Touches, name: str, accesses: list[Access], is_needed: bool) -> None:
+        done = {access.operation for access in accesses}
+        entry = self._entry(name, self._terms[name])
+        if "read" in done:
+            (touches.needs if is_needed else touches.reads)[name] = [entry]
+        if "write" in done and (grown := dict.fromkeys(self._appends(name, entry, accesses))):
+            touches.appends[name] = list(grown)
+        elif "write" in done:
+            touches.writes[name] = [entry, *self._second_entry(name, accesses)]
+        is_lock = self._layout.keys[name].needed.ledgers == 0
+        if "remove" in done and ("write" not in done or is_lock):
+            touches.removes[name] = [entry]
+        if "extend" in done and not done & {"read", "write"}:
+            touches.extends[name] = [entry]
+
+    def _appends(self, name: str, entry: str, accesses: list[Access]) -> Iterator[str]:
+        for access in accesses:
+            if access.operation not in ("append", "insert"):
                 continue
-            if _is_collection(key.type, access.path):
-                grown[call].append(".".join(access.path))
+            if collection_at(self._layout.keys[name].type, access.path):
+                is_dated = access.operation == "insert" and CLOCK in access.value.sources  # type: ignore[union-attr]
+                yield "day to " * is_dated + ".".join((entry, *access.path))
             else:
                 part = ".".join((name, *access.path)).replace(f".{ITEM}", ITEM)
-                doubts.append(f"{access.place}: {part} grows, but keeps one size in the workload.")
-        for call in family.calls("read"):
-            touches[call].reads.append(name)
-        for call in set(family.calls("extend")) - set(family.calls("read", "write")):
-            touches[call].extends.append(name)
-        for call, paths in grown.items():
-            touches[call].appends += ((name, path) for path in dict.fromkeys(paths))
-            touches[call].writes += [] if paths else [name]
-        for call in family.calls("remove"):
-            if call not in grown or key.needed.ledgers == 0:
-                touches[call].removes.append(name)
-    return touches
+                sentence = f"{access.place}: {part} grows, but keeps one size in the workload."
+                self.left_out[sentence] = None
 
+    def _second_entry(self, name: str, accesses: list[Access]) -> list[str]:
+        """A transfer writes the sender's entry and the recipient's."""
+        keys = {a.key.sources for a in accesses if a.operation == "write" and a.key}
+        terms = self._terms[name]
+        if len(keys) < 2 or not terms or any(term.startswith("other") for term in terms):
+            return []
+        changed = terms.index("users") if "users" in terms else 0
+        other = [f"other {term}" if n == changed else term for n, term in enumerate(terms)]
+        return [self._entry(name, other)]
 
-def _is_collection(type_: Type, path: tuple[str, ...]) -> bool:
-    """A Vec or Map that `appends` can name, which takes only structs' fields to reach."""
-    if isinstance(type_, Option):
-        return _is_collection(type_.some, path)
-    if path and isinstance(type_, Struct) and path[0] in type_.fields:
-        return _is_collection(type_.fields[path[0]], path[1:])
-    return not path and isinstance(type_, VecOf | MapOf)
-
-
-def _schedule(
-    entry_point: EntryPoint, touched: Touches, existing: set[str], layout: Layout
-) -> dict[str, Any]:
-    """Calls that add something happen once, those that only update it monthly."""
-    if entry_point.is_initialiser:
-        return {"initialiser": True}
-    changed = touched.stored + touched.removes
-    signers = entry_point.effects.signers
-    counts = [_counts(layout, name) for name in changed or touched.reads + touched.extends]
-    each = max(counts, key=lambda found: (len(found), "items" in found), default=[])
-    # A handover is signed by the new admin too.
-    by_admin = signers == {True} or (True in signers and not each and not touched.appends)
-    if not each and ((signers and not by_admin) or touched.appends):
-        each = ["users"]
-    who: dict[str, Any] = {"each": each} if each else {}
-    who |= {"by": "users"} if not by_admin and (each or not signers) else {}
-    if not changed and not signers and _gives_something(entry_point):
-        return {"by": "users", "wait": "30 days", "view": True}
-    spread = SPREAD if each else {}
-    if set(touched.removes) - set(touched.stored):
-        return who | AT_THE_END | spread
-    is_update = not touched.appends and existing.issuperset(touched.writes)
-    is_routine = len(each) == 1 or (not each and not by_admin)
-    return who | (MONTHLY if is_update and is_routine else {}) | spread
-
-
-def _gives_something(entry_point: EntryPoint) -> bool:
-    gives = syntax.text(syntax.field(entry_point.function.node, "return_type"))
-    return bool(gives) and not re.match(r"(Result\s*<\s*)?\(\s*\)", gives)
-
-
-def _counts(layout: Layout, name: str) -> list[str]:
-    return sorted({term.removeprefix("other ") for term in _terms(layout, name)})
-
-
-def _terms(layout: Layout, name: str) -> list[str]:
-    terms: list[str] = []
-    for argument in layout.keys[name].shape.arguments:
-        fields = argument.type.fields.values() if isinstance(argument.type, Struct) else ()
-        is_user = any(each.name == "Address" for each in fields or [argument.type])
-        terms.append("items" if not is_user else "other users" if "users" in terms else "users")
-    return terms
-
-
-def _phrases(touched: Touches, layout: Layout) -> dict[str, list[str]]:
-    def key(name: str) -> str:
-        terms = _terms(layout, name)
+    @staticmethod
+    def _entry(name: str, terms: list[str]) -> str:
         return f"{name}({', '.join(terms)})" if terms else name
 
-    phrases = {
-        "reads": [*map(key, touched.reads)],
-        "writes": [*map(key, touched.writes)],
-        "appends": [".".join(filter(None, (key(name), path))) for name, path in touched.appends],
-        "removes": [*map(key, touched.removes)],
-        "extends": [*map(key, touched.extends)],
-    }
-    return {verb: listed for verb, listed in phrases.items() if listed}
+    def _terms_of(self, name: str, family: Family) -> list[str]:
+        terms: list[str] = []
+        for position, argument in enumerate(self._layout.keys[name].shape.arguments):
+            fields = argument.type.fields if isinstance(argument.type, Struct) else {}
+            is_user = (
+                any(t.name == "Address" and not CONTRACT_NAME.search(n) for n, t in fields.items())
+                if fields
+                else argument.type.name == "Address" and self._acts_or_holds(family, position)
+            )
+            terms.append("items" if not is_user else "other users" if "users" in terms else "users")
+        return terms
+
+    def _acts_or_holds(self, family: Family, position: int) -> bool:
+        """An address is a user's if it signs, or if nothing suggests that it is a contract's."""
+        seems_a_contract = False
+        for name, key in family.keys:
+            if not (call := self._calls.get(name)) or len(key.arguments) <= position:
+                continue
+            argument = key.arguments[position]
+            if any(each.signer == argument.sources != () for each in call.all(Signature)):
+                return True
+            names = [argument.label, *(s.root for s in argument.sources if type(s.root) is str)]
+            seems_a_contract |= bool(CONTRACT_NAME.search(" ".join(names))) or any(
+                each.address == argument.sources != () for each in call.all(ContractCall)
+            )
+        return not seems_a_contract
+
+    def _in_order(self) -> Iterator[tuple[EntryPoint, bool]]:
+        """Each call after those that write what it needs, and whether there are such calls."""
+        initialisers, touches = self._callers.initialisers, self._touches
+        waiting = sorted(self._calls, key=lambda n: (n not in initialisers, not touches[n].stored))
+        existing: set[str] = set()
+        while waiting:
+            ready = next((n for n in waiting if existing >= touches[n].needs.keys()), None)
+            call = self._calls[ready or waiting[0]]
+            waiting.remove(call.name)
+            deletes = touches[call.name].removes.keys() - touches[call.name].stored
+            can_run = bool(ready) and call.is_exported and not deletes
+            if can_run:
+                existing |= touches[call.name].stored
+            yield call, can_run
+
+    def _schedule(self, call: EntryPoint, can_run: bool) -> dict[str, Any]:
+        """Users make their calls monthly. Those in charge make theirs once."""
+        touches, callers = self._touches[call.name], self._callers
+        changed = touches.stored | touches.removes.keys()
+        keys = changed or {*touches.needs, *touches.reads, *touches.extends}
+        each = sorted({term.removeprefix("other ") for name in keys for term in self._terms[name]})
+        when: dict[str, Any] = {} if can_run else {"times": 0}
+        if call.name in callers.initialisers:
+            return {"initialiser": True} | ({"each": each} if each else {}) | when
+        if call.name in callers.restricted:
+            return ({"each": each} if each else {}) | when
+        if not changed and not call.all(Signature) and _gives_something(call):
+            return {"by": "users", "view": True} | when
+        is_brief = any(self._layout.keys[name].tier == "temporary" for name in touches.needs)
+        repeats = MONTHLY if can_run and not is_brief and len(each) < 2 else {}
+        return {"each": each or ["users"], "by": "users"} | when | repeats
+
+
+def collection_at(type_: Type, path: tuple[str, ...]) -> VecOf | MapOf | None:
+    """The Vec or Map that some structs' fields lead to."""
+    if isinstance(type_, Option):
+        return collection_at(type_.some, path)
+    if path and isinstance(type_, Struct) and path[0] in type_.fields:
+        return collection_at(type_.fields[path[0]], path[1:])
+    return type_ if not path and isinstance(type_, VecOf | MapOf) else None
+
+
+def _gives_something(call: EntryPoint) -> bool:
+    gives = syntax.text(syntax.field(call.function.node, "return_type"))
+    return bool(gives) and not re.match(r"(Result\s*<\s*)?\(\s*\)", gives)

@@ -1,6 +1,6 @@
-"""What is known about an expression without running it: its type, and perhaps its value."""
+"""What is known about an expression without running it: its type, value and sources."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
 from splitlab.importers.rust.modules import Item
@@ -10,7 +10,9 @@ from splitlab.protocol.ttl import Tier
 MAX_FORMS = 256
 MAX_TYPE_PARTS = 200
 MAX_VALUE_PARTS = 5_000
-ITEM = "[]"
+MAX_SOURCES = 12
+MAX_PATH = 6
+ITEM, LENGTH = "[]", "len()"  # steps in a path, beside the names of fields
 
 
 class Ty(NamedTuple):
@@ -137,10 +139,62 @@ class Function(NamedTuple):
 Form: TypeAlias = Number | Text | Built | Function
 
 
+class Slot(NamedTuple):
+    """A key in a tier, without its arguments. The instance itself has no pattern."""
+
+    tier: Tier
+    pattern: Hashable = None
+
+
+class Source(NamedTuple):
+    """Something that a value was computed from."""
+
+    root: Slot | Place | str  # an entry, a round of the loop at a place, or a call's parameter
+    path: tuple[str, ...] = ()  # the fields that lead to it, and perhaps `LENGTH`
+
+    @property
+    def is_stored(self) -> bool:
+        return isinstance(self.root, Slot)
+
+    @property
+    def is_loop_item(self) -> bool:
+        return isinstance(self.root, Place)
+
+
+Sources: TypeAlias = tuple[Source, ...]
+CLOCK, THIS_CONTRACT = Source("the clock"), Source("this contract")
+
+FactKind: TypeAlias = Literal[
+    "found",  # a read showed that the entry existed
+    "missing",  # a read showed that it did not
+    "present",  # it was found or written; also said of an item in a stored Map
+    "tested",  # a branch depends on its value, which may be a way of asking whether it exists
+    "maintained",  # it was extended, or has no need to be: it is missing or was removed
+]
+
+
+class Fact(NamedTuple):
+    """Something that is certain on the path through a call that is being read."""
+
+    kind: FactKind
+    subject: Slot | Source
+
+
+Facts: TypeAlias = frozenset[Fact]
+NO_FACTS: Facts = frozenset()
+
+
+def facts_about(subject: Slot | Source, *kinds: FactKind) -> Facts:
+    return frozenset(Fact(kind, subject) for kind in kinds)
+
+
 class Value(NamedTuple):
     type: Type
     forms: tuple[Form, ...] = ()  # all that it may be; none if that is unknown
-    loaded: tuple["Access", ...] = ()  # the reads that it may have come from
+    loaded: tuple["Access", ...] = ()  # the reads that may have given this very value
+    sources: Sources = ()
+    if_true: Facts = NO_FACTS  # what follows if it is true, `Some` or `Ok`
+    if_false: Facts = NO_FACTS
 
     @property
     def number(self) -> int | None:
@@ -150,20 +204,64 @@ class Value(NamedTuple):
                 return value
         return None
 
+    @property
+    def is_error(self) -> bool:
+        return name_of(self.type) == "Result" and not self.may_be(True)
+
+    @property
+    def tested(self) -> Facts:
+        """The facts that follow from branching on it, whichever way."""
+        return frozenset(Fact("tested", s.root) for s in self.sources if isinstance(s.root, Slot))
+
+    def may_be(self, answer: bool) -> bool:
+        return not self.forms or any(_answer(form) in (answer, None) for form in self.forms)
+
+    def shows(self, answer: bool) -> Facts:
+        if not (self.if_true or self.if_false):
+            return self.tested
+        return self.if_true if answer else self.if_false
+
+    def negated(self) -> "Value":
+        known = None if self.number is None else not self.number
+        return truth(known, self)._replace(if_true=self.if_false, if_false=self.if_true)
+
     def part(self, name: str, type_: Type) -> "Value":
         """A field, or with `ITEM` one of a collection's items."""
-        return Value(type_, (), tuple(a._replace(path=(*a.path, name)) for a in self.loaded))
+        loaded = tuple(read._replace(path=(*read.path, name)) for read in self.loaded)
+        sources = (Source(s.root, (*s.path, name)) if _has_parts(s) else s for s in self.sources)
+        return Value(type_, (), loaded, tuple(sources))
 
 
 NEVER = Value(Ty("!"))  # of a return or a panic
+NOTHING = Value(UNIT)
 
 
-def unknown() -> Value:
-    return Value(Hole())
+def _answer(form: Form) -> bool | None:
+    if isinstance(form, Built):
+        return {"Some": True, "Ok": True, "None": False, "Err": False}.get(form.name)
+    return bool(form.value) if isinstance(form, Number) else None
 
 
-def truth(value: bool | None) -> Value:
-    return Value(BOOL, () if value is None else (Number(value),))
+def _has_parts(source: Source) -> bool:
+    return not source.is_loop_item and len(source.path) < MAX_PATH
+
+
+def unknown(*operands: Value) -> Value:
+    return Value(Hole(), sources=sources_of(*operands))
+
+
+def truth(value: bool | None, *operands: Value) -> Value:
+    return Value(BOOL, () if value is None else (Number(value),), sources=sources_of(*operands))
+
+
+def typed(value: Value, declared: Type) -> Value:
+    """A value that is declared to have a type. `Val` says nothing, so the value keeps its own."""
+    if name_of(declared) == "Val" and name_of(value.type):
+        return value
+    if value is NEVER:
+        return Value(declared)
+    unify(declared, value.type)
+    return value._replace(type=declared)
 
 
 def either(choices: Iterable[Value]) -> Value:
@@ -175,15 +273,30 @@ def either(choices: Iterable[Value]) -> Value:
         unify(values[0].type, value.type)
     forms = tuple(dict.fromkeys(form for value in values for form in value.forms))
     are_known = all(value.forms for value in values) and len(forms) <= MAX_FORMS
-    return Value(values[0].type, forms if are_known else (), reads_behind(*values))
+    forms = forms if are_known else ()
+    return Value(values[0].type, forms, reads_behind(*values), sources_of(*values))
 
 
 def reads_behind(*values: Value) -> tuple["Access", ...]:
     return tuple(dict.fromkeys(read for value in values for read in value.loaded))[:MAX_FORMS]
 
 
-# To grow is to add to a collection that was read. It lasts only if the key is written too.
-Operation: TypeAlias = Literal["read", "grow", "write", "remove", "extend"]
+def sources_of(*values: Value) -> Sources:
+    return tuple({source: None for value in values for source in value.sources})[:MAX_SOURCES]
+
+
+Operation: TypeAlias = Literal[
+    "read",
+    "write",
+    "remove",
+    "extend",
+    # These change a value that was read, and last only if its key is written too.
+    "append",  # to a Vec
+    "insert",  # into a Map, perhaps over an item that is there
+    "shrink",
+    "count",  # add one
+]
+ENTRY_OPERATIONS = ("read", "write", "remove", "extend")
 
 
 class Access(NamedTuple):
@@ -193,6 +306,23 @@ class Access(NamedTuple):
     tier: Tier
     place: Place
     key: Value | None
-    value: Value | None = None
+    value: Value | None = None  # what is read or written; for an insert, the item's key
     ttl: tuple[Value, Value] | None = None  # threshold and extend_to
     path: tuple[str, ...] = ()  # the fields that lead from the stored value to a part of it
+
+    @property
+    def slot(self) -> Slot:
+        return Slot(self.tier, self.key and _pattern(self.key, leads=True))
+
+
+def _pattern(key: Value, *, leads: bool) -> Hashable:
+    """The constants in a key. A number counts only where it `leads`, as elsewhere it is an id."""
+    constants: list[Hashable] = []
+    for form in key.forms:
+        if isinstance(form, Built) and (leads or (form.item and form.item.kind == "enum")):
+            first = form.name == "()"
+            items = (_pattern(item, leads=first and not n) for n, item in enumerate(form.items))
+            constants.append((form.name, *items))
+        elif isinstance(form, Text) or (isinstance(form, Number) and leads):
+            constants.append(form.value)
+    return frozenset(constants)

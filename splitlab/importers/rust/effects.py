@@ -1,0 +1,61 @@
+"""What a call was seen to do, and what was certain each time that it did so."""
+
+from typing import NamedTuple, TypeAlias
+
+from splitlab.importers.rust.syntax import Place
+from splitlab.importers.rust.values import NO_FACTS, Access, Facts, Slot, Source, Sources
+
+
+class Need(NamedTuple):
+    """The call fails here if this entry is absent."""
+
+    slot: Slot
+    is_panic: bool  # otherwise it is an `Err`, which the helper's caller may handle
+
+
+class Equality(NamedTuple):
+    """Two values are tested for being equal, or one for containing the other."""
+
+    sources: Sources
+
+
+class Bound(NamedTuple):
+    """A stored number or length is compared with something that could be its maximum."""
+
+    bounded: Source
+    limit: Sources
+
+
+class Signature(NamedTuple):
+    signer: Sources
+
+
+class ContractCall(NamedTuple):
+    """An address is used as another contract's."""
+
+    address: Sources
+
+
+class Transfer(NamedTuple):
+    place: Place
+
+
+Effect: TypeAlias = Access | Need | Equality | Bound | Signature | ContractCall | Transfer
+
+
+class Loop(NamedTuple):
+    place: Place
+    over: Sources  # what decides how many rounds it makes; nothing if it can stop early
+
+    @property
+    def item(self) -> Source:
+        """Marks whatever differs from one round to the next."""
+        return Source(self.place)
+
+
+class Context(NamedTuple):
+    facts: Facts = NO_FACTS  # true every time that the effect happens
+    loops: frozenset[Loop] = frozenset()  # around it, at least once
+
+
+Effects: TypeAlias = dict[Effect, Context]  # in the order in which they first happen
