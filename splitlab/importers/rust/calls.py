@@ -5,7 +5,6 @@ from collections import ChainMap
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import cast
 
 from tree_sitter import Node
 
@@ -50,7 +49,7 @@ from splitlab.importers.rust.values import (
 )
 from splitlab.layout.types import PRIMITIVES
 from splitlab.protocol.network import load_network
-from splitlab.protocol.ttl import TIERS, Tier
+from splitlab.protocol.ttl import TIERS
 
 DIVERGING = ("panic", "panic_with_error", "unreachable", "todo", "unimplemented")
 STORAGE_FREE_CRATES = (
@@ -376,9 +375,9 @@ def _method(
     if name in HANDLES and not arguments:
         scope.tracer.handles.add(callee)
         return Value(Ty(name.capitalize()))
-    if kind.lower() in HANDLES and not item_of(receiver.type):
-        if (value := _on_handle(scope, kind.lower(), name, place, arguments, types)) is not None:
-            return value
+    handle = "" if item_of(receiver.type) else kind.lower()
+    if value := _on_handle(scope, handle, name, place, arguments, types):
+        return value
     if not kind and (only := _only_method(scope, name)):
         return follow(scope.tracer, only, [receiver, *arguments], types=types)
     if name == "into" and item_of(receiver.type):
@@ -397,7 +396,7 @@ def _on_handle(
     scope: Scope, handle: str, name: str, place: Place, arguments: list[Value], types: list[Type]
 ) -> Value | None:
     if handle in TIERS:
-        return storage.use(scope, cast("Tier", handle), name, place, arguments, types)
+        return storage.use(scope, handle, name, place, arguments, types)
     if handle == "deployer" and name.startswith("extend_ttl"):
         return storage.extend_contract(scope, name, place, arguments)
     if handle == "executable_refs":

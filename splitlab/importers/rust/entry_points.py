@@ -88,7 +88,9 @@ def unreached_accesses(tracer: Tracer) -> list[Access]:
     for function in sorted(waiting, key=lambda each: each.name in called):
         is_relevant = function.name not in called or USES_STORAGE.search(text(function.node))
         if function not in tracer.reached and is_relevant:
-            accesses += (e for e in _trace(tracer, function).effects if isinstance(e, Access))
+            with tracer.new_frame() as frame:
+                follow(tracer, function, [])
+            accesses += (effect for effect in frame.effects if isinstance(effect, Access))
     return accesses
 
 
@@ -108,7 +110,7 @@ def report_skipped_storage(tracer: Tracer) -> None:
                 tracer.program.note(place, f"{use} was never reached; it is left out.")
 
 
-def _trace(tracer: Tracer, function: Item, owner: Type | None = None) -> Frame:
+def _trace(tracer: Tracer, function: Item, owner: Type | None) -> Frame:
     """The frame ends with the facts of a call that succeeds."""
     arguments = [
         unknown()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice, product
 
 from splitlab.importers.rust.modules import Item, Program
@@ -163,11 +163,12 @@ class Families:
         needs: list[str] = []
         type_ = self._spelling.spell(value.type, doubts, needs)
         item = item_of(value.type)
-        if is_whole and (type_ in ("Symbol", "String", "Bytes") or (item and item.kind == "enum")):
+        could_be_any = type_ in ("Symbol", "String", "Bytes") or (item and item.kind == "enum")
+        is_callers_choice = len(value.sources) == 1 and value.sources[0].is_parameter
+        if is_whole and could_be_any and not is_callers_choice:
             doubts.append(f"which {type_} is the key could not be worked out")
-        return [
-            Part(type_, (), True, type_, label, None, tuple(doubts), tuple(needs), value.sources)
-        ]
+        argument = Part(type_, is_argument=True, type=type_, label=label, sources=value.sources)
+        return [replace(argument, doubts=tuple(doubts), needs=tuple(needs))]
 
     def _constant(self, form: Form, value: Value, leads: bool) -> list[Part]:
         type_ = name_of(value.type)

@@ -8,7 +8,7 @@ from splitlab.importers.rust.families import Family, Part
 from splitlab.importers.rust.names import Names, Variant
 from splitlab.importers.rust.policies import key_policy
 from splitlab.importers.rust.spelling import Spelling
-from splitlab.importers.rust.values import Access, is_complete, name_of
+from splitlab.importers.rust.values import Access, Hole, argument, is_complete, name_of
 from splitlab.layout.layout import NEVER, RESERVED
 from splitlab.protocol.ttl import TIERS
 
@@ -36,6 +36,19 @@ class KeyTables:
                 sentences.append(f"{enum.place}: {message}")
         return sentences
 
+    def value_types(self, family: Family) -> dict[str, list[Access]]:
+        """The types that it is certainly read or written as. `Some(x)` is stored as `x` is."""
+        types = defaultdict(list)
+        for access in family.accesses("write", "read"):
+            type_ = access.value.type if access.value else Hole()
+            doubts: list[str] = []
+            spelled = self._spelling.spell(
+                argument(type_, 0) if name_of(type_) == "Option" else type_, doubts, []
+            )
+            if not doubts:
+                types[spelled].append(access)
+        return types
+
     def _variants(self, key: Part) -> list[Variant]:
         found = ((part.enum, (part.items or (part,))[0].label) for part in key.walk() if part.enum)
         return [v for enum, name in found if (v := self._names.variants(enum).get(name))]
@@ -53,15 +66,19 @@ class KeyTables:
         key, place = family.key, family.place
         doubts = [f"{doubt} ({place})" for part in key.walk() for doubt in part.doubts]
         needs = [name for part in key.walk() for name in part.needs]
-        type_doubts: list[str] = []
-        table: dict[str, Any] = {"key": str(key), "type": self._type(family, type_doubts, needs)}
+        table: dict[str, Any] = {"key": str(key), "type": self._type(family, doubts, needs)}
         table["tier"] = family.tier
         if variants := self._variants(key):
             sentence = re.split(r"(?<=\.)\s|\n\s*\n", variants[-1].doc.strip())[0]
             sentence = "".join(each if each.isprintable() else " " for each in sentence).strip()
             table |= {"purpose": " ".join(sentence.split())} if sentence else {}
-        doubts += type_doubts + self._spelling.doubts(needs)
-        guessed = ["needed", "role", *["type"] * bool(doubts)]
+        doubts += self._spelling.doubts(needs)
+        guessed = ["needed", "role", *["type"] * bool(doubts and family.accesses("write"))]
+        doubts += (
+            f"it is also used as {other} ({accesses[0].place})"
+            for other, accesses in self.value_types(family).items()
+            if table["type"] not in (other, f"Option<{other}>")
+        )
         self.needs += needs
         doubts += (
             f"the same key is used in {other.tier} storage too ({other.place})"
@@ -105,14 +122,6 @@ class KeyTables:
         own: list[str] = []
         spelled = self._spelling.spell(best.value.type, own, needs)  # type: ignore[union-attr]
         doubts += (f"{doubt} ({best.place})" for doubt in own)
-        others = {}
-        for access in typed:
-            if access.value and all(telling(access)[:2]):
-                unsure: list[str] = []
-                other = self._spelling.spell(access.value.type, unsure, [])
-                if other not in (spelled, f"Option<{spelled}>") and not unsure:
-                    others[other] = access.place
-        doubts += (f"it is also used as {other} ({place})" for other, place in others.items())
         return spelled
 
 

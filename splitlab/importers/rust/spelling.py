@@ -12,7 +12,18 @@ from splitlab.layout.syntax import UNSUPPORTED, Types
 from splitlab.layout.types import PRIMITIVES
 
 STAND_IN = "i128"
-ALIASES = {"str": "String", "MuxedAddress": "Address"}
+# The SDK's other types, as they are stored. Its older names for BLS12-381 have no prefix.
+BLS = {"G1Affine": "BytesN<96>", "G2Affine": "BytesN<192>", "Fp": "BytesN<48>", "Fp2": "BytesN<96>"}
+ALIASES = {
+    "str": "String",
+    "MuxedAddress": "Address",
+    **BLS,
+    **{f"Bls12381{name}": stored for name, stored in BLS.items()},
+    "Bn254G1Affine": "BytesN<64>",
+    "Bn254G2Affine": "BytesN<128>",
+    "Bn254Fp": "BytesN<32>",
+    **dict.fromkeys(("Fr", "Bls12381Fr", "Bn254Fr"), "U256"),
+}
 GENERICS = {"Option": 1, "Vec": 1, "Map": 2}
 
 
@@ -34,10 +45,14 @@ class Spelling:
         if isinstance(found, Hole):
             doubts.append(f"a type that could not be worked out is taken to be {STAND_IN}")
             return STAND_IN
+        if found.item.declaration.has("contracterror") if found.item else found.name == "Error":
+            doubts.append("an error is taken to be a u64, which has the same size")
+            return "u64"
         if found.item and found.item.kind != "trait":
             needs.append(self.name(found.item))
             return needs[-1]
-        name = ALIASES.get(found.name, found.name)
+        if (name := found.name) in ALIASES:
+            return ALIASES[name]
         is_bytes = name == "[]" and name_of(argument(found, 0)) == "u8"
         if name in ("BytesN", "Hash") or is_bytes:
             length = name_of(argument(found, int(is_bytes)))
@@ -96,7 +111,7 @@ class Spelling:
         definition: Any
         if item.kind != "enum":
             fields = spelled(self._names.fields(item))
-            definition = as_tuple([*fields.values()]) if "0" in fields or not fields else fields
+            definition = as_tuple([*fields.values()]) if "0" in fields else fields
         elif is_numbered(item, self._names):
             definition = self._names.discriminants(item)
         else:

@@ -157,6 +157,10 @@ class Source(NamedTuple):
         return isinstance(self.root, Slot)
 
     @property
+    def is_parameter(self) -> bool:
+        return isinstance(self.root, str) and self.root not in (CLOCK.root, THIS_CONTRACT.root)
+
+    @property
     def is_loop_item(self) -> bool:
         return isinstance(self.root, Place)
 

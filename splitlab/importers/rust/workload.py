@@ -22,9 +22,7 @@ ASSUMPTION = (
 COUNTS = {"users": 10, "items": 5}
 MONTHLY = {"every": "30 days", "open": True}
 # What an address is called when it is a contract's, and so not one of the users.
-CONTRACT_NAME = re.compile(
-    r"(?i)asset|token|reserve|pool|pair|contract|oracle|vault|market|strategy"
-)
+CONTRACT_NAME = re.compile("asset|token|reserve|pool|pair|contract|oracle|vault|market", re.I)
 
 
 @dataclass
@@ -135,7 +133,7 @@ class Sketch:
             argument = key.arguments[position]
             if any(each.signer == argument.sources != () for each in call.all(Signature)):
                 return True
-            names = [argument.label, *(s.root for s in argument.sources if type(s.root) is str)]
+            names = [argument.label, *(str(s.root) for s in argument.sources if s.is_parameter)]
             seems_a_contract |= bool(CONTRACT_NAME.search(" ".join(names))) or any(
                 each.address == argument.sources != () for each in call.all(ContractCall)
             )
@@ -169,8 +167,10 @@ class Sketch:
             return ({"each": each} if each else {}) | when
         if not changed and not call.all(Signature) and _gives_something(call):
             return {"by": "users", "view": True} | when
+        slots = {access.slot for access in call.all(Access) if access.operation == "write"}
         is_brief = any(self._layout.keys[name].tier == "temporary" for name in touches.needs)
-        repeats = MONTHLY if can_run and not is_brief and len(each) < 2 else {}
+        only_creates = any(fact.kind == "missing" for fact in call.facts if fact.subject in slots)
+        repeats = MONTHLY if can_run and len(each) < 2 and not (is_brief or only_creates) else {}
         return {"each": each or ["users"], "by": "users"} | when | repeats
 
 
