@@ -2,17 +2,14 @@
 
 from splitlab.contracts.stream.accrual import Terms
 from splitlab.contracts.stream.model import Fluxora
-from splitlab.contracts.stream.scenarios import SCENARIOS, StreamParameters
+from splitlab.contracts.stream.scenarios import SCENARIOS, AsBuiltParameters, StreamParameters
 from splitlab.contracts.stream.variants import AsBuilt, Paged
 from splitlab.simulation.scenario import Contract
 
 __all__ = ["CONTRACTS", "Terms"]
 
 CONTRACTS = {
-    name: Contract(model, StreamParameters, SCENARIOS)
-    for name, model in {
-        "stream": Fluxora,
-        "stream.paged": Paged,
-        "stream.as-built": AsBuilt,
-    }.items()
+    "stream": Contract(Fluxora, StreamParameters, SCENARIOS),
+    "stream.paged": Contract(Paged, StreamParameters, SCENARIOS),
+    "stream.as-built": Contract(AsBuilt, AsBuiltParameters, SCENARIOS),
 }

@@ -80,6 +80,11 @@ class StreamParameters(Parameters):
         return self.streams * (len(self.paydays) + 3)
 
 
+class AsBuiltParameters(StreamParameters):
+    def what_ifs(self) -> list[str]:
+        return ["The real Wasm, 262,863 B, is twice mainnet's limit and cannot be uploaded whole."]
+
+
 class SimulatedStream:
     """One stream's parties and schedule. Times are seconds from its planned start."""
 

@@ -166,3 +166,9 @@ def test_a_record_moved_to_temporary_storage_is_lost_and_the_group_breaks():
         ("failed", 30),
     ]
     assert set(run.calls["error"].dropna()) == {"GroupNotFound"}
+
+
+def test_only_as_built_has_measured_code():
+    plans = [plan_for("group", variant=variant) for variant in VARIANTS]
+    assert [plan.code_rent_bytes for plan in plans] == [None, None, 832_948]
+    assert plans[-1].wasm_bytes == 81_836

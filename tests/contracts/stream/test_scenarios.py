@@ -160,3 +160,23 @@ def test_a_cliff_after_the_end_is_refused(cli):
 def test_a_plan_can_go_to_another_process():
     scenario = plan_for("stream").scenario
     assert pickle.loads(pickle.dumps(scenario)) == scenario
+
+
+def test_as_built_runs_its_code_without_the_spec_and_says_that_the_whole_does_not_fit():
+    run = sl.simulate("stream", variant="as-built", streams=1)
+    assert run.entries.query("kind == 'code'")["bytes"].item() == 100 + 129_900
+    # The upload buys the minimum TTL, at the rent rate, with code's discount of two thirds.
+    network = run.network
+    ledgers, rate = network.min_persistent_ttl, network.fee_per_rent_1kb
+    rent = 3_121_853 * rate * ledgers / (1_024 * network.persistent_rent_rate_denominator) / 3
+    assert run.trace.calls[0].code_rent == pytest.approx(rent, abs=5_000)
+    assert "262,863 B, is twice mainnet's limit" in " ".join(run.assumptions)
+    with pytest.raises(sl.InputError, match="130,972, not 262,863"):
+        sl.simulate("stream", variant="as-built", wasm_bytes=262_863)
+
+
+def test_restoring_code_of_that_size_leaves_a_call_too_few_bytes_to_write():
+    plan = plan_for("stream", variant="as-built", scenario="abandoned", streams=1)
+    failed = next(call for call in plan.play().trace.calls if call.error)
+    assert (failed.name, failed.error) == ("keeper_cancel", "tx_max_write_bytes")
+    assert sl.simulate(plan, wasm_bytes=40_000).summary.failed_calls == 0
