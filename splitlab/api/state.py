@@ -11,19 +11,16 @@ import tomli_w
 
 from splitlab.analysis.inspection.result import Inspection
 from splitlab.analysis.inspection.wasm import read_wasm
-from splitlab.analysis.run import Run
-from splitlab.analysis.subjects import Subject, design_for
+from splitlab.analysis.subjects import Subject, layout_for
 from splitlab.errors import InputError, unknown
-from splitlab.files import write_text
-from splitlab.importers import as_path, live, rpc, snapshot
+from splitlab.files import Output, as_path, output_path, write_text
+from splitlab.importers import live, rpc, snapshot
 from splitlab.importers.named_keys import named_keys
-from splitlab.layout.design import Design
 from splitlab.layout.layout import Layout
 from splitlab.layout.scvals import address
 from splitlab.layout.values import describe
 from splitlab.ledger.state import State
 from splitlab.protocol.network import Network, load_network
-from splitlab.simulation.plan import Plan
 
 if TYPE_CHECKING:
     from stellar_sdk.xdr import SCVal
@@ -61,11 +58,11 @@ def fetch_network(
     timeout: float = rpc.TIMEOUT_SECONDS,
 ) -> Network:
     """The present settings of the network behind an RPC server, saved to `path` if given."""
-    _check_free(path, overwrite)
+    file = _destination(path, live.NETWORK_FILE, overwrite)
     with rpc.connected(url, timeout) as server:
         text, network = _network(server)
-    if path:
-        write_text(Path(path), text)
+    if file:
+        write_text(file, text)
     return network
 
 
@@ -82,7 +79,7 @@ def fetch_contract(
 ) -> Inspection:
     """A live contract's instance, code and named keys, saved as a snapshot to `path` if given."""
     rpc.host_of(url)  # first, so that a URL given in the address's place is not repeated
-    _check_free(path, overwrite)
+    file = _destination(path, live.SNAPSHOT_FILE, overwrite)
     owner, described = address(str(contract).strip()), _layout(layout, variant)
     if not owner.is_contract:
         raise InputError(f"{contract} is not a contract; a contract's address starts with C")
@@ -91,21 +88,17 @@ def fetch_contract(
     with rpc.connected(url, timeout) as server:
         _, network = _network(server)
         document, absent = live.contract_snapshot(server, network, owner, wanted)
-        state = snapshot.state_of(document, Path(path).name if path else server.host)
-    if path:
-        write_text(Path(path), json.dumps(document, indent=2) + "\n")
+        state = snapshot.state_of(document, file.name if file else server.host)
+    if file:
+        write_text(file, json.dumps(document, indent=2) + "\n")
     title = f"{owner} (its instance, its code and the keys named)"
     return Inspection(title, [state], network, described, absent=list(map(describe, absent)))
 
 
 def _layout(subject: Subject | None, variant: str | None) -> Layout | None:
-    if isinstance(subject, Run | Plan):
-        return subject.layout
-    if subject is None:
-        if variant:
-            raise InputError(f"the variant {variant!r} needs a layout")
-        return None
-    return (subject if isinstance(subject, Design) else design_for(subject)).layout(variant)
+    if subject is None and variant:
+        raise InputError(f"the variant {variant!r} needs a layout")
+    return None if subject is None else layout_for(subject, variant)
 
 
 def _only(contract: str, states: list[State]) -> list[State]:
@@ -139,6 +132,11 @@ def _network(server: rpc.Server) -> tuple[str, Network]:
             raise InputError(str(error).removeprefix(f"{draft}: ")) from None
 
 
-def _check_free(path: str | Path | None, overwrite: bool) -> None:
-    if path is not None and as_path(path).exists() and not overwrite:
-        raise InputError(f"{path} exists; replace it with --overwrite, or overwrite=True")
+def _destination(path: str | Path | None, kind: Output, overwrite: bool) -> Path | None:
+    """Checked before any request. Even `overwrite` replaces only an earlier fetch of this kind."""
+    if path is None:
+        return None
+    file = output_path(path, kind)
+    if file.exists() and not overwrite:
+        raise InputError(f"{file} exists; replace it with --overwrite, or overwrite=True")
+    return file

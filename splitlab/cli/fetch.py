@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import click
 
 from splitlab.api import state
@@ -9,9 +7,7 @@ from splitlab.importers.rpc import TIMEOUT_SECONDS
 from splitlab.protocol.network import SETTINGS, load_network
 from splitlab.views.result import Result
 
-FILE = click.Path(dir_okay=False, path_type=Path)
-
-overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
+overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an earlier fetch.")
 timeout_option = click.option(
     "--timeout", default=TIMEOUT_SECONDS, show_default=True, help="Seconds to wait for an answer."
 )
@@ -24,10 +20,10 @@ def command() -> None:
 
 @command.command("network")
 @click.argument("url")
-@click.option("-o", "--output", type=FILE, required=True, help="The network file to write.")
+@click.option("-o", "--output", metavar="FILE", required=True, help="The network file to write.")
 @overwrite_option
 @timeout_option
-def network_command(url: str, output: Path, overwrite: bool, timeout: float) -> None:
+def network_command(url: str, output: str, overwrite: bool, timeout: float) -> None:
     """Save a network's present settings, for use with --network."""
     network = state.fetch_network(url, output, overwrite=overwrite, timeout=timeout)
     known = load_network("testnet" if network.name.endswith("testnet") else "mainnet")
@@ -46,7 +42,7 @@ def network_command(url: str, output: Path, overwrite: bool, timeout: float) -> 
 @click.argument("keys", nargs=-1)
 @layout_option
 @variant_option
-@click.option("-o", "--output", type=FILE, help="Also save the entries as a snapshot.")
+@click.option("-o", "--output", metavar="FILE", help="Also save the entries as a snapshot.")
 @overwrite_option
 @timeout_option
 @prints_result
@@ -56,7 +52,7 @@ def contract_command(
     keys: tuple[str, ...],
     layout: str | None,
     variant: str | None,
-    output: Path | None,
+    output: str | None,
     overwrite: bool,
     timeout: float,
 ) -> Result:

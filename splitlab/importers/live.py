@@ -8,6 +8,7 @@ from stellar_sdk import Network as Passphrases
 from stellar_sdk import xdr
 
 from splitlab.errors import InputError
+from splitlab.files import Output
 from splitlab.importers.rpc import Fetched, Server
 from splitlab.importers.snapshot import TTL_SETTINGS
 from splitlab.layout.scvals import from_scval, strkey, to_scval
@@ -15,6 +16,11 @@ from splitlab.layout.values import Address, Tag, Val
 from splitlab.ledger.store import INSTANCE_KEY
 from splitlab.protocol.network import Network
 
+NETWORK_FILE = Output("a fetched network", r'format = 1\s+name = "live .*?source = "rpc"')
+# The SDK and the CLI put base_reserve between these two fields, so their snapshots do not match.
+SNAPSHOT_FILE = Output(
+    "a fetched snapshot", r'\{\s*"protocol_version"[^{]*"network_id": "\w+",\s*"min_persistent_'
+)
 NAMES = {
     Passphrases.PUBLIC_NETWORK_PASSPHRASE: "mainnet",
     Passphrases.TESTNET_NETWORK_PASSPHRASE: "testnet",
@@ -120,8 +126,8 @@ def contract_snapshot(
         "sequence_number": server.ledger,
         "timestamp": int(datetime.now(UTC).timestamp()),
         "network_id": sha256(server.passphrase.encode()).hexdigest(),
-        "base_reserve": BASE_RESERVE,
         **{theirs: getattr(network, ours) for ours, theirs in TTL_SETTINGS.items()},
+        "base_reserve": BASE_RESERVE,
         "ledger_entries": [_item(entry) for entry in entries.values()],
     }
     return snapshot, absent

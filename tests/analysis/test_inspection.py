@@ -300,9 +300,12 @@ def test_the_answer_fits_a_terminal_and_json_has_every_row(inspect, cli, tmp_pat
     [
         ({"path": None}, "path, not None"),
         ({"path": ""}, "path, not ''"),
-        ({"path": "a\0b"}, "path, not"),
+        ({"path": "a\0b"}, "null"),
         ({"path": "x" * 300}, "too long"),
         ({"path": EXAMPLE / "loyalty.wasm"}, "use sl.read_wasm"),
+        ({"layout": 7}, "not 7"),
+        ({"layout": "group", "variant": ["full"]}, "variant"),
+        ({"network": None}, "None"),
         ({"contract": 7}, "unknown contract '7'"),
         ({"variant": "minimal"}, "needs a layout"),
     ],

@@ -6,6 +6,7 @@ import pytest
 from stellar_sdk import Address, StrKey, scval, xdr
 
 import splitlab as sl
+from splitlab.files import shipped_tomls
 from splitlab.importers import rpc
 from splitlab.importers.named_keys import named_keys
 from splitlab.layout.scvals import from_scval
@@ -74,10 +75,31 @@ def test_the_command_names_what_changed_and_keeps_an_existing_file(server, cli, 
     server.set_settings(sl.load_network(fee_per_write_entry=999))
     command = ("fetch", "network", server.url, "-o", path := tmp_path / "live.toml")
     assert "fee_per_write_entry: 999, not 1,250" in cli(*command).output
-    path.write_text("edited")
-    assert (cli(*command).exit_code, path.read_text()) == (2, "edited")
+    path.write_text(edited := path.read_text() + "# edited")
+    assert (cli(*command).exit_code, path.read_text()) == (2, edited)
     assert cli(*command, "--overwrite").exit_code == 0
     assert "live mainnet" in cli("run", "group", "--network", path).output
+
+
+def test_overwrite_replaces_only_an_earlier_fetch_of_the_same_kind(server, cli, tmp_path):
+    commands = {"network": [server.url], "contract": [server.url, LOYALTY]}
+    written = {}
+    for kind, arguments in commands.items():
+        cli("fetch", kind, *arguments, "-o", tmp_path / kind)
+        written[(tmp_path / kind).read_text()] = kind
+    # Earlier releases wrote no base_reserve.
+    written[list(written)[-1].replace('  "base_reserve": 5000000,\n', "")] = "contract"
+    others = [
+        "# Notes",
+        (EXAMPLE / "snapshot.json").read_text(),
+        shipped_tomls("networks")["mainnet"].read_text(),
+    ]
+    for text in [*written, *others]:
+        for kind, arguments in commands.items():
+            (path := tmp_path / "out").write_text(text)
+            result = cli("fetch", kind, *arguments, "-o", path, "--overwrite")
+            assert result.exit_code == (0 if written.get(text) == kind else 2)
+            assert result.exit_code == 0 or path.read_text() == text
 
 
 def test_a_contract_is_fetched_as_it_is_stored(server, tmp_path):
@@ -261,6 +283,8 @@ def test_a_url_in_the_addresss_place_is_not_repeated(server, cli):
         ({"contract": None}, "not a Stellar address"),
         ({"keys": None}, "expected an SCVal"),
         ({"keys": [7]}, "key 7: expected an SCVal"),
+        ({"layout": 7}, "not 7"),
+        ({"path": "no/such/folder.json"}, "there is no folder"),
         ({"path": 7}, "path, not 7"),
         ({"timeout": "soon"}, "timeout: give a number"),
         ({"timeout": float("nan")}, "timeout: give a number"),

@@ -99,7 +99,7 @@ def test_a_bad_file_is_named_with_its_cause(cli, tmp_path, content, cause):
 
 @pytest.mark.parametrize("path", [None, 7, "", "a\0.wasm", "x" * 300 + ".wasm", EXAMPLE])
 def test_a_bad_path_is_bad_input(path):
-    with pytest.raises(sl.InputError, match=r"give a file's path|too long|a directory"):
+    with pytest.raises(sl.InputError, match=r"a file's path|null|too long|a directory"):
         sl.read_wasm(path)
 
 

@@ -5,7 +5,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from splitlab.importers import as_path
+from splitlab.files import as_path
 from splitlab.importers.wasm import read_module
 from splitlab.protocol import sizes
 from splitlab.protocol.network import Network, load_network

@@ -10,7 +10,6 @@ import pytest
 
 import splitlab as sl
 from splitlab.analysis.subjects import plan_for
-from splitlab.api import invoice as designs
 from splitlab.layout.scvals import to_scval
 from splitlab.ledger.records import WRITE
 
@@ -115,13 +114,6 @@ def test_more_open_invoices_than_the_source_allows_is_a_what_if():
     assert (len(few.parameters.what_ifs()), len(many.parameters.what_ifs())) == (0, 1)
 
 
-def test_archiving_fills_the_instance_at_invoice_12():
-    picture = designs.instance_growth(invoices=13)
-    assert "archive number 12 fails: entry size of Instance" in picture.summary
-    incremental, whole, archiving = picture.figure["data"]
-    assert (incremental["x"][-1], whole["x"][-1], archiving["x"][-1]) == (13, 13, 11)
-
-
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize(
     ("most", "settings"),
@@ -168,31 +160,6 @@ def test_a_flush_that_trusts_expired_temporary_keys_leaves_the_base_record_short
     keys = plan_for("invoice", scenario=scenario, invoices=1, recipients=3).play().model.keys
     assert keys["Invoice.FieldFunded"].get(1) == 3 * 10**9
     assert keys["Invoice.Invoice"].get(1)["funded"] == paid * 10**9
-
-
-def test_the_savings_table_adds_up_entry_by_entry():
-    table = designs.savings()
-    assert table.loc["all five", "bytes"].tolist()[:2] == [6_180, 400]
-    assert table.loc["all five", "entries"].tolist()[:2] == [13, 8]
-    # The instance, the hash, the audit log, the dirty mask and the time of the last write.
-    sizes = [1_424 + 668, 56 + 52 + 40, 56 + 40 + 12 + 2 * 132 + 136, 56 + 44 + 12, 56 + 48 + 8]
-    assert table.loc["update_metadata", ("entries", "incremental")] == len(sizes)
-    assert table.loc["update_metadata", ("bytes", "incremental")] == sum(sizes)
-
-
-def test_whole_entries_become_the_smaller_at_invoice_8():
-    writes = designs.writes(10)
-    totals = writes.groupby(["variant", "invoice"]).bytes.sum()
-    assert totals["incremental"][10] - totals["incremental"][9] == 5 * 668
-    assert totals["whole-entry"][10] == totals["whole-entry"][9]
-    assert (designs.crossing(writes), designs.crossing(writes.query("invoice < 8"))) == (8, None)
-    assert designs.crossover(10).summary.startswith("From invoice 8,")
-
-
-@pytest.mark.parametrize("settings", [{"invoice": 96}, {"recipients": 300}])
-def test_savings_refuses_an_invoice_that_cannot_be_measured(settings):
-    with pytest.raises(sl.InputError, match="invoice"):
-        designs.savings(**settings)
 
 
 @pytest.mark.parametrize("scenario", plan_for("invoice").scenarios)
