@@ -31,3 +31,9 @@ def test_networks_side_by_side():
 def test_a_bad_argument_gets_one_message(ask, message):
     with pytest.raises(sl.InputError, match=message):
         ask()
+
+
+@pytest.mark.parametrize("contract", ["group", "invoice", "stream"])
+def test_no_verdict_is_given_where_the_contract_cannot_run(contract):
+    with pytest.raises(sl.InputError, match="fails"):
+        sl.claims(contract, contract_data_entry_size_bytes=500)

@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from splitlab.analysis.run import Run
+from splitlab.analysis.subjects import simulate
+from splitlab.errors import InputError
 from splitlab.layout.design import FORMAT, Design
 from splitlab.ledger.env import Env
 from splitlab.ledger.records import RESTORE, Call, Entry
@@ -34,6 +37,21 @@ def env_with_keys(network: Network, **keys: dict[str, Any]) -> Env:
     """A contract that has only these keys, each given as in a layout."""
     design = Design({"format": FORMAT, "name": "experiment", "keys": keys}, "experiment")
     return Env(network, layout=design.layout())
+
+
+def succeeded(call: Call) -> Call:
+    """For a call that sets an experiment up. After its failure, any verdict would be false."""
+    if call.error:
+        raise InputError(f"a claim cannot be tested here: {call.name} fails with {call.error}")
+    return call
+
+
+def lifecycle(contract: str, network: Network, **settings: Any) -> Run:
+    """A run in which every call must succeed."""
+    run = simulate(contract, network=network, **settings)
+    for call in run.trace.calls:
+        succeeded(call)
+    return run
 
 
 def ttl(env: Env, entry: Entry) -> int:

@@ -2,9 +2,14 @@
 
 from collections.abc import Iterable
 
-from splitlab.analysis.claims.experiment import Measurement, env_with_keys, is_about, judged
+from splitlab.analysis.claims.experiment import (
+    Measurement,
+    env_with_keys,
+    is_about,
+    judged,
+    lifecycle,
+)
 from splitlab.analysis.run import Run
-from splitlab.analysis.subjects import simulate
 from splitlab.protocol.fees import rent_for
 from splitlab.protocol.network import Network
 from splitlab.protocol.ttl import TIERS
@@ -32,7 +37,7 @@ def size_formula(network: Network) -> Measurement:
 
 def contributions_dominate(network: Network) -> Measurement:
     """At scale, contribution records are most of the storage."""
-    run = simulate("group", network=network, members=20)
+    run = lifecycle("group", network, members=20)
     records = run.entries.query("name == 'Contribution.Individual'")["bytes"]
     share = records.sum() / run.summary.bytes
     return judged(
@@ -44,7 +49,7 @@ def contributions_dominate(network: Network) -> Measurement:
 
 def minimal_entries(network: Network) -> Measurement:
     """The minimal layout makes 101 entries for 10 members."""
-    run = simulate("group", network=network, variant="minimal", members=10)
+    run = lifecycle("group", network, variant="minimal", members=10)
     sizes = run.entries.query("kind == 'data'")["bytes"]
     return judged(
         f"{len(sizes)} entries of {sizes.sum():,} B in all, beside the instance.", len(sizes) == 101
@@ -119,7 +124,7 @@ def _listed(names: Iterable[str]) -> str:
 
 
 def _ten_by_ten(network: Network) -> Run:
-    return simulate("group", network=network, members=10, cycles=10, cycle_days=30)
+    return lifecycle("group", network, members=10, cycles=10, cycle_days=30)
 
 
 CLAIMS = (

@@ -7,7 +7,7 @@ import pandas as pd
 
 from splitlab.analysis.run import Run
 from splitlab.analysis.subjects import simulate
-from splitlab.contracts.invoice.savings import VARIANTS, crossing, writes
+from splitlab.contracts.invoice.savings import VARIANTS, crossing, refuse_fixed, writes
 from splitlab.units import KB, XLM, xlm
 from splitlab.views.theme import SERIES, Figure, axis, figure, heading, numbers, rule
 
@@ -43,6 +43,7 @@ def instance_growth(invoices: int = 110, **settings: Any) -> "Picture":
     """How soon each design fills the instance, and how soon archiving does."""
     from splitlab.views.live import Picture
 
+    refuse_fixed(settings, "variant")
     settings = {**ONE_AT_A_TIME, **settings, "invoices": invoices}
     runs = {variant: simulate("invoice", **settings | {"variant": variant}) for variant in VARIANTS}
     runs["incremental, archiving"] = simulate(runs["incremental"], scenario="archived")

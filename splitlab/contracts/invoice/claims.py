@@ -8,11 +8,13 @@ from splitlab.analysis.claims.experiment import (
     env_with_keys,
     is_about,
     judged,
+    lifecycle,
     restores,
+    succeeded,
     ttl,
 )
 from splitlab.analysis.findings.collisions import colliding
-from splitlab.analysis.subjects import deploy, plan_for, simulate
+from splitlab.analysis.subjects import deploy, plan_for
 from splitlab.contracts.invoice.records import EXT, EXT2, PACKED_RECIPIENTS
 from splitlab.contracts.invoice.savings import crossing, writes
 from splitlab.contracts.invoice.scenarios import ADMIN, AMOUNT, CREATOR, KEEPER, people
@@ -96,7 +98,7 @@ def packed_flags(network: Network) -> Measurement:
     sides, counts = [], []
     for recipients in (PACKED_RECIPIENTS, PACKED_RECIPIENTS + 1):
         settings = {"scenario": "one-by-one", "invoices": 1, "days_to_pay": 0}
-        entries = simulate("invoice", network=network, recipients=recipients, **settings).entries
+        entries = lifecycle("invoice", network, recipients=recipients, **settings).entries
         flags = entries[entries["name"].isin(["Invoice.PaidFlags", "Invoice.FieldRecipientPaid"])]
         counts.append(len(flags))
         sides.append(
@@ -195,7 +197,7 @@ def temporary_keys(network: Network) -> Measurement:
 def _with_invoice(network: Network, **settings: Any) -> Any:
     contract = deploy("invoice", network=network, **settings)
     contract.initialize(ADMIN)
-    _create(contract)
+    succeeded(_create(contract))
     return contract
 
 

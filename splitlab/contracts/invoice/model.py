@@ -18,7 +18,8 @@ from splitlab.contracts.invoice.records import (
     Invoice,
     Records,
 )
-from splitlab.errors import InputError
+from splitlab.errors import InputError, choose
+from splitlab.layout.layout import Key
 from splitlab.layout.syntax import Types
 from splitlab.layout.values import Address, Vec, account
 from splitlab.ledger.env import Env
@@ -83,6 +84,8 @@ class Invoices(Model):
     @entry_point
     def configure(self, admin: Address, name: str, *arguments: Any, to: Any) -> None:
         """Write any key. It stands for the setters, and for calls that the design only names."""
+        if self.deployed_from is not None:  # called by hand; `Any` lets anything through
+            _check_types(choose("key", name, self.layout.keys), arguments, to)
         self._require_admin(admin)
         self.keys[name].set(*arguments, to=to)
 
@@ -113,7 +116,7 @@ class Invoices(Model):
         """
         old, layout = self.keys[name], self.layout
         if key:
-            shape = Types(layout.file.types).shape(key)
+            shape = Types(layout.file.types).shape(str(key))
             if len(shape.arguments) != len(old.key.shape.arguments):
                 raise InputError(f"{key} must take the same arguments as {old.key.shape}")
             layout = replace(layout, keys={**layout.keys, name: replace(old.key, shape=shape)})
@@ -686,6 +689,19 @@ class IncrementalInvoices(Invoices):
     @entry_point
     def get_totals(self, caller: Address, id: int) -> Fields:
         return self._records.totals(id)
+
+
+def _check_types(key: Key, arguments: tuple[Any, ...], value: Any) -> None:
+    from splitlab.layout.scvals import to_scval  # slow to import
+
+    try:
+        for val in key.shape.encode(arguments), key.type.encode(value):
+            to_scval(val).to_xdr_bytes()
+    except (TypeError, ValueError, AttributeError, LookupError):
+        raise InputError(
+            f"configure: {key.shape} holds a {key.type}; the arguments {arguments!r:.60} and the"
+            f" value {value!r:.60} do not fit that"
+        ) from None
 
 
 def _require_shares(recipients: Sequence[Address], amounts: Sequence[int]) -> None:

@@ -8,8 +8,10 @@ import pandas as pd
 
 from splitlab.analysis.run import Run
 from splitlab.analysis.subjects import simulate
+from splitlab.contracts.invoice.scenarios import InvoiceParameters
 from splitlab.errors import InputError
 from splitlab.ledger.records import REMOVE, WRITE
+from splitlab.simulation.settings import take
 
 VARIANTS = ("incremental", "whole-entry")
 # The design's own table: entries and bytes, before and after per-field writes.
@@ -29,6 +31,7 @@ def writes(invoices: int = 30, **settings: Any) -> pd.DataFrame:
     `entries` and `bytes` count the contract's own entries, not the token's. `fee` is data rent,
     reads and writes, in stroops.
     """
+    refuse_fixed(settings, "variant", "scenario")
     settings = {"invoices_per_day": 100, **settings, "invoices": invoices, "scenario": "reference"}
     runs = (simulate("invoice", **settings | {"variant": variant}) for variant in VARIANTS)
     return pd.concat(map(_mutations, runs), ignore_index=True)
@@ -36,6 +39,7 @@ def writes(invoices: int = 30, **settings: Any) -> pd.DataFrame:
 
 def savings(invoice: int = 1, **settings: Any) -> pd.DataFrame:
     """The design's savings table beside the measured one, for the contract's nth invoice."""
+    invoice = take(InvoiceParameters, {"invoices": invoice}).invoices
     measured = writes(invoice, **settings).query("invoice == @invoice")
     if len(measured) < len(VARIANTS) * len(CLAIMED):
         raise InputError(f"invoice {invoice:,} does not live through all five mutations")
@@ -53,9 +57,17 @@ def savings(invoice: int = 1, **settings: Any) -> pd.DataFrame:
 
 def crossing(measured: pd.DataFrame) -> int | None:
     """The first invoice, in a frame from `writes`, for which whole entries are fewer bytes."""
+    if not isinstance(measured, pd.DataFrame) or not {"invoice", "variant", "bytes"} <= {*measured}:
+        raise InputError("crossing takes the frame that `writes` returns")
     totals = measured.groupby(["invoice", "variant"])["bytes"].sum().unstack()
     crossed = totals.index[totals["whole-entry"] < totals["incremental"]]
     return int(crossed[0]) if len(crossed) else None
+
+
+def refuse_fixed(settings: dict[str, Any], *fixed: str) -> None:
+    for name in fixed:
+        if name in settings:
+            raise InputError(f"{name} cannot be set here: the comparison chooses it")
 
 
 def _mutations(run: Run) -> pd.DataFrame:

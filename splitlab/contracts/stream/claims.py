@@ -11,6 +11,7 @@ from splitlab.analysis.claims.experiment import (
     is_about,
     judged,
     restores,
+    succeeded,
     ttl,
 )
 from splitlab.analysis.subjects import deploy, plan_for
@@ -188,7 +189,7 @@ def _started(network: Network, **settings: Any) -> Any:
 
 def _with_stream(network: Network, **settings: Any) -> Any:
     contract = _started(network, **settings)
-    _create(contract, SENDER)
+    succeeded(_create(contract, SENDER))
     return contract
 
 

@@ -162,6 +162,20 @@ def test_arguments_of_the_wrong_type_are_bad_input(arguments, message):
         deployed().create_invoice(CREATOR, *arguments)
 
 
+@pytest.mark.parametrize(
+    ("name", "arguments", "value"),
+    [
+        ("Treasury", (), "bob"),
+        ("Paused", (1,), True),
+        ("PlatformFeeBps", (), 2**32),
+        ("CreationFee", (), 1.5),
+    ],
+)
+def test_configure_refuses_what_the_key_cannot_hold(name, arguments, value):
+    with pytest.raises(sl.InputError, match=f"configure: StorageKey::{name} holds"):
+        deployed().configure(ADMIN, f"Storage.{name}", *arguments, to=value)
+
+
 def test_a_pause_stops_every_call_or_the_named_ones(contract):
     id = create(contract)
     contract.configure(ADMIN, "Storage.PausedFns", to=sl.Vec(["fund"]))

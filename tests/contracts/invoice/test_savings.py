@@ -36,3 +36,11 @@ def test_archiving_fills_the_instance_at_invoice_12():
     assert "archive number 12 fails: entry size of Instance" in picture.summary
     incremental, whole, archiving = picture.figure["data"]
     assert (incremental["x"][-1], whole["x"][-1], archiving["x"][-1]) == (13, 13, 11)
+
+
+def test_an_argument_is_applied_or_refused():
+    assert invoice.savings("2").equals(invoice.savings(2))
+    with pytest.raises(sl.InputError, match="variant cannot be set"):
+        invoice.crossover(2, variant="whole-entry")
+    with pytest.raises(sl.InputError, match="the frame that `writes` returns"):
+        invoice.crossing(None)
