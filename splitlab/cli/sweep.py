@@ -1,46 +1,71 @@
+import re
+from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
-from pathlib import Path
+from itertools import count, takewhile
+from typing import Any
 
 import click
 
-from splitlab.cli.answers import for_people, output_options, varied, vary_option
-from splitlab.cli.options import takes_plan
-from splitlab.cli.output import print_json, print_lines, print_table
+from splitlab.cli.options import prints_result, settings, takes_plan
 from splitlab.decisions.compare import sweep
 from splitlab.decisions.compare.sweeps import Sweep
+from splitlab.errors import InputError, unknown
 from splitlab.simulation.plan import Plan
+from splitlab.simulation.settings import as_number, respelled
+from splitlab.units import parse_number, whole_if_possible
 
-SHOWN = (
-    "entries",
-    "bytes",
-    "failed_calls",
-    "restored",
-    "lost",
-    "data_rent",
-    "code_rent",
-    "refused",
+vary_option = click.option(
+    "--vary",
+    multiple=True,
+    metavar="NAME=A,B",
+    help='A setting\'s values: 5,10,20 or "1,000, 2,000" or 30d..180d..30d.',
 )
 
 
 @click.command("sweep")
+@prints_result
 @takes_plan
 @vary_option
 @click.option("--jobs", type=click.IntRange(1, 61), default=1, help="How many processes to use.")
-@output_options
-def command(plan: Plan, vary: list[str], jobs: int, as_json: bool, page: Path | None) -> None:
+def command(plan: Plan, vary: list[str], jobs: int) -> Sweep:
     """Run a contract over a range of settings.
 
     For example: splitlab sweep group --vary members=5..20..5 --vary variant=full,minimal
     """
     with ProcessPoolExecutor(jobs) if jobs > 1 else nullcontext() as executor:
-        frame = sweep(plan, executor=executor, **varied(plan, vary))
-    answer = Sweep(frame)
-    assumptions = answer.assumptions
-    if page:
-        answer.to_html(page)
-    if as_json:
-        print_json(varied=frame.attrs["varied"], runs=frame, assumptions=assumptions)
-        return
-    print_table(for_people(frame.filter([*frame.attrs["varied"], *SHOWN])))
-    print_lines(assumptions)
+        return Sweep(sweep(plan, executor=executor, **varied(plan, vary)))
+
+
+def varied(plan: Plan, assignments: Iterable[str]) -> dict[str, Any]:
+    """The values of each --vary."""
+    values, known = {}, plan.setting_names()
+    for typed, text in settings(assignments).items():
+        name = respelled(typed, known)
+        if name not in known and "." not in name:  # a dotted name may be another variant's
+            raise unknown("setting", name, known)
+        is_range = ".." in text and name != "network"  # a network may be a path
+        values[name] = _range(name, text, plan) if is_range else _list(name, text)
+    return values
+
+
+def _list(name: str, text: str) -> list[Any]:
+    """Where some commas have a space after them, the others group thousands."""
+    parts = re.split(r",\s+" if re.search(r",\s", text) else ",", text)
+    if any(re.fullmatch(r"0\d\d", part) for part in parts):
+        raise InputError(
+            f'{name}: put a space after each comma between values, as in "1,000, 2,000"'
+        )
+    numbers = map(parse_number, parts)
+    return [part.strip() if n is None else n for part, n in zip(parts, numbers, strict=True)]
+
+
+def _range(name: str, text: str, plan: Plan) -> Iterable[float]:
+    """FROM..TO, or FROM..TO..STEP, with both ends included."""
+    ledger_seconds = plan.network.ledger_seconds
+    first, last, *steps = (as_number(name, part, ledger_seconds) for part in text.split(".."))
+    step = steps[0] if steps else 1
+    if steps[1:] or first > last or step <= 0:
+        raise InputError(f"{name}: write a rising range as FROM..TO..STEP, such as 5..50..5")
+    values = (whole_if_possible(first + index * step) for index in count())
+    return takewhile(lambda value: value <= last, values)

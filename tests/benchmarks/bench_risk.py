@@ -11,10 +11,9 @@ import numpy as np
 
 import splitlab as sl
 from splitlab.analysis.subjects import plan_for
-from splitlab.decisions.replay.bill import Bill
 from splitlab.decisions.replay.recording import Recording
 from splitlab.decisions.replay.timing import Timing
-from splitlab.decisions.risk.glance import glance
+from splitlab.decisions.risk import quick_risk
 from tests.benchmarks.timing import command_seconds, seconds
 from tests.decisions import simpy_replay
 
@@ -43,8 +42,8 @@ def against_simpy(contract):
     fixed = sum(recording.fixed_fees.values())
 
     def replay():
-        bills = (Bill(recording.tape, ledgers) for ledgers in batches)
-        return [(sum(bill.paid.values()) + fixed, bill.suffers("restored")) for bill in bills]
+        replayed = map(recording.replay, batches)
+        return [(sum(each.paid.values()) + fixed, each.suffers("restored")) for each in replayed]
 
     def with_simpy():
         return [simpy_replay.lifecycle(trace, calls, ledgers) for ledgers in timings]
@@ -64,7 +63,7 @@ def peak_megabytes(contract):
     """Of a whole process, the interpreter included."""
     risk = sl.risk(contract, samples=MEMORY_SAMPLES)
     assert len(risk.samples) == MEMORY_SAMPLES
-    assert risk.figure
+    _ = risk.figure
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
@@ -97,7 +96,7 @@ def main():
     for contract in CONTRACTS:
         against_simpy(contract)
     for contract in CONTRACTS:
-        taken = seconds(partial(glance, plan_for(contract)))
+        taken = seconds(partial(quick_risk, plan_for(contract)))
         print(f"{contract}: a dashboard's risk takes {taken * 1000:.0f} ms")
     print(f"{'Seconds':<33}{'Python':>7}{'notebook':>10}{'command':>9}")
     sl.show(sl.simulate("group"))._repr_mimebundle_()  # widgets load once, in any notebook

@@ -64,12 +64,51 @@ def test_waiting_to_restore_loses_a_temporary_entry_and_is_never_the_cheapest():
     assert kept.strategies["lost"].tolist() == [1, 0, 1]
     assert kept.families.set_index("name")["cheapest"].to_dict().get("A") == "keeper"
     assert "Spent" not in kept.families["name"].tolist()
-    assert kept.figure
 
 
-def test_a_keeper_that_comes_too_seldom_is_refused():
-    with pytest.raises(sl.InputError, match="just under 180 days"):
-        sl.keep_alive("stream", keeper_every_days=175)
+def test_the_chart_has_each_strategy_at_the_chosen_gap():
+    kept = sl.keep_alive(toy({"A": {}}, [WRITE]), use_every_days=33)
+    drawn = [line["y"][line["x"].index(33)] for line in kept.figure["data"][:3]]
+    assert drawn == pytest.approx((kept.strategies["data_fee"] / sl.XLM).tolist(), rel=1e-3)
+
+
+def test_given_ttls_price_extending_on_access_even_if_the_design_never_extends():
+    kept = sl.keep_alive(toy({"A": {}}, [WRITE]), threshold="100d", extend_to="150d")
+    run = sl.simulate(
+        toy({"A": {}}, [WRITE, *[days(30), READ] * 12], {"persistent": policy(100, 150, "read")})
+    )
+    paid = run.accesses.query("name == 'A' and call > 2")["rent"].sum()
+    assert kept.families.set_index("name")["on_access"]["A"] == paid
+
+
+def test_a_loss_during_the_run_is_in_the_headline():
+    kept = sl.keep_alive(toy({"A": {"tier": "temporary"}}, [WRITE, days(5)]))
+    assert "the run's own loss" in kept.headline
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"keeper_every_days": 175}, "just under 180 days"),
+        ({"keep_days": "long"}, "keep_days: write a number"),
+        ({"keep_day": 5}, "did you mean 'keep_days'"),
+        ({"use_every_days": 0}, "use_every_days"),
+        ({"threshold": 9, "extend_to": 8}, "above extend_to"),
+        ({"threshold": 0.5}, "threshold"),
+    ],
+)
+def test_impossible_requests_say_why(given, message):
+    with pytest.raises(sl.InputError, match=message):
+        sl.keep_alive(toy({"A": {}}, [WRITE]), **given)
+
+
+@pytest.mark.parametrize("typed", ["518400.0", "518,400", "30d"])
+def test_a_threshold_is_taken_as_typed(cli, typed):
+    printed = cli(
+        "keep-alive", "group", "--set", "members=2", "--set", f"threshold={typed}", "--full"
+    )
+    assert printed.exit_code == 0
+    assert "uses threshold 518,400 and" in printed.stdout
 
 
 def test_the_command_prints_the_calendar(cli):

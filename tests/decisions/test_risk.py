@@ -1,20 +1,58 @@
 import json
+import tomllib
 from math import exp
+from pathlib import Path
 
 import pytest
 
 import splitlab as sl
 from splitlab.analysis.subjects import plan_for
 from splitlab.decisions.replay.chance import interval, percent
-from splitlab.decisions.risk.glance import glance
+from splitlab.decisions.risk import quick_risk
+from splitlab.layout.design import Design
+from splitlab.ledger.records import RESTORE
+from tests.random_layouts import random_design
 from tests.toys import LEDGERS_A_DAY, days, policy, toy
 
 CALM = {"dormancy": 0, "late_days": 0}
+PUNCTUAL = {"gaps": "fixed", **CALM}
+INPUTS = Path(__file__).parents[1] / "inputs"
+TOKEN = """
+#[contracttype]
+pub enum DataKey { Balance(Address) }
+#[contractimpl]
+impl Token {
+    pub fn mint(env: Env, to: Address, amount: i128) {
+        let key = DataKey::Balance(to);
+        let balance: i128 = env.storage().persistent().get(&key).unwrap_or(0);
+        env.storage().persistent().set(&key, &(balance + amount));
+    }
+}
+"""
 
 
 def one_key(tier, gaps=5, mean_days=60):
     steps = [[("write", "A", 8)], *[days(mean_days, open=True), [("read", "A")]] * gaps]
     return toy({"A": {"tier": tier}}, steps, {tier: policy(150, 150)})
+
+
+def escrow(needed="30 days", role="record", verb="needs", **settings):
+    """A deposit in temporary storage that lasts 37 days."""
+    document = tomllib.loads((INPUTS / "escrow.toml").read_text("utf-8"))
+    deposit = {"tier": "temporary", "needed": needed, "role": role, "ttl": policy(37, 37, "write")}
+    document["keys"]["Deposit"] |= deposit
+    withdraw = document["workload"]["calls"]["withdraw"]
+    withdraw[verb] = withdraw.pop("needs")
+    return plan_for(Design(document, "escrow"), **settings)
+
+
+def restores(run):
+    return bool((run.trace.applied & (run.trace.ops & RESTORE > 0)).any())
+
+
+def outcomes(run):
+    """Whether an exact run restores anything, and whether it loses anything."""
+    return restores(run), (run.expiries["outcome"] == "lost").any()
 
 
 def family(risk, name):
@@ -74,7 +112,7 @@ def test_a_seed_repeats_and_another_differs():
     assert not first.samples.equals(other.samples)
 
 
-def test_any_sample_of_any_batch_runs_in_full_with_the_same_figures():
+def test_any_sample_of_any_batch_runs_in_full_with_the_same_numbers():
     risk = sl.risk("group", members=3, samples=30_000)
     assert risk.samples["scenario"].value_counts(normalize=True)["happy"] == pytest.approx(
         0.7, abs=0.02
@@ -98,8 +136,8 @@ def test_the_worst_sample_opens_at_its_restoration():
 def test_each_cell_of_the_grid_is_the_risk_of_that_policy():
     risk = sl.risk("stream", streams=3, samples=200)
     for cell in risk.grid.iloc[[1, 18, 35]].to_dict("records"):
-        figures = {name: cell[name] for name in ("threshold", "extend_to")}
-        alone = sl.risk(risk.plan, samples=200, **figures).samples
+        numbers = {name: cell[name] for name in ("threshold", "extend_to")}
+        alone = sl.risk(risk.plan, samples=200, **numbers).samples
         assert cell["restored"] == alone["restored"].mean()
         assert cell["data_fee"] == pytest.approx((alone["fee"] - alone["code_rent"]).mean())
         assert cell["safe_gap_days"] * LEDGERS_A_DAY == pytest.approx(
@@ -113,14 +151,120 @@ def test_the_grid_extends_a_design_that_never_does():
     assert grid["restorations"].iloc[-1] < grid["restorations"].iloc[0]
 
 
-def test_a_glance_gives_the_same_chances_or_gives_up():
+def test_the_grid_replaces_ttls_that_were_set():
+    plan = one_key("persistent")
+    grids = (sl.risk(plan, samples=50, **ttl).grid for ttl in ({}, {"threshold": "3d"}))
+    assert next(grids).equals(next(grids))
+
+
+@pytest.mark.parametrize(
+    ("needed", "role"), [("30 days", "record"), ("one call", "guard"), ("one call", "cache")]
+)
+def test_a_call_that_fails_on_an_expired_entry_is_a_loss_whatever_needed_says(needed, role):
+    plan = escrow(needed, role, withdraw_wait_days=38)
+    assert sl.simulate(plan).summary.failed_calls == 20
+    risk = sl.risk(plan, samples=300)
+    assert family(risk, "Deposit")[["lost", "failed"]].tolist() == [1, 1]
+    assert "In 100% a call fails because an entry has expired." in risk.headline
+    assert risk.grid.query("extend_to_days == 30")["lost"].min() == 1
+    assert risk.grid.query("threshold_days == 60")["lost"].max() == 0
+
+
+def test_an_expired_entry_that_a_call_can_do_without_is_no_loss():
+    risk = sl.risk(escrow(verb="reads", withdraw_wait_days=38), samples=300)
+    assert family(risk, "Deposit")[["missed", "lost", "failed"]].tolist() == [1, 0, 0]
+
+
+def test_only_the_late_withdrawals_fail():
+    """On day 36, a withdrawal is too late if its delay passes the deposit's by a day."""
+    risk = sl.risk(escrow(withdraw_wait_days=36, users=1), samples=200, dormancy=0)
+    failing = [risk.run(sample).summary.failed_calls > 0 for sample in range(200)]
+    assert risk.samples["lost"].tolist() == failing
+    assert 0.1 < risk.lost == sum(failing) / 200 < 0.5
+
+
+def test_a_call_that_fails_restores_nothing():
+    plan = escrow(withdraw_wait_days=130)
+    assert outcomes(sl.simulate(plan)) == (False, True)
+    risk = sl.risk(plan, samples=2_000)
+    assert (risk.restored, risk.lost) == (0, 1)
+    assert family(risk, "Instance")["restoration_fee"] == 0
+
+
+def test_a_restoration_after_a_loss_is_counted_as_the_run_shows_it():
+    plan = plan_for("group", tier={"Counter.GroupBalance": "temporary"})
+    assert outcomes(sl.simulate(plan)) == (True, True)
+    risk = quick_risk(plan)
+    assert (risk.restored, risk.lost) == (1, 1)
+    assert risk.over_time.query("name == 'Any'").groupby("outcome")["probability"].max().min() == 1
+
+
+def test_the_corrected_chance_covers_that_of_running_every_sample_in_full():
+    """A failed withdrawal restores nothing, but a later visit may."""
+    calls = {
+        "open": {"writes": ["Ticket", "Book"]},
+        "use": {"after": "open", "wait": "90 days", "open": True, "needs": ["Ticket", "Book"]},
+        "look": {"after": "use", "wait": "1 day", "open": True, "reads": ["Note"]},
+    }
+    keys = {
+        "Ticket": {"tier": "temporary", "needed": "1 day", "ttl": policy(100, 100, "write")},
+        "Book": {"tier": "persistent"},
+        "Note": {"tier": "persistent"},
+    }
+    keys = {name: key | {"type": "u32"} for name, key in keys.items()}
+    design = Design({"format": 1, "name": "x", "keys": keys, "workload": {"calls": calls}}, "x")
+    risk = sl.risk(design, samples=600)
+    assert risk.samples["cut"].sum() > 150  # more than are run in full
+    restored = sum(restores(risk.run(sample)) for sample in range(600))
+    assert risk.restored == pytest.approx(restored / 600, abs=0.03)
+    assert family(risk, "Book")["restored"] == 0
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_punctual_risk_and_the_exact_run_tell_one_story(seed):
+    plan = plan_for(random_design(seed))
+    risk = sl.risk(plan, samples=150, **PUNCTUAL)
+    assert (risk.restored, risk.lost) == outcomes(sl.simulate(plan))
+
+
+def test_a_guess_gives_only_a_labelled_estimate(tmp_path):
+    (source := tmp_path / "token.rs").write_text(TOKEN)
+    plan = plan_for(source, tier={"Balance": "temporary"})
+    risk = sl.risk(plan, samples=200)
+    assert (risk.is_guessed, risk.lost, outcomes(sl.simulate(plan))[1]) == (True, 1, True)
+    assert "guesses: the schedule of calls; how long Balance must last." in risk.headline
+    assert "estimate" not in sl.risk(escrow(), samples=10).headline
+
+
+def test_a_loss_that_comes_after_the_last_call_is_in_the_headline():
+    plan = toy({"Balance": {"tier": "temporary"}}, [[("write", "Balance", 8)]])
+    assert "Balance will be lost after the last call" in sl.risk(plan, samples=10).headline
+    later = sl.risk(plan, samples=10, idle_days=2)
+    assert (later.lost, "after the last call" in later.headline) == (1, False)
+
+
+def test_storage_that_could_not_be_read_is_named():
+    headline = sl.risk(INPUTS / "macro_old.rs", samples=10).headline
+    assert "macro_old.rs:" in headline
+    assert "could not be read" in headline
+
+
+def test_the_cost_of_restoring_is_what_the_run_pays():
+    steps = [[("write", "A", 60)], days(100), [("read", "A")], days(100), [("read", "A")]]
+    plan = toy({"A": {}}, steps, {"instance": policy(170, 170, "call")})
+    run = sl.simulate(plan)
+    restoring = run.accesses.query("name == 'A' and restored")["rent"].sum()
+    restoring += run.calls["storage_fee"].iloc[-1]
+    assert family(sl.risk(plan, samples=5), "A")["restoration_fee"] == restoring
+
+
+def test_a_quick_estimate_gives_the_same_chances_or_is_abandoned():
     plan = plan_for("stream", streams=3, duration_days=110)
     full = sl.risk(plan, scenario=plan.scenario.name, samples=1_000)
-    assert glance(plan, seconds=60).families["restored"].equals(full.families["restored"])
-    assert glance(plan, seconds=0) is None
-    polls = iter([False] * 5)
-    assert glance(plan, seconds=60, abandoned=lambda: next(polls, True)) is None
-    assert glance(plan.but({"streams": 100_000})) is None
+    assert quick_risk(plan).families.equals(full.families)
+    with pytest.raises(StopIteration):
+        quick_risk(plan, iter(range(5)).__next__)
+    assert quick_risk(plan.but({"streams": 100_000})) is None
 
 
 @pytest.mark.parametrize(
@@ -129,6 +273,9 @@ def test_a_glance_gives_the_same_chances_or_gives_up():
         ({"threshold": 9, "extend_to": 8}, "threshold 9 is above extend_to 8"),
         ({"samples": 10**9}, "samples: choose from 1 to 1,000,000"),
         ({"samples": 0}, "samples: choose from 1"),
+        ({"samples": "many"}, "samples: write a number"),
+        ({"samples": [5]}, "samples"),
+        ({"samples": 2.5}, "samples"),
         ({"seed": -1}, "seed"),
         ({"dormancy": 2}, "dormancy"),
         ({"late_days": float("nan")}, "late_days"),
@@ -142,16 +289,37 @@ def test_impossible_requests_say_why(settings, message):
         sl.risk("group", **settings)
 
 
+@pytest.mark.parametrize(
+    ("ask", "message"),
+    [
+        (lambda risk: risk.run("worst"), "sample: choose from 0 to 4"),
+        (lambda risk: risk.grid_for("A", samples=None), "samples: choose from 1"),
+        (lambda risk: risk.heat_map("a key"), "unknown TTL policy or key"),
+        (lambda risk: risk.heat_map(["A"]), "unknown TTL policy or key"),
+        (lambda risk: risk.chance("restore"), "did you mean 'restored'"),
+        (lambda risk: risk.chance("lost", "B"), "unknown key"),
+    ],
+)
+def test_bad_questions_to_a_result_say_why(ask, message):
+    with pytest.raises(sl.InputError, match=message):
+        ask(sl.risk(one_key("persistent"), samples=5))
+
+
 def test_a_scripted_run_is_refused():
+    contract = sl.deploy(one_key("persistent"))
+    contract.act(sl.account("alice"), ("read", "A"))
     with pytest.raises(sl.InputError, match="scripted"):
-        sl.risk(sl.record(sl.deploy("stream")))
+        sl.risk(sl.record(contract))
 
 
-def test_the_command_gives_the_same_figures(cli):
+def test_the_command_gives_the_same_numbers(cli):
     arguments = ("risk", "stream", "--set", "streams=2", "--samples", 50, "--seed", 3, "--grid")
     printed = json.loads(cli(*arguments, "--json").stdout)
     risk = sl.risk("stream", streams=2, samples=50, seed=3)
     assert [row["restored"] for row in printed["families"]] == risk.families["restored"].tolist()
     assert len(printed["grid"]) == len(risk.grid)
     assert risk.headline in cli(*arguments).stdout
+    assert (
+        "Of 1,000 lifecycles" in cli(*arguments[:4], "--samples", "1e3", "--late-days", "6h").stdout
+    )
     assert cli("risk", "stream", "--samples", 10**8).exit_code == 2

@@ -1,9 +1,8 @@
-"""What to choose: risk, advice, keeping alive, capacity, comparison and sweeps."""
+"""Runs side by side: a comparison of a few, or a sweep over many values of some settings."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,25 +10,28 @@ import pandas as pd
 from pydantic import BaseModel
 
 from splitlab.analysis.run import Run
-from splitlab.analysis.subjects import Subject, design_for, replayable_plan
+from splitlab.analysis.subjects import Subject, replayable_plan, run_of
 from splitlab.decisions.compare import sweeps
 from splitlab.decisions.compare.comparison import Comparison, check_sides
 from splitlab.decisions.compare.sweeps import Sweep
+from splitlab.errors import InputError
+from splitlab.simulation.settings import flattened
 
 
 def compare(*subjects: Subject, labels: Sequence[str] | None = None, **settings: Any) -> Comparison:
     """Runs or contracts side by side. A setting given a list makes one side for each value."""
-    varied = _varied(settings)
-    points = sweeps.points(varied) if varied else [{}]
-    check_sides(len(subjects) * len(points))
-    sides = [
-        subject
-        if isinstance(subject, Run) and not (settings or point)
-        else replayable_plan(subject, settings | point)
-        for subject in subjects
-        for point in points
-    ]
-    return Comparison([side if isinstance(side, Run) else Run.of(side) for side in sides], labels)
+    fixed, varied = _fixed_and_varied(settings)
+    combinations = sweeps.combinations(varied) if varied else [{}]
+    check_sides(len(subjects) * len(combinations), labels)
+    if not (fixed or varied):
+        return Comparison([run_of(subject, {}) for subject in subjects], labels)
+    requests = [(subject, fixed | each) for subject in subjects for each in combinations]
+    runs = []
+    for plan in sweeps.plans_for(requests, compare):
+        if isinstance(plan, InputError):
+            raise plan
+        runs.append(Run.of(plan))
+    return Comparison(runs, labels)
 
 
 def sweep(
@@ -43,13 +45,14 @@ def sweep(
 ) -> pd.DataFrame:
     """One row for each combination of the settings that are given lists.
 
-    `measure` turns a run into its row's columns, in place of the usual figures.
+    `measure` turns a run into its row's columns, in place of the run's totals.
     """
-    varied = _varied(settings)
-    design = design_for(contract) if isinstance(contract, str | Path) else contract  # read once
-    return sweeps.sweep(
-        lambda point: replayable_plan(design, settings | point), varied, measure, executor, progress
-    )
+    fixed, varied = _fixed_and_varied(settings)
+    model = {"model": fixed.pop("model")} if "model" in fixed else {}
+    plan = replayable_plan(contract, model)  # a file is read only once
+    combinations = sweeps.combinations(varied)
+    plans = sweeps.plans_for([(plan, fixed | each) for each in combinations], sweep)
+    return sweeps.run_all(combinations, plans, measure, executor, progress)
 
 
 def show_sweep(frame: pd.DataFrame, column: str = "data_rent") -> Sweep:
@@ -57,16 +60,14 @@ def show_sweep(frame: pd.DataFrame, column: str = "data_rent") -> Sweep:
     return Sweep(frame, column)
 
 
-def _varied(settings: dict[str, Any]) -> dict[str, list[Any]]:
-    """Take the settings that have several values."""
-    for name in [name for name, value in settings.items() if isinstance(value, Mapping)]:
-        settings |= {f"{name}.{key}": value for key, value in settings.pop(name).items()}
-    single = (str, BaseModel)
-    names = [
-        n for n, v in settings.items() if isinstance(v, Iterable) and not isinstance(v, single)
-    ]
-    listed = {name: islice(settings.pop(name), sweeps.MAX_POINTS + 1) for name in names}
-    return {
-        name: [value.item() if isinstance(value, np.generic) else value for value in values]
-        for name, values in listed.items()
-    }
+def _fixed_and_varied(settings: dict[str, Any]) -> tuple[dict[str, Any], dict[str, list[Any]]]:
+    fixed, varied = {}, {}
+    for name, given in flattened(settings).items():
+        if isinstance(given, Iterable) and not isinstance(given, str | bytes | BaseModel):
+            values = islice(given, sweeps.MAX_COMBINATIONS + 1)  # it may be endless
+            varied[name] = [
+                each.item() if isinstance(each, np.generic) else each for each in values
+            ]
+        else:
+            fixed[name] = given
+    return fixed, varied

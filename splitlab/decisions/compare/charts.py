@@ -1,4 +1,4 @@
-"""Pictures of advice, of keeping alive, of capacity, and of comparisons and sweeps."""
+"""The charts of a comparison and of a sweep."""
 
 from collections.abc import Sequence
 

@@ -8,23 +8,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from splitlab.analysis.assumptions import caveats, main_assumptions
 from splitlab.analysis.run import Run
 from splitlab.analysis.spans import OUTCOMES
 from splitlab.analysis.summary import NO_TROUBLE
 from splitlab.decisions.compare import charts
 from splitlab.errors import InputError
 from splitlab.protocol.network import Network
-from splitlab.units import counted, xlm
-from splitlab.views.result import Result
+from splitlab.units import counted, day_number, listed, xlm, xlm_amount
+from splitlab.views.result import Column, Result, ResultTable, money
 from splitlab.views.theme import Figure
 
 MAX_SIDES = 8
 MOST_NAMED = 3  # settings in a label
 SDK_TEST = "sdk-test"
+TOTALS: dict[str, str | Column] = {
+    "entries": "Entries",
+    "bytes": "Bytes",
+    "failed_calls": "Failed calls",
+    "restored": "Restored",
+    "lost": "Lost",
+    "data_rent": money("Data rent"),
+    "code_rent": money("Code rent"),
+}
 
 
-def figures(run: Run) -> dict[str, Any]:
-    """A run as one row."""
+def totals(run: Run) -> dict[str, Any]:
+    """A run as one row. `TOTALS` has the columns that a table shows."""
     summary, spans = asdict(run.summary), run.spans
     troubles = summary.pop("troubles")
     expired = np.bincount(spans.outcomes(np.flatnonzero(spans.expires)), minlength=len(OUTCOMES))
@@ -36,46 +46,92 @@ def figures(run: Run) -> dict[str, Any]:
     }
 
 
-def check_sides(count: int) -> None:
+def check_sides(count: int, labels: object) -> None:
     if not 2 <= count <= MAX_SIDES:
         raise InputError(
             f"compare takes 2 to {MAX_SIDES} sides, not {count:,}: give two contracts, or several"
             " values of one setting; a sweep takes more"
         )
+    is_a_list = isinstance(labels, Sequence) and not isinstance(labels, str)
+    if labels is not None and not (is_a_list and len(labels) == count):  # type: ignore[arg-type]
+        raise InputError(f"labels: give a list with a name for each of the {count} sides")
 
 
 class Comparison(Result):
     """The first side is the baseline. `runs` has each side's run, by its label."""
 
     def __init__(self, runs: Sequence[Run], labels: Sequence[str] | None = None) -> None:
-        names = list(labels or _labels(runs))
-        if len(names) != len(runs):
-            raise InputError(f"labels: give one for each of the {len(runs)} sides")
+        names = list(map(str, labels or _labels(runs)))
         if len(set(names)) < len(names):
             names = [f"{number}. {name}".strip(". ") for number, name in enumerate(names, 1)]
         self.runs = dict(zip(names, runs, strict=True))
+
+    def __repr__(self) -> str:
+        """A notebook shows no tables, so here each side's totals are written out."""
+        lines = [self.title]
+        for label, run in self.runs.items():
+            entries = counted(run.summary.entries, "entry", "entries")
+            lines += [f"{label}: {entries}, {run.summary.bytes:,} B, {run.trace.fees}."]
+            lines += [_troubles(run)]
+        return "\n".join([*lines, self.headline])
+
+    @property
+    def title(self) -> str:
+        networks = dict.fromkeys(str(run.network) for run in self.runs.values())
+        return f"{counted(len(self.runs), 'side')} compared on {' and '.join(networks)}"
+
+    @property
+    def headline(self) -> str:
+        sides = self.totals.set_index("side")
+        cost = sides["fee"] - sides["code_rent"]
+        spread = f"{xlm(cost.min())} ({cost.idxmin()}) to {xlm(cost.max())} ({cost.idxmax()})"
+        same = f"{xlm(cost.min())} on every side"
+        lines = [
+            *self.verdicts,
+            f"Code apart, the cost is {same if cost.nunique() == 1 else spread}.",
+        ]
+        if len(faulty := sides.query("failed_calls > 0 or lost > 0")):
+            lines.append(
+                f"Calls fail or entries are lost with {listed(faulty.index)}, so a lower cost"
+                " there may be no saving."
+            )
+        own = (line for run in self.runs.values() for line in caveats(run.guesses))
+        return "\n".join([*lines, *dict.fromkeys(own)])
+
+    @property
+    def tables(self) -> list[ResultTable]:
+        families = self.families
+        differing = families.query("rent_change != 0 or bytes_change != 0")
+        names = differing.sort_values("rent_change", key=abs, ascending=False)["name"].unique()
+        rents = families.pivot(index="name", columns="side", values="rent").loc[names]
+        by_side = rents.add_prefix("rent of ").reset_index()  # a side may be labelled "name"
+        columns = {f"rent of {side}": Column(side, xlm_amount) for side in self.runs}
+        return [
+            ResultTable("Totals", self.totals, {"side": "Side", **TOTALS}),
+            ResultTable("Rent in XLM, where the sides differ", by_side, {"name": "Key", **columns}),
+        ]
+
+    @property
+    def details(self) -> list[str]:
+        troubled = ((label, run) for label, run in self.runs.items() if run.summary.troubles)
+        return [f"{label}:\n{_troubles(run)}" for label, run in troubled]
 
     @property
     def figure(self) -> Figure:
         return charts.comparison(self.totals, self.families)
 
-    def __repr__(self) -> str:
-        lines = []
-        for label, run in self.runs.items():
-            summary = run.summary
-            lines.append(
-                f"{label}: {counted(summary.entries, 'entry', 'entries')}, {summary.bytes:,} B,"
-                f" data rent {xlm(summary.data_rent)}, code rent {xlm(summary.code_rent)},"
-                f" reads, writes and events {xlm(summary.storage_fee + summary.event_fee)}."
-            )
-            lines += [
-                f"  {each}" for each in [t.sentence for t in summary.troubles] or [NO_TROUBLE]
-            ]
-        networks = dict.fromkeys(str(run.network) for run in self.runs.values())
-        return "\n".join([f"On {' and '.join(networks)}", *lines, *self.verdicts])
+    @property
+    def data(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("verdicts", "totals", "families", "calls")}
+
+    @property
+    def main_assumptions(self) -> list[str]:
+        phrases = (each for run in self.runs.values() for each in main_assumptions(run.plan))
+        return list(dict.fromkeys(phrases))
 
     @property
     def verdicts(self) -> list[str]:
+        """Whether a workload fares on each other network as it does under SDK test settings."""
         return list(self._verdicts())
 
     @property
@@ -85,7 +141,7 @@ class Comparison(Result):
 
     @cached_property
     def totals(self) -> pd.DataFrame:
-        return pd.DataFrame([{"side": label, **figures(run)} for label, run in self.runs.items()])
+        return pd.DataFrame([{"side": label, **totals(run)} for label, run in self.runs.items()])
 
     @cached_property
     def families(self) -> pd.DataFrame:
@@ -127,6 +183,11 @@ class Comparison(Result):
                 yield f"The same calls pass under SDK test settings and on {run.network.name}."
 
 
+def _troubles(run: Run) -> str:
+    sentences = [trouble.sentence for trouble in run.summary.troubles] or [NO_TROUBLE]
+    return "\n".join(f"  {sentence}" for sentence in sentences)
+
+
 def _workload(run: Run) -> tuple[object, ...]:
     plan = run.plan
     return plan.design.source, plan.layout.variant, plan.scenario.name, dict(plan.parameters)
@@ -139,7 +200,7 @@ def _faults(run: Run) -> dict[object, str]:
         if call.error and (call.name, call.error) not in faults:
             why = f"{call.error} ({call.detail})" if call.detail else call.error
             day = float(run.trace.day(call.ledger))
-            faults[call.name, call.error] = f"On day {day:,.1f} {call.name} fails: {why}."
+            faults[call.name, call.error] = f"On day {day_number(day)} {call.name} fails: {why}."
     losses = (trouble for trouble in run.summary.troubles if trouble.kind == "lost")
     return faults | {loss.kind: loss.sentence for loss in losses}
 

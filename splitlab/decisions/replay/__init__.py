@@ -1,5 +1,6 @@
-"""Run once, replay many: one recorded path, priced on thousands of timings at a time.
+"""Run once, replay many: one recorded run, priced on thousands of timings at a time.
 
-`timing` draws the timings, `tape` reduces a trace to what timing can change, `walk` follows the
-TTLs along it, and `bill` prices them. The last two use the ledger's own rules, on arrays.
+`recording` runs the scenario with expiry off, and `timing` draws the timings. `tape` reduces the
+run to what timing can change, `walk` follows the TTLs along it, and `batch` prices them with the
+ledger's own rules, on arrays. `required` finds the calls that fail if an entry has expired.
 """

@@ -1,6 +1,6 @@
 """Probabilities estimated from samples, and how sure they are."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,10 +15,26 @@ def interval(hits: Any, samples: int) -> tuple[Any, Any]:
     return np.where(hits > 0, low, 0.0), np.where(hits < samples, high, 1.0)
 
 
-def estimate(name: str, hits: Any, samples: int) -> dict[str, Any]:
-    """A frame's three columns for one probability."""
-    low, high = interval(hits, samples)
-    return {name: hits / samples, f"{name}_low": low, f"{name}_high": high}
+class Chance(NamedTuple):
+    """A probability and its 95% interval. Each may be an array."""
+
+    estimate: Any
+    low: Any
+    high: Any
+
+    def __str__(self) -> str:
+        estimate, low, high = (percent(float(each)) for each in self)
+        return f"{estimate} ({low} to {high})"
+
+    def columns(self, name: str) -> dict[str, Any]:
+        return {name: self.estimate, f"{name}_low": self.low, f"{name}_high": self.high}
+
+
+def chance(hits: Any, samples: int, least: Any = None, most: Any = None) -> Chance:
+    """If `hits` is itself an estimate, `least` and `most` bound it, and widen the interval."""
+    low, _ = interval(hits if least is None else least, samples)
+    _, high = interval(hits if most is None else most, samples)
+    return Chance(hits / samples, low[()], high[()])  # a lone number stays one, not an array
 
 
 def percent(probability: float) -> str:
@@ -27,8 +43,3 @@ def percent(probability: float) -> str:
     if 0 < amount < 1:
         return f"{float(f'{amount:.2g}'):.6f}".rstrip("0") + "%"
     return f"{min(amount, 99.9) if amount < 100 else amount:.1f}".removesuffix(".0") + "%"
-
-
-def with_interval(hits: int, samples: int) -> str:
-    low, high = interval(hits, samples)
-    return f"{percent(hits / samples)} ({percent(float(low))} to {percent(float(high))})"

@@ -1,33 +1,39 @@
-"""One scenario's path, ready to be replayed, and the weighted scenarios of a plan."""
+"""One scenario's run, ready to be replayed, and how samples are shared among scenarios."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from copy import copy
 from functools import cached_property
 
 import numpy as np
 
 from splitlab.analysis.run import Run
-from splitlab.decisions.replay.bill import Bill
+from splitlab.decisions.replay.batch import Batch
+from splitlab.decisions.replay.required import RequiredEntries
 from splitlab.decisions.replay.tape import Tape
 from splitlab.decisions.replay.timing import BATCH_CELLS, BATCH_SAMPLES, Clock, Timing
+from splitlab.decisions.replay.walk import SampledPolicy
 from splitlab.errors import InputError
 from splitlab.ledger.records import REMOVE, WRITE, Extension
 from splitlab.ledger.trace import Ints
+from splitlab.protocol import ttl
 from splitlab.protocol.arithmetic import Number
 from splitlab.protocol.network import Network
-from splitlab.simulation.garbage import no_cycle_collection
-from splitlab.simulation.plan import Plan
+from splitlab.simulation.plan import Plan, no_cycle_collection
 from splitlab.simulation.scenario import play
 from splitlab.units import DAY
 
 MAX_SAMPLES = 1_000_000
-MAX_WORK = 2 * 10**10  # steps times samples: a minute or two
+MAX_WORK = 2 * 10**10  # a tape's length times samples: a minute or two
 MAX_CALLS = 100_000
+ROUND_TTL_DAYS = (1, 7, 30, 60, 90, 120, 150)
 
 
 class Recording:
     """The plan's scenario, run once with expiry and limits off.
 
-    `poll` is called often, and may raise to give up.
+    `only` names the families to follow. `vary` names the keys and policies to which `trials` gives
+    other thresholds and extend_tos. `poll` is called often, and may raise to give up.
     """
 
     def __init__(
@@ -35,32 +41,34 @@ class Recording:
         plan: Plan,
         timing: Timing,
         only: Collection[str] | None = None,
+        vary: Collection[str] = (),
         poll: Callable[[], object] = lambda: None,
     ) -> None:
         if (calls := plan.parameters.calls()) > MAX_CALLS:
             raise InputError(
                 f"this lifecycle has about {calls:,} calls, and replay takes up to {MAX_CALLS:,};"
-                " ask about a smaller one, such as a single group, invoice or stream"
+                " ask about a smaller one, with fewer users or items"
             )
         self.plan, self._poll = plan, poll
-        model = plan.deploy(expiry=False, limits=False)
+        played, varied = _without_numbers(plan, vary)
+        model = played.deploy(expiry=False, limits=False)
         story = plan.scenario.story(model, plan.parameters)
         with no_cycle_collection():
             moments = play(model.env, story, progress=lambda _: poll())
             self.trace = trace = model.env.trace()
-            self.tape = Tape(trace, len(moments), only, poll)
+            self.tape = Tape(trace, len(moments), only, varied, poll)
         self.clock = Clock(moments, plan.network, trace.start_ledger, timing)
-        self.idle = plan.network.ledgers(round(plan.options.idle_days * DAY))
+        self._required = RequiredEntries(played, trace, self.tape.first_rows, poll)
+        self._idle = plan.network.ledgers(round(plan.options.idle_days * DAY))
 
     @cached_property
     def fixed_fees(self) -> dict[str, int]:
-        """By caller, the reads, writes and events that no timing changes."""
-        paid: dict[str, int] = {}
+        """By caller, all that no timing changes: every fee but rent and restoration."""
+        paid: dict[str, int] = defaultdict(int)
         for call in self.trace.calls:
             if call.ok and not call.simulated:
-                name = call.caller.name
-                paid[name] = paid.get(name, 0) + call.storage_fee + call.event_fee
-        return paid
+                paid[call.caller.name] += call.fee - call.rent
+        return dict(paid)
 
     @cached_property
     def write_fees(self) -> dict[str, float]:
@@ -71,35 +79,68 @@ class Recording:
         fees = np.bincount(trace.family[written], write_fee(network, trace.size[written]))
         return {trace.families[id].name: fee for id, fee in enumerate(fees.tolist()) if fee}
 
-    def bills(
-        self, samples: int, seed: Sequence[int], *, priced: bool, cuts: bool
-    ) -> Iterator[Bill]:
-        """The samples in order, a batch at a time."""
+    def replay(self, ledgers: Ints, policy: SampledPolicy | None = None) -> Batch:
+        """`ledgers` has a row for each moment and a column for each sample."""
+        return Batch(
+            self.tape,
+            ledgers,
+            idle=self._idle,
+            is_required=self._required.is_required,
+            policy=policy,
+            poll=self._poll,
+        )
+
+    def timings(self, samples: int, seed: Sequence[int]) -> Iterator[Ints]:
+        """The samples' ledgers in order, as many at a time as `replay` should take."""
         for ledgers in self.clock.batches(samples, seed):
-            for start in range(0, ledgers.shape[1], self._width):
-                batch = ledgers[:, start : start + self._width]
-                yield Bill(self.tape, batch, self.idle, priced=priced, cuts=cuts, poll=self._poll)
+            for start in range(0, ledgers.shape[1], self._batch_size):
+                yield ledgers[:, start : start + self._batch_size]
 
     def trials(
         self, policies: Sequence[Extension], samples: int, seed: Sequence[int]
-    ) -> Iterator[tuple[Ints, Ints, tuple[Ints, Ints]]]:
-        """Every policy on the same timings, in batches: by column, its index, ledgers, figures."""
+    ) -> Iterator[tuple[Ints, Batch]]:
+        """Every policy on the same timings. With each batch comes each sample's policy index."""
         threshold, extend_to = np.array(policies, np.int64).T
         for ledgers in self.clock.batches(samples, seed):
             columns = len(policies) * ledgers.shape[1]
-            for start in range(0, columns, self._width):
-                batch = np.arange(start, min(start + self._width, columns))
+            for start in range(0, columns, self._batch_size):
+                batch = np.arange(start, min(start + self._batch_size, columns))
                 policy, sample = np.divmod(batch, ledgers.shape[1])
-                yield policy, ledgers.take(sample, axis=1), (threshold[policy], extend_to[policy])
+                numbers = SampledPolicy(threshold[policy], extend_to[policy])
+                yield policy, self.replay(ledgers.take(sample, axis=1), numbers)
 
     def run(self, ledgers: Ints) -> Run:
         """The model itself, with expiry and limits, on one sample's timing."""
-        return Run(self.plan, self.plan.play(ledgers.tolist()).trace)
+        return Run(self.plan, self.plan.play(ledgers.tolist(), poll=self._poll).trace)
 
     @property
-    def _width(self) -> int:
-        held = len(self.tape.frames) + self.tape.most_held + len(self.fixed_fees)
-        return min(max(2 * BATCH_CELLS // (held + 4 * len(self.trace.families)), 1), BATCH_SAMPLES)
+    def _batch_size(self) -> int:
+        arrays = len(self.tape.moments) + self.tape.most_held + len(self.fixed_fees)
+        arrays += 4 * len(self.trace.families)
+        return min(max(2 * BATCH_CELLS // arrays, 1), BATCH_SAMPLES)
+
+
+def _without_numbers(plan: Plan, vary: Collection[str]) -> tuple[Plan, list[str]]:
+    """The plan with those policies asking for no TTL at all, and the policies' names.
+
+    The trace then shows when each policy fires, and any TTL that an adaptive model adds. A key
+    gets a copy of its policy, so that the others which share it stay as they are.
+    """
+    layout, policies = plan.layout, {}
+    for name in vary:
+        key = layout.keys.get(name)
+        if policy := layout.policies.get((key.ttl or key.tier) if key else name):
+            policies[name] = policy.model_copy(update={"threshold": 0, "extend_to": 0})
+    played = copy(plan)
+    played.layout = layout.with_policies(policies)
+    return played, list(policies)
+
+
+def round_ttls(network: Network) -> list[int]:
+    """In ledgers, up to the longest that the network allows."""
+    longest = ttl.max_live_until(network, 0)
+    ttls = (network.ledgers(days * DAY) for days in ROUND_TTL_DAYS)
+    return [*(each for each in ttls if each < longest), longest]
 
 
 def write_fee(network: Network, size: Number) -> Number:

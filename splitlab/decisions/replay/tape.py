@@ -1,6 +1,7 @@
 """A trace reduced to what timing can change: each entry's TTL, and what is paid for it."""
 
-from collections.abc import Callable, Collection
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,182 +15,221 @@ from splitlab.ledger.token import ALLOWANCE
 from splitlab.ledger.trace import Trace
 from splitlab.protocol.arithmetic import I64_MAX
 
-# A policy with this threshold and extend_to stands for any: replay fills in figures by sample.
-BLANK = 7
-OWN_KINDS = ("data", "instance", "code")
+LAST_POSITION = 3  # a call that goes on to more entries of one family is taken to be in a loop
 
 
-class Blank(NamedTuple):
-    """An extension under the blank policy. An adaptive model may have asked for more."""
+class VariedExtension(NamedTuple):
+    """An extension whose threshold and extend_to each sample supplies."""
 
-    least_extend_to: int
+    least_extend_to: int  # what the model asked for, if its policy is adaptive
+
+
+Requests = tuple[Request | VariedExtension, ...]
 
 
 @dataclass(slots=True, eq=False)
-class Step:
-    """One TTL's change at one moment. Entries with the same history share their steps."""
+class Update:
+    """What one moment may do to a TTL. Entries with the same history share their updates."""
 
-    source: "Step | None"  # none for an entry that did not exist
+    previous: "Update | None"  # None if the entry did not exist
     temporary: bool
     renews: bool  # whether an expired entry comes back: restored, or written afresh
     recreated: bool  # removed and written again in one call
-    requests: tuple[Request | Blank, ...]
-    on_renewal: tuple[Request | Blank, ...]  # what a policy adds if the write turns out to create
-    grows: bool = False  # and so pays in every sample
+    requests: Requests
+    on_renewal: Requests  # what the policy adds if the write finds the entry gone, and creates it
+    grows: bool = False  # if so, it pays rent in every sample
     last_used: int = 0  # the moment after which its result can be forgotten
 
 
 class Touch(NamedTuple):
-    """A row of the trace that may cost more or less than it did when recorded."""
+    """One call's access to one entry, which may cost more or less than it did when recorded."""
 
-    step: Step
-    family: int
+    update: Update
+    family: Family
     old_size: int
     size: int
     ops: int
+    code_rent_bytes: int  # 0 unless the entry is code
 
 
-class Watch(NamedTuple):
-    """A temporary entry, whose value matters until `ledgers` after a moment."""
+class TemporaryValue(NamedTuple):
+    """What a temporary entry holds. It is needed until `ledgers` after a moment."""
 
-    step: Step
-    family: int
+    update: Update
+    family: Family
     moment: int
     ledgers: int
 
 
-@dataclass(slots=True)
-class Frame:
-    """One moment. `watches` are the temporary entries that its calls look for."""
+class Lookup(NamedTuple):
+    """A place in the contract that looks for a temporary entry."""
 
-    steps: list[Step] = field(default_factory=list)
-    watches: list[Watch] = field(default_factory=list)
+    entry_point: str
+    family: Family
+    position: int  # among the entries of that family that the call touches
+    call_failed: bool  # when it was recorded, with nothing expired
+
+
+@dataclass(slots=True)
+class TapeMoment:
+    updates: list[Update] = field(default_factory=list)
+    lookups: dict[tuple[Lookup, TemporaryValue], None] = field(default_factory=dict)  # as a set
     calls: list[tuple[Call, list[Touch]]] = field(default_factory=list)
-    spent: list[Step] = field(default_factory=list)
+    forgotten: list[Update] = field(default_factory=list)  # whose results no later moment uses
 
 
 class Tape:
-    """Made from a trace recorded with expiry off. `only` names the families to follow."""
+    """Made from a trace recorded with expiry off.
+
+    `only` names the families to follow, and `varied` the layout's policies whose threshold and
+    extend_to each sample supplies. Those must have been recorded with an extend_to of 0.
+    """
 
     def __init__(
         self,
         trace: Trace,
         moments: int,
         only: Collection[str] | None = None,
+        varied: Collection[str] = (),
         poll: Callable[[], object] = lambda: None,
     ) -> None:
         self.trace, self.network = trace, trace.network
-        largest = max(trace.code_rent_bytes, int(trace.size.max()))
+        self._code_rent_bytes = {
+            e.id: e.code_rent_bytes for e in trace.entries if e.code_rent_bytes
+        }
+        largest = max(int(trace.size.max()), *self._code_rent_bytes.values())
         if largest * self.network.fee_per_rent_1kb * self.network.max_entry_ttl > I64_MAX // 2:
             raise InputError("rent at this rate is too large to replay: lower fee_per_rent_1kb")
-        self.frames = [Frame() for _ in range(moments)]
-        self._steps: dict[tuple[object, ...], Step] = {}
-        self._latest: dict[int, Step] = {}
-        self._watches: dict[int, Watch] = {}
-        self._settled: dict[int, set[object]] = {}  # what this moment has done to each entry
+        self.moments = [TapeMoment() for _ in range(moments)]
+        self.first_rows: dict[Lookup, int] = {}  # where the trace first shows each lookup
+        self._shared: dict[tuple[object, ...], Update] = {}
+        self._latest: dict[int, Update] = {}  # by entry, as are the next two
+        self._values: dict[int, TemporaryValue] = {}
+        self._done_this_moment: dict[int, set[Request | str]] = {}
         self._on_create = _extensions_on_create(trace.layout)
+        self._varied_thresholds = _varied_thresholds(trace, varied)
         self._compile(only, poll)
-        self.final_watches = list(dict.fromkeys(self._watches.values()))
+        self.final_values = list(dict.fromkeys(self._values.values()))
         self.most_held = self._schedule_forgetting()
-        self.work = sum(len(frame.steps) + len(frame.calls) + 1 for frame in self.frames)
+        self.work = sum(len(moment.updates) + len(moment.calls) + 1 for moment in self.moments)
 
     def _compile(self, only: Collection[str] | None, poll: Callable[[], object]) -> None:
-        trace = self.trace
-        followed = np.array([only is None or family.name in only for family in trace.families])
-        temporary = trace.of_tier("temporary")
-        rows = np.flatnonzero(
-            followed[trace.family]
-            & ~trace.of_kind("instance key", "classic", "outside")
-            & (trace.applied | temporary)
-            & (trace.old_size + trace.size > 0)
-        )
-        needs, requests, moment, last_call = _needs(trace), _requests(trace), -1, -1
-        columns = (trace.call, trace.entry, trace.family, trace.ops, trace.old_size, trace.size)
-        table = zip(rows.tolist(), *(column[rows].tolist() for column in columns), strict=True)
-        for row, index, entry, family_id, ops, old_size, size in table:
+        trace, code_rent_bytes = self.trace, self._code_rent_bytes
+        needs, requests = _needs(trace), _requests(trace)
+        positions: Counter[tuple[int, int]] = Counter()
+        moment = self.moments[0]
+        for row, index, entry, family_id, ops, old_size, size in _rows_with_a_ttl(trace, only):
             call, family = trace.calls[index], trace.families[family_id]
-            if call.moment != moment:
-                moment, frame = call.moment, self.frames[call.moment]
-                self._steps, self._settled = {}, {}
-            if entry in self._watches and entry not in self._settled and not ops & LISTED:
-                frame.watches.append(self._watches[entry])
+            if self.moments[call.moment] is not moment:
+                moment = self.moments[call.moment]
+                self._shared, self._done_this_moment = {}, {}
+            if entry in self._values and not ops & LISTED:
+                position = min(positions[index, family_id], LAST_POSITION)
+                positions[index, family_id] += 1
+                if "renew" not in self._done_this_moment.get(entry, ()):
+                    lookup = Lookup(call.name, family, position, not call.ok)
+                    self.first_rows.setdefault(lookup, row)
+                    moment.lookups[lookup, self._values[entry]] = None
             if call.error or call.simulated:
                 continue
-            step = self._step(frame, entry, family, ops, old_size, size, requests[row])
-            if step:
-                if index != last_call:
+            if update := self._update(moment, entry, family, ops, old_size, size, requests[row]):
+                if not moment.calls or moment.calls[-1][0] is not call:
                     poll()
-                    last_call = index
-                    frame.calls.append((call, []))
-                frame.calls[-1][1].append(Touch(step, family_id, old_size, size, ops))
+                    moment.calls.append((call, []))
+                touch = Touch(update, family, old_size, size, ops, code_rent_bytes.get(entry, 0))
+                moment.calls[-1][1].append(touch)
             if not size:
                 self._latest.pop(entry, None)
-                self._watches.pop(entry, None)
+                self._values.pop(entry, None)
             elif family.tier == "temporary":
-                need = needs[row] if ops & WRITE else self._watches[entry][2:]
-                self._watches[entry] = Watch(self._latest[entry], family_id, *need)
+                need = needs[row] if ops & WRITE else self._values[entry][2:]
+                self._values[entry] = TemporaryValue(self._latest[entry], family, *need)
 
-    def _step(
+    def _update(
         self,
-        frame: Frame,
+        moment: TapeMoment,
         entry: int,
         family: Family,
         ops: int,
         old_size: int,
         size: int,
         requests: tuple[Request, ...],
-    ) -> Step | None:
-        """The row's step; none if it can change nothing that this moment has not."""
+    ) -> Update | None:
+        """An access's update, or None if an earlier call in the same ledger has done it all."""
         temporary = family.tier == "temporary"
         renews = bool(ops & WRITE and size) if temporary else not (ops & LISTED and requests)
         recreated = bool(ops & REMOVE and size and old_size)
-        settled = self._settled.setdefault(entry, set())
-        if recreated or not old_size or (renews and True not in settled):
-            settled.clear()  # its TTL may start again, so earlier extensions prove nothing
-        effects = {*requests, True} if renews else set(requests)
-        if size <= old_size and not recreated and effects <= settled:
+        done = self._done_this_moment.setdefault(entry, set())
+        if recreated or not old_size or (renews and "renew" not in done):
+            done.clear()  # its TTL may start again, and then the same extension acts again
+        effects: set[Request | str] = {*requests, "renew"} if renews else set(requests)
+        if size <= old_size and not recreated and effects <= done:
             return None
-        settled |= effects
-        source = self._latest.get(entry) if old_size else None
-        if old_size and not source:  # there from the start, as the token's instance is
-            source = self._shared(self.frames[0], None, temporary, True, False, (), ())
+        done |= effects
+        previous = self._latest.get(entry) if old_size else None
+        if old_size and not previous:  # there from the start, as the token's instance is
+            previous = self._share(self.moments[0], None, temporary, True, False, (), ())
         on_renewal = self._on_create.get(family.name, ()) if temporary and renews else ()
-        asked = (_with_blanks(family, each) for each in (requests, on_renewal))
-        step = self._latest[entry] = self._shared(
-            frame, source, temporary, renews, recreated, *asked
-        )
-        step.grows |= size > old_size
-        return step
+        asked = (self._with_varied(family, each) for each in (requests, on_renewal))
+        update = self._share(moment, previous, temporary, renews, recreated, *asked)
+        update.grows |= size > old_size
+        self._latest[entry] = update
+        return update
 
-    def _shared(self, frame: Frame, *fields: object) -> Step:
-        key = (id(frame), *fields)
-        if key not in self._steps:
-            self._steps[key] = Step(*fields)  # type: ignore[arg-type]
-            frame.steps.append(self._steps[key])
-        return self._steps[key]
+    def _share(self, moment: TapeMoment, *fields: object) -> Update:
+        """The moment's update with these fields, which is made if it has none yet."""
+        key = (id(moment), *fields)
+        if key not in self._shared:
+            self._shared[key] = Update(*fields)  # type: ignore[arg-type]
+            moment.updates.append(self._shared[key])
+        return self._shared[key]
+
+    def _with_varied(self, family: Family, requests: tuple[Request, ...]) -> Requests:
+        """A request is a policy's if the policy covers the family and has that threshold."""
+        if not (thresholds := self._varied_thresholds.get(family.id)):
+            return requests
+        return tuple(
+            VariedExtension(each.extend_to)
+            if isinstance(each, Extension) and each.threshold in thresholds
+            else each
+            for each in requests
+        )
 
     def _schedule_forgetting(self) -> int:
-        """Note when each step's result is last needed, and give the most held at once."""
-        for moment, frame in enumerate(self.frames):
-            frame.watches = list(dict.fromkeys(frame.watches))
-            sources = (step.source for step in frame.steps if step.source)
-            for step in (*frame.steps, *sources, *(watch.step for watch in frame.watches)):
-                step.last_used = moment
-        for watch in self.final_watches:
-            watch.step.last_used = len(self.frames)
+        """Note when each update's result is last used, and give the most that are held at once."""
+        for index, moment in enumerate(self.moments):
+            previous = (update.previous for update in moment.updates if update.previous)
+            looked_for = (value.update for _, value in moment.lookups)
+            for update in (*moment.updates, *previous, *looked_for):
+                update.last_used = index
+        for value in self.final_values:
+            value.update.last_used = len(self.moments)
         held = most = 0
-        for frame in self.frames:
-            for step in frame.steps:
-                if step.last_used < len(self.frames):
-                    self.frames[step.last_used].spent.append(step)
-            held += len(frame.steps)
+        for moment in self.moments:
+            for update in moment.updates:
+                if update.last_used < len(self.moments):
+                    self.moments[update.last_used].forgotten.append(update)
+            held += len(moment.updates)
             most = max(most, held)
-            held -= len(frame.spent)
+            held -= len(moment.forgotten)
         return most
 
 
+def _rows_with_a_ttl(trace: Trace, only: Collection[str] | None) -> Iterator[tuple[int, ...]]:
+    """A call that was undone changed nothing, but it still looked for its temporary entries."""
+    followed = np.array([only is None or family.name in only for family in trace.families])
+    rows = np.flatnonzero(
+        followed[trace.family]
+        & ~trace.of_kind("instance key", "classic", "outside")
+        & (trace.applied | trace.of_tier("temporary"))
+        & (trace.old_size + trace.size > 0)
+    )
+    columns = (trace.call, trace.entry, trace.family, trace.ops, trace.old_size, trace.size)
+    return zip(rows.tolist(), *(column[rows].tolist() for column in columns), strict=True)
+
+
 def _needs(trace: Trace) -> dict[int, tuple[int, int]]:
-    """For each row that writes a temporary entry, the moment and ledgers that it is needed to."""
+    """For each row that writes a temporary entry: it is needed until a moment, plus ledgers."""
     spans = Spans(trace)
     written = np.flatnonzero(spans.temporary & (trace.ops[spans.row] & WRITE > 0))
     calls, ledgers = spans.needed_for(written)
@@ -219,12 +259,16 @@ def _extensions_on_create(layout: Layout | None) -> dict[str, tuple[Request, ...
     }
 
 
-def _with_blanks(family: Family, requests: tuple[Request, ...]) -> tuple[Request | Blank, ...]:
-    if not requests or family.kind not in OWN_KINDS:
-        return requests
-    return tuple(
-        Blank(each.extend_to if each.extend_to > BLANK else 0)
-        if isinstance(each, Extension) and each.threshold == BLANK
-        else each
-        for each in requests
-    )
+def _varied_thresholds(trace: Trace, varied: Collection[str]) -> dict[int, set[int]]:
+    """By family, the recorded thresholds of the varied policies that may extend it."""
+    if not (layout := trace.layout):
+        return {}
+    policy_of = {name: key.ttl or key.tier for name, key in layout.keys.items()}
+    in_instance = {policy_of[name] for name, key in layout.keys.items() if key.tier == "instance"}
+    thresholds = {}
+    for family in trace.families:
+        names = {"instance", *in_instance} if family.kind in ("instance", "code") else set()
+        if family.kind == "data" and family.name in policy_of:
+            names = {policy_of[family.name]}
+        thresholds[family.id] = {layout.policies[name].threshold for name in names & set(varied)}
+    return thresholds

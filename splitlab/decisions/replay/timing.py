@@ -46,6 +46,20 @@ class Timing(Table):
         ]
 
 
+class Sampling(Timing):
+    """What `risk` and `advise` take besides a run's settings."""
+
+    samples: int = 10_000
+    seed: Annotated[int, Field(ge=0)] = 1
+    ledger_seconds: Annotated[float, Field(ge=0.1, le=60)] | None = None
+
+    @property
+    def network_settings(self) -> dict[str, int]:
+        if self.ledger_seconds is None:
+            return {}
+        return {"ledger_target_close_time_milliseconds": round(self.ledger_seconds * 1000)}
+
+
 class Clock:
     """Draws a ledger for each moment: one row a moment, one column a sample."""
 
@@ -62,13 +76,13 @@ class Clock:
         for moment in reversed(range(len(moments) - 1)):
             if not self._open[moment + 1]:  # being late must not make a later call too late
                 latest[moment] = min(latest[moment], latest[moment + 1])
-        self._room = latest - self.planned
+        self._slack = latest - self.planned
         self._late, self._dormant = (
             network.ledgers(round(days * DAY)) for days in (timing.late_days, timing.dormant_days)
         )
-        may_stray = self._open | (self._room > 0)
-        may_sleep = self._open | (self._room >= max(self._dormant, 1))
-        self._quiet_at = np.flatnonzero(may_sleep if may_sleep.any() else may_stray)
+        may_stray = self._open | (self._slack > 0)
+        may_go_quiet = self._open | (self._slack >= max(self._dormant, 1))
+        self._quiet_at = np.flatnonzero(may_go_quiet if may_go_quiet.any() else may_stray)
         self._last = max(U32_MAX // 2, int(self.planned[-1]))
         self.is_rigid = not may_stray.any()
 
@@ -88,27 +102,27 @@ class Clock:
     def _batch(self, batch: int, samples: int, seed: Sequence[int]) -> Ints:
         count = min(self._width, samples - batch * self._width)
         random, draw = np.random.default_rng([*seed, batch]), DISTRIBUTIONS[self.timing.gaps]
-        sleepers = self._sleepers(random, count)
+        silences = self._silences(random, count)
         ledgers = np.empty((len(self.planned), count), np.int64)
         ledgers[0], shift = self.planned[0], 0
         for moment in range(1, len(self.planned)):
             row, before, planned = ledgers[moment], ledgers[moment - 1], self.planned[moment]
-            is_open, room = self._open[moment], self._room[moment]
-            mean = planned - self.planned[moment - 1] if is_open else room and self._late
+            is_open, slack = self._open[moment], self._slack[moment]
+            mean = planned - self.planned[moment - 1] if is_open else slack and self._late
             row[:] = draw(random, count) * mean if mean else 0
-            if moment in sleepers:
-                who, silence = sleepers[moment]
+            if moment in silences:
+                who, silence = silences[moment]
                 row[who] += silence
             if is_open:
                 row += before
                 shift = row - planned
             else:
-                np.minimum(row, room, out=row)
+                np.minimum(row, slack, out=row)
                 row += shift + planned
                 np.maximum(row, before, out=row)
         return np.minimum(ledgers, self._last) if ledgers[-1].max() > self._last else ledgers
 
-    def _sleepers(self, random: Generator, count: int) -> dict[int, tuple[Ints, Ints]]:
+    def _silences(self, random: Generator, count: int) -> dict[int, tuple[Ints, Ints]]:
         """By moment, the samples that go quiet just before it, and for how many ledgers."""
         if not len(self._quiet_at):
             return {}

@@ -1,33 +1,58 @@
-"""The chance of restoration and loss over many timings."""
+"""The chance of restoration and loss, and the spread of cost, over many timings."""
 
-from typing import Annotated, Any
-
-from pydantic import Field
+from collections.abc import Callable
+from typing import Any
 
 from splitlab.analysis.subjects import Subject, replayable_plan
-from splitlab.decisions.replay.timing import Timing
+from splitlab.decisions.replay.recording import MAX_CALLS
+from splitlab.decisions.replay.timing import Sampling, Timing
 from splitlab.decisions.risk.result import Risk
-from splitlab.layout.schema import Table
-from splitlab.simulation.plan import Plan, take
+from splitlab.simulation.plan import Plan
+from splitlab.simulation.settings import take
+
+QUICK_SAMPLES = 1_000
+QUICK_RERUN_CALLS = 1_000
 
 
-class Sampled(Table):
-    samples: int = 10_000
-    seed: Annotated[int, Field(ge=0)] = 1
-    ledger_seconds: Annotated[float, Field(ge=0.1, le=60)] | None = None
-
-
-def risk(contract: Subject, /, **settings: Any) -> Risk:
+def risk(
+    contract: Subject,
+    /,
+    *,
+    samples: int = 10_000,
+    seed: int = 1,
+    gaps: str = "exponential",
+    late_days: float = 1,
+    dormancy: float = 0.1,
+    dormant_days: float = 90,
+    ledger_seconds: float | None = None,
+    **settings: Any,
+) -> Risk:
     """Each family's chance of restoration and loss, and the spread of cost, over many timings.
 
-    Besides a run's settings it takes `samples`, `seed`, `gaps`, `late_days`, `dormancy`,
-    `dormant_days` and `ledger_seconds`.
+    Calls are `late_days` late on average, and `gaps` names the distribution of delays and of open
+    gaps. A share `dormancy` of lifecycles go quiet once, for `dormant_days` on average. The other
+    keywords are a run's settings.
     """
-    sampled, timing = take(Sampled, settings), take(Timing, settings)
-    return Risk(_timed(contract, sampled, settings), timing, sampled.samples, sampled.seed)
+    given = {
+        "samples": samples,
+        "seed": seed,
+        "gaps": gaps,
+        "late_days": late_days,
+        "dormancy": dormancy,
+        "dormant_days": dormant_days,
+        "ledger_seconds": ledger_seconds,
+    }
+    sampling = take(Sampling, given)
+    plan = replayable_plan(contract, settings | sampling.network_settings, risk)
+    return Risk(plan, sampling, sampling.samples, sampling.seed)
 
 
-def _timed(contract: Subject, sampled: Sampled, settings: dict[str, Any]) -> Plan:
-    if sampled.ledger_seconds:
-        settings["ledger_target_close_time_milliseconds"] = round(sampled.ledger_seconds * 1000)
-    return replayable_plan(contract, settings, Sampled, Timing)
+def quick_risk(plan: Plan, poll: Callable[[], object] = lambda: None) -> Risk | None:
+    """A rough estimate for the plan's own scenario, or None if that is too large to replay.
+
+    `poll` is called every few milliseconds, and may raise to abandon the work.
+    """
+    if plan.parameters.calls() > MAX_CALLS:
+        return None
+    own = plan.but({"scenario": plan.scenario.name})
+    return Risk(own, Timing(), QUICK_SAMPLES, seed=1, rerun_calls=QUICK_RERUN_CALLS, poll=poll)

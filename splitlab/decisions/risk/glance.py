@@ -3,12 +3,9 @@
 import time
 from collections.abc import Callable
 
-from splitlab.decisions.replay.recording import MAX_CALLS
-from splitlab.decisions.replay.timing import Timing
+from splitlab.decisions.risk import quick_risk
 from splitlab.decisions.risk.result import Risk
 from splitlab.simulation.plan import Plan
-
-SAMPLES = 1_000
 
 
 class _GivenUp(Exception):
@@ -28,10 +25,7 @@ def glance(
         if abandoned() or time.thread_time() > deadline:
             raise _GivenUp
 
-    if plan.parameters.calls() > MAX_CALLS:
-        return None
     try:
-        own = plan.but({"scenario": plan.scenario.name})
-        return Risk(own, Timing(), SAMPLES, seed=1, priced=False, poll=poll)
+        return quick_risk(plan, poll)
     except _GivenUp:
         return None

@@ -1,46 +1,54 @@
-"""The chance of restoration and loss, and the spread of cost, over many timings."""
+"""The answer of `risk`: its chances and costs as frames, and in words."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from numbers import Integral
 from operator import gt
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from splitlab.analysis.assumptions import assumptions
+from splitlab.analysis.assumptions import assumptions, main_assumptions, unread_places
+from splitlab.analysis.guesses import Guesses
 from splitlab.analysis.run import Run
-from splitlab.decisions.replay.bill import Bill, Event
-from splitlab.decisions.replay.chance import estimate, percent, with_interval
+from splitlab.analysis.spans import Spans
+from splitlab.decisions.replay.batch import Event
+from splitlab.decisions.replay.chance import Chance, chance, percent
 from splitlab.decisions.replay.recording import Recording, check_work, shares
 from splitlab.decisions.replay.timing import Timing
 from splitlab.decisions.risk import charts
-from splitlab.decisions.risk.ttl_grid import grid_summary, ttl_grid
-from splitlab.errors import InputError
-from splitlab.ledger.records import FOREVER
+from splitlab.decisions.risk.lifecycles import ANY, COSTS, Lifecycles, ttl_grid
+from splitlab.errors import InputError, choose, unknown
+from splitlab.ledger.records import Family
 from splitlab.protocol import limits, ttl
 from splitlab.simulation.plan import Plan
-from splitlab.units import counted, xlm
-from splitlab.views.result import Result, captioned
+from splitlab.units import counted, day_number, days, listed, xlm
+from splitlab.views.result import Column, Result, ResultTable, captioned, money
 from splitlab.views.theme import Figure
 
 if TYPE_CHECKING:
     from splitlab.stepper.widget import Stepper
     from splitlab.views.live import Picture
 
-ANY = "Any"
 OUTCOMES: tuple[Event, ...] = ("restored", "lost")
-COSTS = ("fee", "data_rent", "code_rent", "storage_fee", "median_caller", "unluckiest_caller")
+EVENTS: tuple[Event, ...] = (*OUTCOMES, "missed", "failed")
 QUANTILES = {"least": 0, "p5": 0.05, "median": 0.5, "p95": 0.95, "p99": 0.99, "most": 1}
-DEPLOYER = "deployer"
 NAMED_FAMILIES = 4
 TIME_POINTS = 121
 GRID_SAMPLES = 1_000
+RERUN_CALLS = 10_000
+MOST_RERUNS = 100
 
 
 class Risk(Result):
-    """Probabilities are shares of lifecycles, with 95% intervals. docs/decisions.md has more."""
+    """Chances are shares of lifecycles, with 95% intervals. docs/risk.md describes the frames.
+
+    `rerun_calls` is about how many calls to spend on running cut samples in full. Without `cuts`
+    none is run, and every sample is priced along the recorded calls. `with_grid` adds the grid of
+    TTL policies to what is shown.
+    """
 
     def __init__(
         self,
@@ -49,119 +57,91 @@ class Risk(Result):
         samples: int,
         seed: int,
         *,
-        priced: bool = True,
         cuts: bool = True,
+        rerun_calls: int = RERUN_CALLS,
         poll: Callable[[], object] = lambda: None,
     ) -> None:
         self.plan, self.timing, self.count, self.seed = plan, timing, samples, seed
+        self.with_grid = False
         self.parts = [
             (Recording(each, timing, poll=poll), count)
             for each, count in shares(plan, samples, [seed])
         ]
-        for recording, _ in self.parts:
-            check_work(recording, samples)
-        self._stored = {
-            family.name: family
-            for trace in (recording.trace for recording, _ in self.parts)
-            for family in (trace.families[id] for id in np.unique(trace.family[trace.size > 0]))
-            if family.kind not in ("classic", "outside")
-        }
-        self._firsts: dict[tuple[str, Event], list[tuple[np.ndarray, np.ndarray]]] = {}
-        self.fees: dict[str, float] = defaultdict(float)  # each family's mean, writes included
-        lifecycles, done = [], 0
+        self._scenarios = []
         for part, (recording, count) in enumerate(self.parts):
-            for bill in recording.bills(count, [seed, part], priced=priced, cuts=cuts):
-                self._keep_firsts(recording, bill, done)
-                lifecycles.append(_lifecycles(recording, bill, priced))
-                done += len(bill.end)
-                for name, fee in bill.fees():
-                    self.fees[name] += fee.sum() / samples
-            for name, fixed in recording.write_fees.items() if priced else ():
-                self.fees[name] += fixed * count / samples
-        self.samples = pd.concat(lifecycles, ignore_index=True).rename_axis("sample")
+            check_work(recording, samples)
+            affordable = min(rerun_calls // len(recording.trace.calls), MOST_RERUNS)
+            reruns = max(affordable * count // samples, 1) if cuts else 0
+            self._scenarios.append(Lifecycles(recording, count, [seed, part], reruns))
+        frames = [scenario.frame for scenario in self._scenarios]
+        self.samples = pd.concat(frames, ignore_index=True).rename_axis("sample")
+
+    # The numbers
+
+    def chance(self, event: Event, name: str = ANY) -> Chance:
+        """That it happens in a lifecycle, to one family or to any."""
+        if event not in EVENTS:
+            raise unknown("event", event, EVENTS)
+        if name != ANY:
+            _, holder = choose("key", name, self._stored)
+            name = holder.name
+        hits, least, most = self._hits(name, event)
+        return chance(hits, self.count, least, most)
 
     @property
-    def figure(self) -> Figure:
-        return charts.overview(self.families, self.over_time, self.samples)
-
-    def heat_map(self, target: str = "") -> "Picture":
-        """`threshold` against `extend_to`, for every policy alike, or for one key or policy."""
-        grid = self.grid_for(target) if target else self.grid
-        summary = f"{self.title} on {self.plan.network}\n{grid_summary(grid)}"
-        return captioned(charts.ttl_heat_map(grid), summary, self.assumptions)
-
-    def step(self, sample: int | None = None) -> "Stepper":
-        """A sample, by default the worst, in the stepper at its first loss or restoration."""
-        from splitlab.stepper import step
-
-        run = self.run(sample)
-        kinds = {trouble.kind for trouble in run.summary.troubles}
-        places = {"lost": "loss", "failed": "failure", "restored": "restoration"}
-        return step(run, at=next((at for kind, at in places.items() if kind in kinds), None))
-
-    def __repr__(self) -> str:
-        lines = [f"{self.title} on {self.plan.network}", self.headline]
-        own = self.families[self.families["kind"] != "instance key"]
-        for outcome in reversed(OUTCOMES):
-            if len(top := own[own[outcome] > 0].nlargest(NAMED_FAMILIES, outcome)):
-                chances = ", ".join(top["name"] + " " + top[outcome].map(percent))
-                lines.append(f"Most often {outcome}: {chances}.")
-        if "fee" in self.samples and self.samples["fee"].notna().any():
-            cost = self.costs.set_index("cost")
-            lines += [
-                f"{label} {xlm(cost['median'][name])} at the median,"
-                f" {xlm(cost['p99'][name])} at the 99th percentile."
-                for name, label in (("data_rent", "Data rent"), ("code_rent", "Code rent"))
-            ]
-            lines.append(
-                f"In a typical lifecycle the median caller pays"
-                f" {xlm(cost['median']['median_caller'])} and the unluckiest"
-                f" {xlm(cost['median']['unluckiest_caller'])}; at worst, one caller pays"
-                f" {xlm(cost['most']['unluckiest_caller'])}."
-            )
-        return "\n".join([*lines, *self.warnings])
+    def restored(self) -> float:
+        return float(self.chance("restored").estimate)
 
     @property
-    def title(self) -> str:
-        names = [recording.plan.scenario.name for recording, _ in self.parts]
-        story = f"{len(names)} weighted scenarios" if names[1:] else names[0]
-        return f"{self.plan.layout.title} ({self.plan.layout.variant}, {story})"
+    def lost(self) -> float:
+        return float(self.chance("lost").estimate)
 
     @property
-    def headline(self) -> str:
-        restored, lost = (
-            with_interval(int(self.samples[outcome].sum()), self.count) for outcome in OUTCOMES
-        )
-        return (
-            f"Of {counted(self.count, 'lifecycle')}, {restored} restore something"
-            f" and {lost} lose something."
-        )
+    def is_guessed(self) -> bool:
+        return bool(self._guesses)
+
+    @cached_property
+    def fees(self) -> dict[str, float]:
+        """Each family's mean cost in a lifecycle: its rent, its writes and its restorations."""
+        fees: dict[str, float] = defaultdict(float)
+        for scenario in self._scenarios:
+            for name, fee in scenario.fees.items():
+                fees[name] += fee / self.count
+        return fees
 
     @cached_property
     def families(self) -> pd.DataFrame:
-        """Each stored family's chance of a restoration and of a loss, riskiest first."""
-        stored = self._stored.values()
-        frame = pd.DataFrame(
-            [(family.name, family.kind, family.tier) for family in stored],
-            columns=["name", "kind", "tier"],
-        )
-        holders = ["Instance" if each.kind == "instance key" else each.name for each in stored]
-        for outcome in (*OUTCOMES, "missed"):
-            hits = np.array([len(self._days(name, outcome)) for name in holders])
-            frame = frame.assign(**estimate(outcome, hits, self.count))
-        frame["safe_gap_days"] = [self._safe_gap_days(name) for name in holders]
-        frame["fee"] = [self.fees.get(name, np.nan) for name in frame["name"]]
+        """Each stored family's chances and costs, riskiest first."""
+        stored, holders = zip(*self._stored.values(), strict=True)
+        names = [family.name for family in stored]
+        columns: dict[str, Any] = {
+            "name": names,
+            "kind": [family.kind for family in stored],
+            "tier": [family.tier for family in stored],
+        }
+        for event in EVENTS:
+            hits, least, most = np.transpose([self._hits(each.name, event) for each in holders])
+            can_happen = [(each.tier == "temporary") != (event == "restored") for each in holders]
+            columns |= chance(hits, self.count, least, most * can_happen).columns(event)
+        columns["safe_gap_days"] = list(map(self._safe_gap_days, holders))
+        columns["fee"] = [self.fees.get(name, np.nan) for name in names]
+        columns["restoration_fee"] = [
+            sum(each.restoration_fee(name) for each in self._scenarios) / self.count
+            for name in names
+        ]
+        frame = pd.DataFrame(columns)
         return frame.sort_values(["lost", "restored"], ascending=False, ignore_index=True)
 
     @cached_property
     def events(self) -> pd.DataFrame:
-        """The first time in each sample that a family was restored, lost or missed."""
-        frames = [
-            pd.DataFrame({"sample": samples, "name": name, "outcome": outcome, "day": days})
-            for (name, outcome), parts in self._firsts.items()
-            for samples, days in parts
-            if name != ANY
-        ]
+        """The day on which each event first happened to each family, in each sample."""
+        frames, done = [], 0
+        for scenario in self._scenarios:
+            for (name, event), firsts in scenario.firsts.items():
+                if name != ANY:
+                    where = {"sample": done + firsts["sample"], "name": name, "outcome": event}
+                    frames.append(pd.DataFrame(where | {"day": _days(scenario, firsts)}))
+            done += scenario.count
         if not frames:
             return pd.DataFrame(columns=["sample", "name", "outcome", "day"])
         return pd.concat(frames).sort_values(["sample", "day"], ignore_index=True)
@@ -169,18 +149,23 @@ class Risk(Result):
     @cached_property
     def over_time(self) -> pd.DataFrame:
         """The chance that it has happened by each day, to `Any` family and to each at risk."""
-        at_risk = [key for key in self._firsts if key[1] in OUTCOMES and key[0] != ANY]
-        days = np.linspace(0, self.samples["days"].max(), TIME_POINTS)
-        frames = []
-        for name, outcome in [*((ANY, outcome) for outcome in OUTCOMES), *at_risk]:
-            hits = np.searchsorted(np.sort(self._days(name, outcome)), days, side="right")
-            chance = estimate("probability", hits, self.count)
-            frames.append(pd.DataFrame({"name": name, "outcome": outcome, "day": days, **chance}))
+        curves = dict.fromkeys((ANY, outcome) for outcome in OUTCOMES)
+        for scenario in self._scenarios:
+            curves |= dict.fromkeys(key for key in scenario.firsts if key[1] in OUTCOMES)
+        axis, frames = np.linspace(0, self.samples["days"].max(), TIME_POINTS), []
+        for name, event in curves:
+            firsts = np.concatenate([_days(s, s.first(name, event)) for s in self._scenarios])
+            hits, least, most = self._hits(name, event)
+            so_far, total = np.searchsorted(np.sort(firsts), axis, "right"), max(len(firsts), 1)
+            by_day, least_by_day = so_far * hits / total, so_far * least / total
+            most_by_day = np.minimum(by_day + (most - hits), self.count)
+            columns = chance(by_day, self.count, least_by_day, most_by_day).columns("probability")
+            frames.append(pd.DataFrame({"name": name, "outcome": event, "day": axis, **columns}))
         return pd.concat(frames, ignore_index=True)
 
     @cached_property
     def costs(self) -> pd.DataFrame:
-        """The spread of each cost, over the lifecycles that were not cut short by a loss."""
+        """The spread of each cost, over the lifecycles that are not cut."""
         paid = self.samples[list(COSTS)].astype(float)
         spread = {
             name: paid.quantile(share, interpolation="nearest") for name, share in QUANTILES.items()
@@ -194,26 +179,99 @@ class Risk(Result):
 
     def grid_for(self, target: str, samples: int = GRID_SAMPLES) -> pd.DataFrame:
         """The same for one key or one policy, with the others as they are."""
-        return ttl_grid(self.plan, self.timing, min(self.count, samples), self.seed, target)
+        samples = min(self.count, _whole("samples", samples, 1, 1_000_000))
+        return ttl_grid(self.plan, self.timing, samples, self.seed, target)
 
     @property
     def worst(self) -> int:
         """The sample to look at first: a loss, then a restoration, then the dearest."""
-        order = [name for name in ("lost", "restored", "fee") if name in self.samples]
-        return int(self.samples.sort_values(order, ascending=False).index[0])
+        return int(self.samples.sort_values(["lost", "restored", "fee"], ascending=False).index[0])
 
     def run(self, sample: int | None = None) -> Run:
         """One sample, by default the worst, run in full on the exact ledger."""
-        index = self.worst if sample is None else sample
-        for part, (recording, count) in enumerate(self.parts):
-            if 0 <= index < count:
-                return recording.run(recording.clock.sample(index, count, [self.seed, part]))
-            index -= count
-        raise InputError(f"sample: choose from 0 to {self.count - 1:,}, not {sample:,}")
+        index = self.worst if sample is None else _whole("sample", sample, 0, self.count - 1)
+        for scenario in self._scenarios:
+            if index < scenario.count:
+                break
+            index -= scenario.count
+        return scenario.run(index)
+
+    def step(self, sample: int | None = None) -> "Stepper":
+        """A sample, by default the worst, in the stepper at its first loss or restoration."""
+        from splitlab.stepper import step
+
+        run = self.run(sample)
+        troubles = run.summary.troubles
+        kinds = {trouble.kind for trouble in troubles if trouble.ledger <= run.trace.end_ledger}
+        places = {"lost": "loss", "failed": "failure", "restored": "restoration"}
+        return step(run, at=next((at for kind, at in places.items() if kind in kinds), None))
+
+    def heat_map(self, target: str = "") -> "Picture":
+        """`threshold` against `extend_to`, for every policy alike, or for one key or policy."""
+        grid = self.grid_for(target) if target else self.grid
+        text = "\n".join([self.title, *_best_policies(grid), *self._caveats()])
+        return captioned(charts.ttl_heat_map(grid), text, self.assumptions)
+
+    # What is shown
+
+    def __repr__(self) -> str:
+        """A notebook shows no tables, so here the riskiest families are named."""
+        return "\n".join([self.title, self.headline, *self._riskiest(), *self.details])
+
+    @property
+    def title(self) -> str:
+        plan, names = self.plan, [recording.plan.scenario.name for recording, _ in self.parts]
+        story = f"{len(names)} weighted scenarios" if names[1:] else names[0]
+        return f"{plan.layout.title} ({plan.layout.variant}, {story}) on {plan.network}"
+
+    @property
+    def headline(self) -> str:
+        lines = [
+            f"Of {counted(self.count, 'lifecycle')}, {self.chance('restored')} restore something"
+            f" and {self.chance('lost')} lose something."
+        ]
+        if failed := self.chance("failed").estimate:
+            lines.append(f"In {percent(failed)} a call fails because an entry has expired.")
+        if later := self._lost_later():
+            lines.append(
+                f"Not counted: {listed(later)} will be lost after the last call, being temporary"
+                " and still needed. Set idle_days to count that."
+            )
+        return "\n".join([*lines, *self._caveats()])
+
+    @property
+    def tables(self) -> list[ResultTable]:
+        tables = [_families_table(self.families)]
+        return [*tables, _grid_table(self.grid)] if self.with_grid else tables
+
+    @property
+    def details(self) -> list[str]:
+        best = _best_policies(self.grid) if self.with_grid else []
+        return ["\n".join([*best, *self._cost_sentences(), *self.warnings])]
+
+    @property
+    def figure(self) -> Figure:
+        return charts.overview(self.families, self.over_time, self.samples)
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return {
+            "samples": self.count,
+            "seed": self.seed,
+            **self.chance("restored").columns("restored"),
+            **self.chance("lost").columns("lost"),
+            "is_guessed": self.is_guessed,
+            "unread": [gap.model_dump() for gap in self.plan.layout.file.unread],
+            "families": self.families,
+            "over_time": self.over_time,
+            "costs": self.costs,
+            "worst": self.worst,
+            **({"grid": self.grid} if self.with_grid else {}),
+        }
 
     @cached_property
     def warnings(self) -> list[str]:
-        """Where the figures may mislead."""
+        """Where the numbers may mislead."""
         return list(self._warnings())
 
     @cached_property
@@ -226,88 +284,177 @@ class Risk(Result):
         network, *rest = assumptions(self.plan, self.parts[0][0].trace)
         return [network, *(f"Assumed: {sentence}" for sentence in timing), *rest]
 
-    def _warnings(self) -> Iterator[str]:
-        if cut := int(self.samples["cut"].sum()):
+    @property
+    def main_assumptions(self) -> list[str]:
+        timing = self.timing
+        return [
+            f"calls {days(timing.late_days)} late",
+            f"{percent(timing.dormancy)} go quiet for {days(timing.dormant_days)}",
+            *main_assumptions(self.plan),
+        ]
+
+    def _riskiest(self) -> Iterator[str]:
+        own = self.families.query("kind != 'instance key'")
+        for outcome in reversed(OUTCOMES):
+            if len(top := own[own[outcome] > 0].nlargest(NAMED_FAMILIES, outcome)):
+                chances = ", ".join(top["name"] + " " + top[outcome].map(percent))
+                yield f"Most often {outcome}: {chances}."
+
+    def _cost_sentences(self) -> Iterator[str]:
+        if self.samples["fee"].isna().all():
+            return
+        median, p99, most = (self.costs.set_index("cost")[q] for q in ("median", "p99", "most"))
+        for name, label in (("data_rent", "Data rent"), ("code_rent", "Code rent")):
             yield (
-                f"{percent(cut / self.count)} of lifecycles stop at a call that looks for a lost"
-                " entry. Their later risks and their costs are not counted."
+                f"{label} {xlm(median[name])} at the median, {xlm(p99[name])} at the 99th"
+                " percentile."
+            )
+        yield (
+            f"In a typical lifecycle the median caller pays {xlm(median['median_caller'])} and the"
+            f" unluckiest {xlm(median['unluckiest_caller'])}; at worst, one caller pays"
+            f" {xlm(most['unluckiest_caller'])}."
+        )
+
+    def _caveats(self) -> Iterator[str]:
+        if self._guesses:
+            yield f"Only an estimate, as it rests on guesses: {'; '.join(self._guesses)}."
+        yield from unread_places(self.plan.layout)
+
+    def _warnings(self) -> Iterator[str]:
+        if cut := int(self.samples["fee"].isna().sum()):
+            reruns = sum(len(scenario.reruns) for scenario in self._scenarios)
+            yield (
+                f"In {percent(cut / self.count)} of lifecycles a call looks for an expired entry"
+                " and may act differently. Their costs are left out, and their later risks are"
+                f" checked against {counted(reruns, 'full run')}."
             )
         if all(recording.clock.is_rigid for recording, _ in self.parts):
             yield "No wait in the scenario may vary, so every sample has the planned timing."
-        keys = self.plan.layout.keys
-        doomed = [
-            name
-            for name, family in self._stored.items()
-            if family.tier == "temporary" and family.role != "cache"
-            if name in keys and family.needed.text == "forever"
-        ]
-        if doomed:
-            yield (
-                f"Temporary but needed forever, so lost once calls stop: {', '.join(doomed)}."
-                " Only losses up to the last call and idle_days after it are counted."
-            )
         most = limits.allowed(self.plan.network)
         calls = (call for recording, _ in self.parts for call in recording.trace.calls)
         if any(any(map(gt, call.usage, most)) for call in calls):
             yield "A call passes a network limit, which replay ignores; see capacity."
-        else:
-            yield from self._spot_check()
+        elif gap := self._error_of_a_typical_fee():
+            yield (
+                f"Costs are approximate: run in full, a typical sample pays {xlm(abs(gap))}"
+                f" {'more' if gap > 0 else 'less'}. Timing changes what this contract does, as"
+                " with keys made from the date, caches that rebuild and adaptive TTLs."
+            )
 
-    def _spot_check(self) -> Iterator[str]:
-        """Run the sample of median cost in full, to show when replay is only approximate."""
-        fees = self.samples.reindex(columns=["fee"])["fee"].dropna().sort_values()
-        if len(fees):
-            sample = int(fees.index[len(fees) // 2])
-            summary = self.run(sample).summary
-            if gap := summary.fee - fees[sample]:
-                yield (
-                    f"Costs are approximate: run in full, a typical sample pays {xlm(abs(gap))}"
-                    f" {'more' if gap > 0 else 'less'}. Timing changes this contract's path, as"
-                    " keys made from the date, caches that rebuild and adaptive TTLs do."
-                )
+    # What both draw on
 
-    def _safe_gap_days(self, name: str) -> float:
+    @cached_property
+    def _stored(self) -> dict[str, tuple[Family, Family]]:
+        """By name, each family that holds anything, and the family whose TTL it lives by."""
+        stored = {}
+        for trace in (recording.trace for recording, _ in self.parts):
+            _, rows = np.unique(trace.family[trace.size > 0], return_index=True)
+            for entry in (trace.entries[id] for id in trace.entry[trace.size > 0][rows]):
+                if entry.family.kind not in ("classic", "outside"):
+                    stored[entry.family.name] = entry.family, trace.holder(entry).family
+        return stored
+
+    @cached_property
+    def _guesses(self) -> list[str]:
+        guessed = Guesses(self.plan.layout, self.plan.parameters.is_guessed())
+        needs, ttls = (
+            guessed.keys_with("needed", "role", tier="temporary"),
+            guessed.keys_with("ttl"),
+        )
+        guesses = {
+            "the schedule of calls": guessed.schedule,
+            f"how long {listed(needs, 3)} must last": needs,
+            f"the TTL of {listed(ttls, 3)}": ttls,
+        }
+        return [guess for guess, applies in guesses.items() if applies]
+
+    def _hits(self, name: str, event: Event) -> np.ndarray:
+        hits = sum((scenario.hits(name, event) for scenario in self._scenarios), np.zeros(3))
+        return hits.clip(0, self.count)
+
+    def _lost_later(self) -> list[str]:
+        """The families that outlast some lifecycles, but not the time for which they are needed."""
+        names: dict[str, None] = {}
+        for scenario in self._scenarios:
+            trace, spans = scenario.recording.trace, Spans(scenario.recording.trace)
+            families = (trace.families[id] for id in np.unique(spans.family[spans.lost_later]))
+            names |= dict.fromkeys(family.name for family in families)
+        return [name for name in names if self.chance("lost", name).estimate < 1]
+
+    def _error_of_a_typical_fee(self) -> int:
+        """How much more the sample of median cost pays when it is run in full."""
+        fees = self.samples["fee"].dropna().sort_values()
+        if not len(fees):
+            return 0
+        sample = int(fees.index[len(fees) // 2])
+        return int(self.run(sample).trace.fees.total - fees[sample])
+
+    def _safe_gap_days(self, family: Family) -> float:
         """Between two calls that extend it; NaN if its layout never does."""
         layout, network = self.plan.layout, self.plan.network
-        policy = layout.policy(layout.keys[name]) if name in layout.keys else None
-        if name in ("Instance", "Code"):
+        policy = layout.policy(layout.keys[family.name]) if family.name in layout.keys else None
+        if family.name in ("Instance", "Code"):
             policy = layout.policies.get("instance")
         if not policy or not policy.extends:
             return np.nan
         return float(network.days(ttl.safe_gap(network, policy.threshold, policy.extend_to)))
 
-    def _keep_firsts(self, recording: Recording, bill: Bill, done: int) -> None:
-        trace = recording.trace
-        firsts = {(trace.families[id].name, event): at for (id, event), at in bill.first.items()}
-        for (_, event), first in list(firsts.items()):
-            firsts[ANY, event] = np.minimum(firsts.get((ANY, event), first), first)
-        for key, first in firsts.items():
-            if len(hit := np.flatnonzero(first < FOREVER)):
-                found = (done + hit).astype(np.int32), trace.day(first[hit])
-                self._firsts.setdefault(key, []).append(found)
 
-    def _days(self, name: str, outcome: Event) -> np.ndarray:
-        return np.concatenate([[], *(days for _, days in self._firsts.get((name, outcome), []))])
+def _days(scenario: Lifecycles, firsts: np.ndarray) -> np.ndarray:
+    return scenario.recording.trace.day(firsts["ledger"].astype(np.int64))
 
 
-def _lifecycles(recording: Recording, bill: Bill, priced: bool) -> pd.DataFrame:
-    frame = pd.DataFrame(
-        {
-            "scenario": recording.plan.scenario.name,
-            "days": recording.trace.day(bill.end),
-            "restored": bill.suffers("restored"),
-            "lost": bill.suffers("lost"),
-            "cut": bill.cut,
-        }
-    )
-    if not priced:
-        return frame
-    fixed = recording.fixed_fees
-    callers = [name for name in fixed if name != DEPLOYER] or [DEPLOYER]
-    paid = np.sort(np.stack([bill.paid[name] + fixed[name] for name in callers], axis=1))
-    data_rent, code_rent = bill.data_rent, bill.code_rent
-    storage_fee = bill.restoring_fee + sum(call.storage_fee for call in recording.trace.calls)
-    fee = data_rent + code_rent + bill.restoring_fee + sum(fixed.values())
-    costs = (fee, data_rent, code_rent, storage_fee, paid[:, (len(callers) - 1) // 2], paid[:, -1])
-    known = (pd.arrays.IntegerArray(cost.copy(), bill.cut) for cost in costs)
-    return frame.assign(**dict(zip(COSTS, known, strict=True)))
+def _whole(name: str, given: object, least: int, most: int) -> int:
+    if not isinstance(given, Integral) or not least <= int(given) <= most:
+        raise InputError(f"{name}: choose from {least:,} to {most:,}, not {given!r:.60}")
+    return int(given)
+
+
+def _families_table(families: pd.DataFrame) -> ResultTable:
+    """A temporary key can only be lost, and any other only restored. An instance holds its keys."""
+    rows = []
+    for row in families.query("kind != 'instance key' and restored + lost > 0").to_dict("records"):
+        event = "lost" if row["lost"] else "restored"
+        interval = f"{percent(row[f'{event}_low'])} to {percent(row[f'{event}_high'])}"
+        rows.append(row | {"event": event, "chance": row[event], "interval": interval})
+    columns: dict[str, str | Column] = {
+        "name": "Key",
+        "event": "Risk",
+        "chance": Column("Chance", percent),
+        "interval": "95% interval",
+        "restoration_fee": money("Mean cost"),
+        "safe_gap_days": Column("Safe gap", days),
+    }
+    frame = pd.DataFrame(rows, columns=list(columns)).replace({"restoration_fee": {0: np.nan}})
+    return ResultTable("Keys at risk", frame, columns)
+
+
+def _grid_table(grid: pd.DataFrame) -> ResultTable:
+    columns = {
+        "threshold_days": Column("Threshold (days)", day_number),
+        "extend_to_days": Column("Extend to (days)", day_number),
+        "restored": Column("Restored", percent),
+        "lost": Column("Lost", percent),
+        "data_fee": money("Data"),
+        "code_rent": money("Code rent"),
+    }
+    return ResultTable("TTL policies, safest first", _ranked(grid, "Safest"), columns)
+
+
+def _ranked(grid: pd.DataFrame, goal: str) -> pd.DataFrame:
+    """Whatever the goal, the policies that lose the least come first."""
+    order = ["lost", "restored", "restorations", "fee"] if goal == "Safest" else ["lost", "fee"]
+    return grid.assign(fee=grid["data_fee"] + grid["code_rent"]).sort_values(order)
+
+
+def _best_policies(grid: pd.DataFrame) -> Iterator[str]:
+    for goal in ("Cheapest", "Safest"):
+        best = _ranked(grid, goal).iloc[0]
+        cost = "no cost known"
+        if best["fee"] > 0:
+            cost = f"data {xlm(best['data_fee'])}, code {xlm(best['code_rent'])}"
+        yield (
+            f"{goal}: threshold {best['threshold']:,.0f} and extend_to {best['extend_to']:,.0f}"
+            f" ({day_number(best['threshold_days'])} and {days(best['extend_to_days'])}):"
+            f" {percent(best['restored'])} restore, {percent(best['lost'])} lose; {cost}."
+        )
