@@ -5,7 +5,8 @@ from splitlab.layout.layout import Layout
 from splitlab.ledger.env import ASSUMED_CODE_RENT_FACTOR
 from splitlab.ledger.token import NATIVE
 from splitlab.ledger.trace import Trace
-from splitlab.simulation.plan import ASSUMED_POLICY, Plan
+from splitlab.simulation.plan import Plan
+from splitlab.simulation.tuning import ASSUMED_POLICY
 from splitlab.units import listed
 
 LEFT_OUT = (
@@ -66,13 +67,8 @@ def unread_places(layout: Layout) -> list[str]:
 
 
 def what_ifs(plan: Plan) -> list[str]:
-    """Where the settings go beyond the real contract, or do nothing."""
-    sets_ttl = any(name.startswith(("threshold", "extend_to")) for name in plan.settings)
-    idle = sets_ttl and not any(policy.extends for policy in plan.layout.policies.values())
-    note = (
-        "This design never extends, so threshold and extend_to do nothing until extend_on is set."
-    )
-    return [*plan.parameters.what_ifs(), *([note] if idle else [])]
+    """Where the settings go beyond what the real contract allows."""
+    return plan.parameters.what_ifs()
 
 
 def _code(plan: Plan) -> list[str]:

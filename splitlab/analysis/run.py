@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from splitlab.analysis import frames
-from splitlab.analysis.assumptions import assumptions, caveats, main_assumptions
+from splitlab.analysis.assumptions import assumptions, caveats, main_assumptions, what_ifs
 from splitlab.analysis.export import write_csvs
 from splitlab.analysis.findings import failures, findings, tally
 from splitlab.analysis.findings.evidence import Evidence
@@ -76,6 +76,10 @@ class Run(Result):
             ResultTable("Storage at the end", families, {**sizes, "rent": money("Rent")}),
             ResultTable(found, self.findings, {"severity": "Severity", "id": "Finding"}),
         ]
+
+    @property
+    def details(self) -> list[str]:
+        return [f"What-if: {what_if}" for what_if in what_ifs(self.plan)]
 
     @property
     def main_assumptions(self) -> list[str]:

@@ -82,7 +82,7 @@ class Timeline:
         by_group[self._keys] = np.where(is_stored, by_group[self._instances], FOREVER)
         until = np.full((len(self.trace.families), width - 1), FOREVER)
         np.minimum.at(until, self._group_family, by_group)
-        return np.where(until < FOREVER, until - self.ledgers, np.nan)[self._ids]
+        return np.where(until < FOREVER, until - self.ledgers, np.nan).take(self._ids, axis=0)
 
     def growth(self) -> pd.DataFrame:
         ledger = np.tile(self.ledgers, len(self.families))
@@ -154,7 +154,7 @@ class Timeline:
     def _by_family(self, by_group: Ints) -> Ints:
         table = np.zeros((len(self.trace.families), len(self.ledgers)), np.int64)
         np.add.at(table, self._group_family, by_group)
-        return table[self._ids]
+        return table.take(self._ids, axis=0)
 
 
 def _group(trace: Trace, entry: Entry) -> tuple[int, int]:

@@ -155,9 +155,8 @@ class Steps:
         expired = expired[np.argsort(spans.live_until[expired], kind="stable")]
         outcomes = np.array(list(OUTCOMES))[spans.outcomes(expired)]
         by_fate = {fate: expired[np.isin(outcomes, names)] for fate, names in FATES.items()}
-        if not spans.lost.any():  # as in the run's summary
-            later = np.flatnonzero(spans.lost_later)
-            by_fate["lost"] = later[np.argsort(spans.live_until[later], kind="stable")]
+        lost = np.flatnonzero(spans.lost | spans.lost_later)
+        by_fate["lost"] = lost[np.argsort(spans.live_until[lost], kind="stable")]
         # For each fate, in order of time: the first ledger expired, and the entry.
         self._expiries = {
             fate: (spans.live_until[own] + 1, spans.entry[own]) for fate, own in by_fate.items()

@@ -422,3 +422,9 @@ def test_the_manual_lists_every_rule_with_its_severity():
     manual = (Path(__file__).parents[2] / "docs/findings.md").read_text("utf-8")
     listed = re.findall(r"^\| `([a-z-]+)` \| (error|warning|info)", manual, re.MULTILINE)
     assert dict(listed) == {name: rule.severity for name, rule in RULES.items()}
+
+
+def test_a_key_that_moves_into_the_instance_grows_there_and_not_in_its_old_entries():
+    moved = sl.simulate("invoice", variant="whole-entry", scenario="migration", invoices=3)
+    growth = finding(moved, "unbounded-growth:Invoice.InvoiceHot")
+    assert "556 B at a time in migrate, and the instance reaches" in growth.evidence

@@ -206,6 +206,8 @@ def test_the_headline_the_findings_and_the_steps_agree_on_any_layout(seed):
     run = sl.simulate(random_design(seed))
     kinds, events = {t.kind for t in run.summary.troubles}, sl.step(run).selection.events
     assert ("lost" in kinds) == ("data-lost" in set(run.findings["rule"])) == any(events["loss"])
+    for call in run.findings.query("rule == 'data-lost'")["call"]:
+        assert any(words in repr(sl.step(run, at=call)) for words in (" lost while", "which fails"))
     assert (NO_TROUBLE in run.headline) == (not kinds)
     if run.summary.failed_calls:
         assert sl.check(run, fail_on="error").verdict.startswith("Failed")

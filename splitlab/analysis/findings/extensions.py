@@ -98,8 +98,8 @@ def extension_never_fires(run: Evidence) -> Iterator[Finding]:
         yield Finding(
             "extension-never-fires",
             family.name,
-            f"extend_ttl({arguments_of(request)}) runs {counted(len(asked), 'time')} and never acts:"
-            f" it always finds a TTL of {int(left.min()):,} or more. {harm}",
+            f"extend_ttl({arguments_of(request)}) runs {counted(len(asked), 'time')} and never"
+            f" acts: it always finds a TTL of {int(left.min()):,} or more. {harm}",
             run.call_of(nearest).index,
             cost=cost,
             rests_on=None if only_when_new or len(restored) else NEEDS,

@@ -69,7 +69,8 @@ def _growth(run: Evidence, family: Family, key: Key, own: Ints) -> Growth | None
     """How the family's largest entry, or its share of the instance, keeps getting larger."""
     spans = run.spans
     inner = list(parts(key.type))
-    piles_up = key.tier == "instance" and not all(is_choice(a.type) for a in key.shape.arguments)
+    has_many = not all(is_choice(argument.type) for argument in key.shape.arguments)
+    piles_up = has_many and family.tier == "instance"
     if piles_up:  # in the instance where the family is touched most
         own = own[spans.holder[own] == np.bincount(spans.holder[own]).argmax()]
     else:
@@ -97,7 +98,7 @@ def _growth(run: Evidence, family: Family, key: Key, own: Ints) -> Growth | None
 
 
 def _empty_size(run: Evidence, key: Key, span: int) -> int:
-    overhead = 0 if key.tier == "instance" else sizes.DATA_ENTRY
+    overhead = 0 if run.entry_of(span).family.tier == "instance" else sizes.DATA_ENTRY
     return overhead + run.entry_of(span).key_size + key.type.size(key.type.default)
 
 
