@@ -1,6 +1,6 @@
 """What happens when a value stored as one type is read as another."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from splitlab.layout.types import (
@@ -20,11 +20,12 @@ from splitlab.layout.types import (
     VecOf,
 )
 
-Effect = Literal["trapping", "silent", "orphaning", "safe"]
+Effect = Literal["trapping", "silent", "orphaning", "unknown", "safe"]
 EFFECTS: dict[Effect, str] = {  # worst first
-    "trapping": "reading an old entry fails the call",
+    "trapping": "a call fails when it reads the entry",
     "silent": "an old entry is read, and means something else",
     "orphaning": "old entries stay on the ledger, but read as absent",
+    "unknown": "the type is guessed, so a change to it cannot be judged",
     "safe": "old entries read as before",
 }
 UNIT = PRIMITIVES["()"]
@@ -33,24 +34,32 @@ LENIENT = f"from SDK {LENIENT_STRUCTS_SDK}"
 
 
 class Difference(NamedTuple):
+    """One thing that differs, and its effect on old entries under each way of decoding."""
+
     place: str
-    strict: Effect  # where a struct's fields must match the stored ones
-    lenient: Effect
+    strict: Effect  # under an SDK that requires a struct's fields to match the stored ones
+    lenient: Effect  # under one that lets fields be extra, or missing if they are optional
     sentence: str
-    in_key: bool = False
+    in_key: bool = False  # it changes where an entry is looked for, not how its value is read
 
     def effect(self, sdk: int | None) -> Effect:
-        """For code built with that SDK. Not knowing it, assume the one that traps."""
+        """For code built with that SDK, or with a strict one if none is given."""
         return self.lenient if sdk and sdk >= LENIENT_STRUCTS_SDK else self.strict
 
 
 def type_differences(old: Type, new: Type, place: str, *, in_key: bool = False) -> list[Difference]:
-    """A key is never decoded, only built again: what would trap a value misses its entry."""
-    found = dict.fromkeys(_Comparison(in_key).of(old, new, place))
+    """Every difference between two types, at any depth.
+
+    A contract never decodes a key: it encodes one and looks it up. So `in_key`, a change that
+    would trap in a value makes a different key instead, and the old entry reads as absent.
+    """
+    found = dict.fromkeys(_TypeWalk(in_key).of(old, new, place))
     return [difference._replace(in_key=in_key) for difference in found]
 
 
-class _Comparison:
+class _TypeWalk:
+    """Walks two types side by side, visiting each pair of named types once."""
+
     def __init__(self, in_key: bool) -> None:
         self.in_key = in_key
         self.seen: set[tuple[Type, Type]] = set()
@@ -93,9 +102,9 @@ class _Comparison:
                 yield self._mismatch(place, becomes)
 
     def _map_keys(self, old: Type, new: Type, place: str) -> Iterator[Difference]:
-        """They are decoded when listed, but built again to look an item up."""
+        """A Map's keys are decoded when it is iterated, and encoded to look an item up."""
         yield from self.of(old, new, place)
-        lookups = () if self.in_key else _Comparison(in_key=True).of(old, new, place)
+        lookups = () if self.in_key else _TypeWalk(in_key=True).of(old, new, place)
         if any(each.strict == "orphaning" for each in lookups):
             sentence = (
                 f"A Map's keys of type {new} encode differently, so a lookup can miss an item"
@@ -110,14 +119,14 @@ class _Comparison:
                 yield from self.of(type_, new.fields[field], place)
                 continue
             bare = _bare(type_).name
-            heir = next((name for name in added if _bare(added[name]).name == bare), None)
-            if heir is None:
+            new_name = next((name for name in added if _bare(added[name]).name == bare), None)
+            if new_name is None:
                 lost = "it is ignored, and lost at the next write"
                 yield self._by_sdk(place, "The field is removed", "safe", lost)
                 continue
-            renamed = f"The field is removed, or renamed to {heir}"
-            if _takes_void(added.pop(heir)):
-                yield self._by_sdk(place, renamed, "silent", f"{heir} reads as None")
+            renamed = f"The field is removed, or renamed to {new_name}"
+            if _takes_void(added.pop(new_name)):
+                yield self._by_sdk(place, renamed, "silent", f"{new_name} reads as None")
             else:
                 yield self._mismatch(place, renamed)
         for field, type_ in added.items():
@@ -170,7 +179,7 @@ class _Comparison:
 
 
 def _parts_to_fit(old: Type, new: Type) -> list[tuple[Type, Type]] | None:
-    """For unlike types that share a stored form: the parts that must fit too."""
+    """If `new` can read the stored form of `old`, the pairs of inner types that must fit too."""
     match old, new:
         case _ if new is VAL:
             return []
@@ -187,6 +196,10 @@ def _parts_to_fit(old: Type, new: Type) -> list[tuple[Type, Type]] | None:
         case IntEnum(), _ if new is PRIMITIVES["u32"]:
             return []
     return None
+
+
+def worst(effects: Iterable[Effect]) -> Effect:
+    return min(effects, key=list(EFFECTS).index)
 
 
 def _takes_void(type_: Type) -> bool:

@@ -1,6 +1,8 @@
 """Changes between layouts, held against what the ledger does with the old entries."""
 
 import json
+from pathlib import Path
+from random import Random
 
 import pytest
 from hypothesis import given, settings
@@ -13,6 +15,8 @@ from splitlab.layout.syntax import Types
 from tests.designs import design, text
 
 SAFE, TRAP, SILENT, ORPHAN = "safe", "trapping", "silent", "orphaning"
+ROOT = Path(__file__).parents[2]
+INPUTS = ROOT / "tests" / "inputs"
 
 
 def holding(definition, key="K::Item(u64)", type="T"):
@@ -237,7 +241,7 @@ def test_an_added_option_through_the_command(cli, tmp_path):
     assert (change["key"], change["place"], change["effect"]) == ("Item", "T.c", TRAP)
     for wrong, cause in (
         ([old, tmp_path / "gone.toml"], "gone.toml"),
-        ([old, new, "--sdk", 19], "from 20"),
+        ([old, new, "--sdk", 19], "20"),
         ([old, new, "--entries", -1], "entries"),
         ([old, new, "--new-variant", "v7"], "v7"),
     ):
@@ -293,3 +297,164 @@ def test_rust_sources_can_be_compared(cli, tmp_path):
     old.write_text(source % "")
     new.write_text(source % "pub c: Option<u32>")
     assert [cli("diff", old, new, "--sdk", sdk).exit_code for sdk in (27, 28)] == [1, 0]
+
+
+def test_storage_that_could_not_be_read_gets_no_verdict(cli):
+    files = INPUTS / "macro_old.rs", INPUTS / "macro_new.rs"
+    result = cli("diff", *files)
+    assert (result.exit_code, "macro_old.rs:" in result.output) == (2, True)
+    for ask in (sl.diff, sl.rehearse):
+        for sides in ((files[0], "stream"), ("stream", files[1])):
+            with pytest.raises(sl.InputError, match="could not be read"):
+                ask(*sides)
+
+
+def test_an_upgrade_runs_no_constructor(cli, tmp_path):
+    old, new = INPUTS / "rate_old.rs", INPUTS / "rate_new.rs"
+    upgrade = sl.diff(old, new)
+    assert upgrade.changes[["key", "effect"]].values.tolist() == [["Rate", TRAP]]
+    assert "pay requires it, but only __constructor writes it" in repr(upgrade)
+    assert list(upgrade.migrations["action"]) == ["write"]
+    assert set(sl.rehearse(old, new).query("key == 'Rate'")["outcome"]) == {"traps"}
+    assert cli("diff", old, new).exit_code == 1
+
+    with_default = tmp_path / "default.rs"
+    with_default.write_text(new.read_text().replace(".unwrap()", ".unwrap_or(3)"))
+    assert sl.diff(old, with_default).safe
+    assert "start absent, unlike in a new deployment: Rate." in sl.diff(old, with_default).headline
+    assert sl.diff(with_default, new).safe
+
+
+def with_calls(*calls, **shapes):
+    return design("\n".join([keyed(**shapes), "[workload.calls]", *calls]))
+
+
+NEEDS, SETUP = 'pay.needs = "Rate"', 'setup.writes = "Rate"'
+
+
+@pytest.mark.parametrize(
+    ("calls", "said"),
+    [
+        ([SETUP, NEEDS], "only setup writes it"),
+        (['__constructor.writes = "Rate"', NEEDS], "only __constructor"),
+        (['begin = { writes = "Rate", initialiser = true }', NEEDS], "only begin"),
+        ([SETUP, NEEDS, 'pay.writes = "Rate"'], "only setup"),
+        ([SETUP, NEEDS, 'set_rate.writes = "Rate"'], "absent until set_rate writes it"),
+        (['setup = { writes = "Rate", initialiser = false }', NEEDS], None),
+        ([SETUP, 'pay.reads = "Rate"'], None),
+        (['set_rate.writes = "Rate"', NEEDS], None),
+    ],
+)
+def test_a_key_that_an_initialiser_writes(calls, said):
+    old = with_calls('setup.writes = "A"', A="K::A")
+    new = with_calls(*calls, A="K::A", Rate="K::Rate")
+    upgrade = sl.diff(old, new)
+    assert upgrade.breaking == bool(said) == ("traps" in set(sl.rehearse(old, new)["outcome"]))
+    assert (said or "Not breaking") in repr(upgrade)
+    assert sl.diff(new, new).safe
+
+
+def test_a_key_that_was_optional_and_is_now_required_may_be_absent():
+    old = with_calls('set_rate.writes = "Rate"', 'pay.reads = "Rate"', Rate="K::Rate")
+    assert sl.diff(old, with_calls(SETUP, NEEDS, Rate="K::Rate")).breaking
+
+
+def test_writing_a_missing_key_pays_for_one_new_entry():
+    old, new = with_calls(A="K::A"), with_calls(SETUP, NEEDS, A="K::A", Rate="K::Rate")
+    rent = -(-88 * 1_000 * 2_073_600 // (1_024 * 1_215)) + 1_250 + 21
+    assert list(sl.diff(old, new).migrations["fee"]) == [rent + 1_250 + -(-88 * 437 // 1_024)]
+
+
+@pytest.mark.parametrize("new_type", ["u32", "u64"])
+def test_a_guessed_type_decides_nothing(new_type):
+    old = 'keys.A = { type = "u32", tier = "persistent", guessed = ["type"] }'
+    new = old.replace("u32", new_type)
+    upgrade = sl.diff(design(old), design(new))
+    assert (upgrade.breaking, upgrade.safe, upgrade.exit_code) == (False, False, 2)
+    assert "No verdict" in upgrade.headline
+    assert sl.diff(design(old), design(new.replace("persistent", "instance"))).exit_code == 1
+
+
+def test_two_keys_whose_variants_are_swapped(tmp_path):
+    shop, swapped = ROOT / "notebooks" / "shop.toml", tmp_path / "swapped.toml"
+    written = shop.read_text().replace("::Price", "::?").replace("::Stock", "::Price")
+    swapped.write_text(written.replace("::?", "::Stock"))
+    changes = sl.diff(shop, swapped).changes
+    assert changes[["key", "effect"]].values.tolist() == [["Price", TRAP], ["Stock", TRAP]]
+    reads = sl.rehearse(shop, swapped, sdk=28).set_index("key")
+    assert list(reads["outcome"][["Price", "Stock"]]) == ["traps", "traps"]
+    assert reads["detail"]["Price"].startswith("as Stock")
+
+
+def random_keys(random, like=None):
+    """Keys with distinct variants. Each of `like`'s is mostly kept, so that diffs are mixed."""
+    choices = {
+        "arguments": ["", "(u32)", "(u64)", "(u32, Address)"],
+        "type": ["u32", "u64", "Option<u32>", "Short", "Long"],
+        "tier": ["persistent", "persistent", "instance"],
+    }
+    variants = list("ABCDE") if not like or random.random() < 0.5 else random.sample("ABCDE", 5)
+    return {
+        name: {"variant": variant}
+        | {
+            part: like[name][part]
+            if name in (like or ()) and random.random() < 0.8
+            else random.choice(of)
+            for part, of in choices.items()
+        }
+        for name, variant in zip("ABCDE", variants, strict=True)
+        if random.random() < 0.8
+    }
+
+
+def as_design(keys):
+    lines = [
+        f'{name} = {{ key = "K::{variant}{arguments}", type = "{type_}", tier = "{tier}" }}'
+        for name, (variant, arguments, type_, tier) in ((n, k.values()) for n, k in keys.items())
+    ]
+    structs = 'types.Short = { a = "u32" }\ntypes.Long = { a = "u32", b = "Option<u64>" }'
+    return design("\n".join([structs, "[keys]", *lines]))
+
+
+def test_diff_and_rehearse_agree_on_every_key():
+    outcomes, seen = {TRAP: "traps", SILENT: "misread", ORPHAN: "absent", SAFE: "reads"}, set()
+    for seed in range(150):
+        random = Random(seed)
+        keys = random_keys(random)
+        old, new = as_design(keys), as_design(random_keys(random, keys))
+        sdk = random.choice((27, 28))
+        effects = sl.diff(old, new, sdk=sdk).changes.groupby("key")["effect"].first()
+        reads = sl.rehearse(old, new, sdk=sdk, users=1, days=1)
+        assert set(reads["key"]) == set(keys)
+        for name, outcome in reads[["key", "outcome"]].to_numpy():
+            # The rehearsal's options are all present, and only an absent one would trap.
+            may_trap = keys[name]["type"] == "Option<u32>" and effects.get(name) == TRAP
+            assert outcome == outcomes[effects.get(name, SAFE)] or may_trap, (seed, name)
+            seen.add(outcome)
+    assert seen == set(outcomes.values())
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda: sl.diff("stream", None),
+        lambda: sl.diff("stream", "stream", sdk="latest"),
+        lambda: sl.diff("stream", "stream", sdk=27.5),
+        lambda: sl.diff("stream", "stream", entries=[1]),
+        lambda: sl.diff("stream", "stream", old_variant=["v5"]),
+        lambda: sl.diff("stream", "stream", network="moon"),
+        lambda: sl.rehearse("stream", "stream", sdk=0),
+        lambda: sl.rehearse("stream", "stream", new_varient="v6"),
+        lambda: sl.upgrade("stream", "stream"),
+    ],
+)
+def test_a_bad_argument_is_one_message(ask):
+    with pytest.raises(sl.InputError):
+        ask()
+
+
+def test_the_answer_fits_a_terminal_and_takes_numbers_as_typed(cli):
+    printed = cli("diff", "stream", "stream", "--old-variant", "v5", "--entries", "10,000").stdout
+    assert "28.21" in printed
+    assert max(map(len, printed.splitlines())) <= 100
+    assert len(printed.splitlines()) <= 42

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from splitlab.layout.compare import Change
+from splitlab.layout.compare import KeyChange
 from splitlab.layout.layout import Layout
 
 
 def house_rules(
-    old: Layout, new: Layout, changes: Sequence[Change]
+    old: Layout, new: Layout, changes: Sequence[KeyChange]
 ) -> Iterator[tuple[str, bool, str]]:
-    """Each rule, whether it is kept, and why. The deployed layout's rules come first."""
+    """Each rule, whether it is kept, and why. The old layout's rules apply if it has any."""
     rules = old.file.house_rules or new.file.house_rules
     if not rules:
         return
@@ -27,8 +27,11 @@ def house_rules(
         versions = f"the version goes from {before} to {after}"
         if before == after:
             versions = "no version is given" if after is None else f"the version stays {after}"
-        if all(change.difference.place == "TTL" for change in changes):
-            yield "version bump", True, "No key or type changes"
+        if all(
+            each.difference.place == "TTL" or each.difference.strict == "unknown"
+            for each in changes
+        ):
+            yield "version bump", True, "No key or type is known to change"
         else:
             yield "version bump", (after or 0) > (before or 0), f"Storage changes, and {versions}"
 

@@ -1,4 +1,4 @@
-"""What it takes to bring one family's entries into line with new code, priced on the ledger."""
+"""The cost of migrating one key's entries, found by doing it on a scratch ledger."""
 
 from typing import Literal, NamedTuple
 
@@ -10,21 +10,22 @@ from splitlab.ledger.store import OPAQUE, Store
 from splitlab.protocol import sizes
 from splitlab.protocol.network import Network
 
-Action = Literal["rewrite", "move", "remove"]
+Action = Literal["rewrite", "move", "remove", "write"]
 STEPS: dict[Action, str] = {
     "rewrite": "Keep the old type to read each entry, and write it back in the new one",
     "move": "Read each entry at its old key, write it at the new one, and remove the old",
     "remove": "Nothing reads these entries: remove them, or leave them to expire",
+    "write": "Write it in a call that follows the upgrade, or read it with a default",
 }
 ASSUMED = (
     "Migration costs are rent and writes, for entries that are live with a new entry's TTL and as"
     " small as their types allow (empty collections, absent options), with account addresses."
-    " Each family is priced alone, in transactions as full as the write limits allow."
+    " Each key is priced alone, in transactions as full as the write limits allow."
 )
 CONTRACT_ENTRIES = 2  # the instance and the code are in every footprint
 
 
-class Cost(NamedTuple):
+class MigrationCost(NamedTuple):
     entries: int
     transactions: int
     fee: int
@@ -32,8 +33,11 @@ class Cost(NamedTuple):
 
 def migration_cost(
     network: Network, action: Action, old: Key, new: Key | None, entries: int
-) -> Cost:
-    """A key without arguments has one entry, and the instance holds only as many as fit."""
+) -> MigrationCost:
+    """For that many entries, unless the key has no arguments or the instance holds fewer.
+
+    To `write` a key that has no old entries, give it as both `old` and `new`.
+    """
     keys = [old, new] if new else [old]
     entries = entries if old.shape.arguments else min(entries, 1)
     room = network.contract_data_entry_size_bytes - sizes.EMPTY_INSTANCE
@@ -47,7 +51,7 @@ def migration_cost(
     full, rest = divmod(entries, batch)
     # The instance's size changes as entries come and go, so its transactions are not alike.
     total = fee(entries) if in_instance or not full else full * fee(batch) + fee(rest)
-    return Cost(entries, full + bool(rest), total)
+    return MigrationCost(entries, full + bool(rest), total)
 
 
 def _sizes(key: Key) -> tuple[int, int]:
@@ -82,13 +86,13 @@ def _fee(
     targets = _entries(store, "new", new, count) if new and action == "move" else sources
     old_size, new_size = _sizes(old)[1], _sizes(new or old)[1]
     with env.call("before"):
-        for entry in sources:
+        for entry in () if action == "write" else sources:
             store.write(entry, OPAQUE, old_size)
     total = 0
     for first in range(0, count, batch):
         with env.call("migrate", account("admin")) as call:
             for index in range(first, min(first + batch, count)):
-                if action != "rewrite":
+                if action in ("move", "remove"):
                     store.remove(sources[index])
                 if action != "remove":
                     store.write(targets[index], OPAQUE, new_size)
@@ -97,7 +101,7 @@ def _fee(
 
 
 def _entries(store: Store, name: str, key: Key, count: int) -> list[Entry]:
-    """Stand-ins with the key's size."""
+    """Entries whose keys are made up, but have the real key's size."""
     kind: Kind = "instance key" if key.tier == "instance" else "data"
     family, key_size = store.family(name, kind, key.tier), _sizes(key)[0]
     return [

@@ -1,50 +1,79 @@
-"""An upgrade carried out: old entries on the ledger, read by new code."""
+"""An upgrade carried out: the old code's entries on a ledger, decoded by the new code."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 
 import pandas as pd
 
-from splitlab.analysis.upgrade.result import check_sdk
+from splitlab.analysis.upgrade.initialisers import Calls, unmet_requirements
 from splitlab.errors import Trap
-from splitlab.layout.layout import Layout
+from splitlab.layout.compare import is_another_key, overlapping
+from splitlab.layout.layout import Key, Layout
 from splitlab.ledger.env import Env
 from splitlab.ledger.records import Entry
 
+OUTCOMES = ("traps", "misread", "absent", "reads")  # worst first
+
 
 def built_with(layout: Layout, sdk: int) -> Layout:
-    check_sdk(sdk)
     return replace(layout, file=layout.file.model_copy(update={"sdk": sdk}))
 
 
 def rehearse(env: Env, new: Layout, sdks: tuple[int, ...]) -> pd.DataFrame:
-    """Upgrade, then have the new code `get` everything that the old code left, by family."""
+    """For each key and SDK, how many of the ledger's entries have each outcome in the new code."""
     assert env.layout
     old, store = env.layout, env.store
     stored = [e for e in store.entries if e.family.name in old.keys and store.exists(e)]
+    alike: dict[str, list[Key]] = defaultdict(list)
+    for before, after in overlapping(old.keys.values(), new.keys.values()):
+        if before.tier == after.tier:
+            alike[before.name].append(after)
+
     outcomes: Counter[tuple[str, int, str, str]] = Counter()
-    for sdk in sdks:
-        env.upgrade(built_with(new, sdk))
-        for entry in stored:
-            outcomes[entry.family.name, sdk, *_read(env, old, entry)] += 1
+    for entry in stored:
+        name = entry.family.name
+        readers = [key for key in alike[name] if _reads_now(key, entry, old)]
+        for sdk in sdks:
+            reads = (_read(entry, reader, old, new, sdk) for reader in readers)
+            absent = "absent", "no new key reaches it"
+            outcome = min(reads, key=lambda read: OUTCOMES.index(read[0]), default=absent)
+            outcomes[name, sdk, *outcome] += 1
+    for name, why in _missing(stored, old, new):
+        outcomes.update({(name, sdk, "traps", why): 0 for sdk in sdks})
     rows = [(*outcome, count) for outcome, count in sorted(outcomes.items())]
     return pd.DataFrame(rows, columns=["key", "sdk", "outcome", "detail", "entries"])
 
 
-def _read(env: Env, old: Layout, entry: Entry) -> tuple[str, str]:
-    name, tier = entry.family.name, entry.family.tier
-    candidates = [env.keys[name]] if name in env.keys else env.keys.values()
-    readers = (k for k in candidates if k.key.tier == tier and k.key.shape.matches(entry.key))
-    if not (reader := next(readers, None)):
-        return "absent", "no new key reaches it"
-    assert entry.stored and env.layout  # noqa: PT018
+def _reads_now(key: Key, entry: Entry, old: Layout) -> bool:
+    """A key that already collided with the entry's own is not the upgrade's doing."""
+    before = old.keys.get(key.name) if key.name != entry.family.name else None
+    collided = before and before.tier == key.tier and before.shape.matches(entry.key)
+    return key.shape.matches(entry.key) and not collided
+
+
+def _read(entry: Entry, reader: Key, old: Layout, new: Layout, sdk: int) -> tuple[str, str]:
+    assert entry.stored
+    key, val = old.keys[entry.family.name], entry.stored.val
+    is_misread = is_another_key(key, reader, old, new)
     try:
-        after = reader.key.type.decode(entry.stored.val, env.layout.file.sdk)
+        after = reader.type.decode(val, sdk)
     except Trap as trap:
-        return "traps", trap.detail
-    before = old.keys[name].type.decode(entry.stored.val, old.file.sdk)
+        return "traps", f"as {reader.name}: {trap.detail}" if is_misread else trap.detail
+    if is_misread:
+        return "misread", f"as {reader.name}"
+    before = key.type.decode(val, old.file.sdk)
     if isinstance(before, dict) and isinstance(after, dict):
-        new = [f"{f} = {value}" for f, value in after.items() if before.get(f, ...) != value]
+        changed = [f"{f} = {value}" for f, value in after.items() if before.get(f, ...) != value]
         dropped = [f"{field} is dropped" for field in before if field not in after]
-        return "reads", ", ".join(new + dropped)
+        return "reads", ", ".join(changed + dropped)
     return "reads", "" if before == after else f"{before} as {after}"
+
+
+def _missing(stored: list[Entry], old: Layout, new: Layout) -> Iterator[tuple[str, str]]:
+    """Keys that the new code expects from its initialiser, and that have no entry."""
+    added = new.keys.keys() - old.keys.keys()
+    for requirement in unmet_requirements(Calls(old), Calls(new), added):
+        key = requirement.key
+        if not any(e.family.tier == key.tier and key.shape.matches(e.key) for e in stored):
+            yield key.name, str(requirement)

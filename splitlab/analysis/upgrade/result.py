@@ -1,64 +1,71 @@
-"""An upgrade's changes, migrations and house rules, as tables and in words."""
+"""The answer of `diff`: an upgrade's changes, its migrations and its house rules."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from splitlab.analysis.upgrade.house_rules import house_rules
+from splitlab.analysis.upgrade.initialisers import Calls, unmet_requirements
 from splitlab.analysis.upgrade.migration import ASSUMED, STEPS, Action, migration_cost
-from splitlab.errors import InputError
-from splitlab.layout.compare import Change, changes
+from splitlab.layout.compare import KeyChange, changes, on_any_sdk
 from splitlab.layout.compare_types import EFFECTS, LENIENT, STRICT, Effect
-from splitlab.layout.layout import Layout
+from splitlab.layout.layout import Key, Layout
 from splitlab.protocol.network import Network
-from splitlab.units import counted, xlm
+from splitlab.units import counted, listed
+from splitlab.views.result import Result, ResultTable, captioned, money
+from splitlab.views.theme import Figure
+from splitlab.views.verdicts import grid
 
-OLDEST_SDK = 20
-ENTRIES = 1_000  # of each family, unless told
-MOST_NAMED = 8
-MOST_ENTRIES = 10**9
+if TYPE_CHECKING:
+    from splitlab.views.live import Picture
+
+BREAKING = ("trapping", "silent", "orphaning")
+EFFECT_STYLES = dict.fromkeys(EFFECTS, "mixed") | {"safe": "good", "trapping": "bad"}
+MOST_DRAWN = 40
+MOST_LISTED = 10
+MOST_NOTES = 3
 
 
-class Diff:
-    """Old entries under new code built with `sdk`. Without one, a trap on any SDK counts."""
+class Upgrade(Result):
+    """What new code built with `sdk` does with old entries. With no `sdk`, any SDK's trap counts.
+
+    It is `breaking`, or `safe`, or neither if the answer depends on a guessed type.
+    """
 
     def __init__(
-        self, old: Layout, new: Layout, network: Network, *, sdk: int | None, entries: int
+        self,
+        old: Layout,
+        new: Layout,
+        network: Network,
+        *,
+        sdk: int | None,
+        entries: int,
+        enforce_house_rules: bool,
     ) -> None:
-        check_sdk(sdk)
-        if not (isinstance(entries, int) and 0 <= entries <= MOST_ENTRIES):
-            raise InputError(f"entries: give a whole number from 0 to {MOST_ENTRIES:,}")
         self.old, self.new, self.network, self.sdk, self.entries = old, new, network, sdk, entries
+        self._enforce_house_rules, self._new_calls = enforce_house_rules, Calls(new)
+        self._notes = list(dict.fromkeys((*old.file.assumptions, *new.file.assumptions)))
+        self._layout_changes = changes(old, new)
+        self._added = [each.name for each in self._layout_changes if each.new and not each.old]
+        unmet = unmet_requirements(Calls(old), self._new_calls, set(self._added))
+        missing = {
+            each.key.name: KeyChange(None, each.key, on_any_sdk("key", "trapping", str(each)))
+            for each in unmet
+        }
+        rest = (each for each in self._layout_changes if each.old or each.name not in missing)
         rank = list(EFFECTS).index
-        self._changes = sorted(changes(old, new), key=lambda change: rank(self._effect(change)))
-
-    @property
-    def title(self) -> str:
-        old, new = (f"{layout.title} ({layout.variant})" for layout in (self.old, self.new))
-        return f"{old} to {new}, built with {f'SDK {self.sdk}' if self.sdk else 'any SDK'}"
+        self._changes = sorted([*missing.values(), *rest], key=lambda c: rank(self._effect(c)))
 
     @property
     def breaking(self) -> bool:
-        return any(self._effect(change) != "safe" for change in self._changes)
+        return any(self._effect(change) in BREAKING for change in self._changes)
 
     @property
-    def verdict(self) -> str:
-        counts = Counter(map(self._effect, self._changes))
-        tally = ", ".join(f"{count:,} {effect}" for effect, count in counts.items())
-        return f"{'Breaking' if self.breaking else 'Not breaking'}: {tally or 'no changes'}."
-
-    @property
-    def assumptions(self) -> list[str]:
-        keys = (*self.old.keys.values(), *self.new.keys.values())
-        unsure = list(dict.fromkeys(key.name for key in keys if key.assumed))
-        named = ", ".join(unsure[:MOST_NAMED]) + " and others" * (len(unsure) > MOST_NAMED)
-        blind = [
-            f"Assumed: part of {counted(len(unsure), 'key')}, where a real change may not show:"
-            f" {named}. `splitlab keys` says which part."
-        ]
-        priced = [f"Network: {self.network}.", f"Assumed: {ASSUMED}"]
-        return priced * self.breaking + blind * bool(unsure)
+    def safe(self) -> bool:
+        return all(self._effect(change) == "safe" for change in self._changes)
 
     @cached_property
     def changes(self) -> pd.DataFrame:
@@ -75,32 +82,25 @@ class Diff:
         found = [change.difference for change in self._changes]
         return pd.DataFrame(
             [(each.strict, each.lenient, each.sentence) for each in found],
-            index=[_where(change.name, change.difference.place) for change in self._changes],
+            index=list(map(_where, self._changes)),
             columns=[STRICT, LENIENT, "change"],
         )
 
     @cached_property
     def migrations(self) -> pd.DataFrame:
-        """What each broken family needs, and its fee in stroops."""
+        """What each broken key needs, and its fee in stroops."""
         broken = defaultdict(list)
         for change in self._changes:
-            if change.old and self._effect(change) != "safe":
-                broken[change.old].append(change)
+            if self._effect(change) in BREAKING:
+                broken[change.name].append(change)
         rows = []
-        for old, own in broken.items():
-            # Entries that would be found under the wrong key must move too.
-            moves = [
-                change
-                for change in own
-                if self._effect(change) == "orphaning" or change.difference.in_key
-            ]
-            new = self.new.keys.get(old.name) or (moves or own)[0].new
-            action: Action = "remove" if new is None else "move" if moves else "rewrite"
+        for name, own in broken.items():
+            action, old, new = self._remedy(own)
             cost = migration_cost(self.network, action, old, new, self.entries)
             how = STEPS[action]
             if old.shape.arguments and cost.entries < self.entries:
                 how += f". Only {cost.entries:,} fit in the instance"
-            rows.append((old.name, action, *cost, how))
+            rows.append((name, action, *cost, how))
         return pd.DataFrame(
             rows, columns=["key", "action", "entries", "transactions", "fee", "how"]
         )
@@ -108,45 +108,160 @@ class Diff:
     @cached_property
     def house_rules(self) -> pd.DataFrame:
         """The layout's own rules, which have no say in `breaking`."""
-        rows = list(house_rules(self.old, self.new, self._changes))
+        rows = list(house_rules(self.old, self.new, self._layout_changes))
         return pd.DataFrame(rows, columns=["rule", "kept", "why"])
 
-    def __repr__(self) -> str:
-        changed = [
-            f"  {effect:<9}  {_where(key, place)}: {change}."
-            for key, place, effect, change in self.changes.to_numpy()
-        ]
-        migrations = [
-            f"  {key}: {how}. {xlm(fee)} for {counted(entries, 'entry', 'entries')},"
-            f" in {counted(transactions, 'transaction')}."
-            for key, _, entries, transactions, fee, how in self.migrations.to_numpy()
-        ]
-        rules = [
-            f"  {'kept' if kept else 'broken':<9}  {rule}: {why}."
-            for rule, kept, why in self.house_rules.to_numpy()
-        ]
-        sections = {
-            "Changes": changed,
-            "Migration": migrations,
-            "House rules, apart from what really breaks": rules,
-        }
-        paragraphs = [
-            [self.title, self.verdict],
-            *([heading, *lines] for heading, lines in sections.items() if lines),
-            self.assumptions,
-        ]
-        return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+    @cached_property
+    def gaps(self) -> list[str]:
+        """What could not be compared, although the verdict stands without it."""
+        return list(self._gaps())
 
-    def _effect(self, change: Change) -> Effect:
+    @property
+    def verdict(self) -> str:
+        counts = Counter(map(self._effect, self._changes))
+        tally = ", ".join(f"{count:,} {effect}" for effect, count in counts.items())
+        word = "Breaking" if self.breaking else "Not breaking" if self.safe else "No verdict"
+        return f"{word}: {tally or 'no changes'}."
+
+    @property
+    def title(self) -> str:
+        old, new = (f"{layout.title} ({layout.variant})" for layout in (self.old, self.new))
+        return f"{old} to {new}, built with {f'SDK {self.sdk}' if self.sdk else 'any SDK'}"
+
+    @property
+    def headline(self) -> str:
+        lines = [self.verdict]
+        if guessed := [each.name for each in self._changes if self._effect(each) == "unknown"]:
+            lines.append(
+                f"The importer had to guess the type of {listed(guessed)}. Write each side's layout"
+                ' with `splitlab import`, state the type, and take "type" out of its `guessed`.'
+            )
+        if broken := [rule for rule, kept, _ in self.house_rules.to_numpy() if not kept]:
+            lines.append(f"House rules broken: {listed(broken)}.")
+        return "\n".join(lines + self.gaps)
+
+    @property
+    def tables(self) -> list[ResultTable]:
+        located = self.changes.assign(where=self.by_sdk.index)
+        migration = {"key": "Key", "how": "What to do", "entries": "Entries"}
+        return [
+            ResultTable(
+                "Changes", located, {"effect": "Effect", "where": "Where", "change": "What changes"}
+            ),
+            ResultTable(
+                "Migration",
+                self.migrations,
+                {**migration, "transactions": "Transactions", "fee": money("Fee")},
+            ),
+            ResultTable(
+                "House rules",
+                self.house_rules.sort_values("kept", kind="stable"),
+                {"rule": "Rule", "kept": "Kept", "why": "Why"},
+            ),
+        ]
+
+    @property
+    def details(self) -> list[str]:
+        notes = [f"  {note}" for note in self._notes[:MOST_NOTES]]
+        more = len(self._notes) - len(notes)
+        notes += [f"  and {more:,} more, among the assumptions"] * (more > 0)
+        return ["\n".join(["What the layouts assume or leave out:", *notes])] if notes else []
+
+    @property
+    def figure(self) -> Figure | None:
+        shown = self.by_sdk.head(MOST_DRAWN)
+        if shown.empty:
+            return None
+        return grid(shown.drop(columns="change"), EFFECT_STYLES, list(shown["change"]))
+
+    @property
+    def assumptions(self) -> list[str]:
+        assumed = ["A key or field that keeps its name and type keeps its meaning."]
+        if initialisers := self._new_calls.initialisers:
+            assumed.append(f"An upgrade does not run {listed(initialisers)}.")
+        assumed += [ASSUMED] * self.breaking
+        assumed += self._notes
+        network = [f"Network: {self.network}."] * self.breaking
+        return [*network, *(f"Assumed: {each}" for each in assumed)]
+
+    @property
+    def main_assumptions(self) -> list[str]:
+        priced = [f"{counted(self.entries, 'entry', 'entries')} of a key to migrate"]
+        return ["that what keeps its name and type keeps its meaning", *priced * self.breaking]
+
+    @property
+    def data(self) -> Mapping[str, Any]:
+        names = ("sdk", "breaking", "safe", "gaps", "changes", "migrations", "house_rules")
+        return {name: getattr(self, name) for name in names}
+
+    @property
+    def exit_code(self) -> int:
+        if self.breaking or (self._enforce_house_rules and not self.house_rules["kept"].all()):
+            return 1
+        return 0 if self.safe else 2
+
+    def __repr__(self) -> str:
+        unsafe = [
+            f"  {self._effect(change):<9}  {_where(change)}: {change.difference.sentence}."
+            for change in self._changes
+            if self._effect(change) != "safe"
+        ]
+        rest = len(unsafe) - MOST_LISTED
+        more = [f"  and {rest:,} more, in `changes`"] * (rest > 0)
+        return "\n".join([super().__repr__(), *unsafe[:MOST_LISTED], *more])
+
+    def picture(self) -> "Picture":
+        """Each change's effect under each SDK, below a count of the effects."""
+        lines = [
+            f"{sdks}: " + ", ".join(f"{n:,} {effect}" for effect, n in each.value_counts().items())
+            for sdks, each in self.by_sdk.drop(columns="change").items()
+        ]
+        lines += [f"The first {MOST_DRAWN} changes are drawn."] * (len(self._changes) > MOST_DRAWN)
+        text = "\n".join(lines) if self._changes else "Nothing changes."
+        return captioned(self.figure or grid(pd.DataFrame(), {}, []), text, self.assumptions)
+
+    def _effect(self, change: KeyChange) -> Effect:
         return change.difference.effect(self.sdk)
 
+    def _remedy(self, own: list[KeyChange]) -> tuple[Action, Key, Key | None]:
+        """For one key's breaking changes: what to do, from which key, and to which."""
+        old = next((change.old for change in own if change.old), None)
+        if not old:
+            key = self.new.keys[own[0].name]
+            return "write", key, key
+        # Entries that would be found under the wrong key must move, like those that are not found.
+        moves = [change for change in own if change.difference.in_key]
+        new = self.new.keys.get(old.name) or (moves or own)[0].new
+        return "remove" if new is None else "move" if moves else "rewrite", old, new
 
-def _where(key: str, place: str) -> str:
+    def _gaps(self) -> Iterator[str]:
+        keys = (*self.old.keys.values(), *self.new.keys.values())
+        # An importer's guesses are in `guessed`, and a guessed type is a change of its own.
+        if unsure := dict.fromkeys(key.name for key in keys if key.assumed and not key.guessed):
+            yield (
+                "The layouts mark part of these keys as assumed (`splitlab keys` says which), so a"
+                f" real change may not show: {listed(unsure)}."
+            )
+        if self._added and not self._new_calls.are_known:
+            yield (
+                "The new layout has no [workload] to say whether a call requires these added keys,"
+                f" which are absent after an upgrade: {listed(self._added, 3)}."
+            )
+        unset = [
+            each.name
+            for each in self._changes
+            if not each.old and self._effect(each) == "safe"
+            if self._new_calls.initialiser_of(each.name)
+        ]
+        if unset:
+            yield (
+                "An upgrade runs no initialiser, so these start absent, unlike in a new"
+                f" deployment: {listed(unset)}."
+            )
+
+
+def _where(change: KeyChange) -> str:
+    key, place = change.name, change.difference.place
     if place in ("key", "tier", "TTL", "order", "value"):
         return key or "Every key"
     return place if place.startswith(f"{key}.") else f"{key}, {place}"
-
-
-def check_sdk(sdk: int | None) -> None:
-    if sdk is not None and not (isinstance(sdk, int) and sdk >= OLDEST_SDK):
-        raise InputError(f"sdk: give a major version from {OLDEST_SDK}, such as 27, not {sdk!r}")
