@@ -1,15 +1,21 @@
 import json
+from pathlib import Path
 
 import pytest
 
 import splitlab as sl
 from splitlab.layout.design import Design
+from tests.random_layouts import random_document
 from tests.toys import toy
 
+INPUTS = Path(__file__).parents[1] / "inputs"
+SEEDS = 16
 
-def workload(keys, calls, count=10):
-    table = {"counts": {"users": count}, "calls": calls}
-    return Design({"format": 1, "name": "toy", "keys": keys, "workload": table}, "toy")
+
+def workload(keys, calls, unread=(), **rest):
+    table = {"counts": {"users": 10}, "calls": calls, **rest}
+    document = {"format": 1, "name": "toy", "keys": keys, "workload": table, "unread": unread}
+    return Design(document, "toy")
 
 
 def pairs(count=10):
@@ -19,10 +25,10 @@ def pairs(count=10):
     return Design({"format": 1, "name": "toy", "keys": keys, "workload": table}, "toy")
 
 
-BALANCES = workload(
-    {"Balance": {"key": "Key::Balance(Address)", "type": "i128", "tier": "persistent"}},
-    {"open": {"each": "users", "by": "users", "writes": ["Balance(users)"]}},
-)
+BALANCE = {"Balance": {"key": "Key::Balance(Address)", "type": "i128", "tier": "persistent"}}
+OPEN = {"open": {"each": "users", "by": "users", "writes": ["Balance(users)"]}}
+BALANCES = workload(BALANCE, OPEN)
+LISTS = {"List": {"key": "Key::List(u32)", "type": "Vec<Address>", "tier": "persistent"}}
 
 
 @pytest.mark.parametrize("start", [1, 2_000])
@@ -48,7 +54,7 @@ def test_paying_everyone_meets_the_event_limit_before_the_write_limit():
 
 
 def test_the_invoice_fails_where_a_full_run_does():
-    capacity = sl.capacity("invoice", invoices=40)
+    capacity = sl.capacity("invoice", grow="invoices", invoices=40)
     assert not capacity.run(capacity.fits).summary.failed_calls
     failed = capacity.run().calls.dropna(subset="error").iloc[0]
     assert (failed["name"], failed["day"], failed["detail"]) == (
@@ -59,13 +65,14 @@ def test_the_invoice_fails_where_a_full_run_does():
 
 
 def test_a_year_by_payer_adds_up_to_the_run_and_scales_with_users():
-    small, huge = (sl.capacity(BALANCES, users=users, most_calls=200) for users in (100, 10**6))
+    small, huge = (sl.capacity(BALANCES, users=users, most_calls=400) for users in (100, 10**6))
     assert small.payers["fee"].sum() == sl.simulate(BALANCES, users=100).summary.fee
     assert "no use of one is growing" in repr(small)
     few, many = (each.payers.set_index("payer").drop("deployer").iloc[0] for each in (small, huge))
     assert (many["callers"], many["data_rent"]) == (10**6, few["data_rent"] * 10**4)
     assert huge.payers["code_rent"].sum() == small.payers["code_rent"].sum()
     assert "extrapolated" in repr(huge)
+    assert "data rent about" in repr(huge)
 
 
 def test_more_network_state_costs_what_a_run_there_does():
@@ -75,12 +82,11 @@ def test_more_network_state_costs_what_a_run_there_does():
     for size, row in state.iterrows():
         summary = sl.simulate("stream", streams=3, state_size_bytes=size).summary
         assert (row["data_rent"], row["code_rent"]) == (summary.data_rent, summary.code_rent)
-    assert capacity.figure
 
 
 def test_a_contract_without_counts_still_has_headroom():
     plan = toy({"A": {}}, [[("write", "A", 70_000)]])
-    assert "Fails, on day 0.0, in act number 1: entry size of A" in repr(sl.capacity(plan))
+    assert "Fails, on day 0, in act number 1: entry size of A" in repr(sl.capacity(plan))
     with pytest.raises(sl.InputError, match="no count"):
         sl.capacity(plan, users=5)
 
@@ -89,5 +95,152 @@ def test_the_command(cli):
     arguments = ("capacity", "group", "--users", 24, "--most-calls", 600)
     printed = json.loads(cli(*arguments, "--json").stdout)
     assert "taken as groups=2" in printed["summary"]
-    assert "Headroom" in cli(*arguments).stdout
+    lines = cli(*arguments).stdout.splitlines()
+    assert max(map(len, lines)) <= 100
+    assert len(lines) <= 42
     assert "did you mean 'members'" in cli("capacity", "group", "--grow", "member").stderr
+
+
+def test_a_larger_constant_entry_hides_no_growing_list():
+    capacity = sl.capacity(INPUTS / "hidden-growth.toml", most_calls=6_000)
+    assert (capacity.grow, capacity.fails_at, capacity.failure.number) == ("users", 1_488, 1_488)
+    runs = (sl.simulate(INPUTS / "hidden-growth.toml", users=n, days=1) for n in (1_487, 1_488))
+    assert [run.calls["error"].count() for run in runs] == [0, 1]
+
+
+def test_a_larger_constant_entry_of_the_same_family_hides_none_either():
+    calls = {
+        "fill": {"times": 1_000, "every": "1 second", "appends": ["List(0)"]},
+        "join": {"each": "users", "after": "fill", "appends": ["List(1)"]},
+    }
+    capacity = sl.capacity(workload(LISTS, calls), grow="users", most_calls=1_100)
+    assert "entry size of List(1) would fail at about 1,488" in capacity.verdict
+
+
+@pytest.mark.parametrize("grow", [None, "days", "Days"])
+def test_a_list_that_grows_with_time_fails_on_day_409(grow):
+    capacity = sl.capacity(INPUTS / "daily.toml", grow=grow)
+    assert (capacity.grow, capacity.failure.day, capacity.fails_at) == ("days", 409, 410)
+    assert "on day 409" in capacity.verdict
+
+
+def test_growth_that_starts_after_the_workload_ends_is_found():
+    calls = {"late": {"wait": "400 days", "per_day": 4, "appends": ["List(0)"]}}
+    capacity = sl.capacity(workload(LISTS, calls, days=100), grow="days")
+    assert capacity.failure.day == pytest.approx(400 + capacity.failure.number / 4, abs=0.3)
+
+
+def test_growth_that_needs_two_counts_to_rise_is_found():
+    keys = {"Seen": {"type": "Map<u32, u32>", "tier": "persistent"}}
+    calls = {"vote": {"each": "users", "appends": ["polls to Seen"]}}
+    design = workload(keys, calls, counts={"users": 10, "polls": 10})
+    capacity = sl.capacity(design, most_calls=500)
+    assert (capacity.all_clear, capacity.grow) == (False, "all together")
+
+
+def test_a_list_in_pages_stops_growing():
+    calls = {"join": {"each": "users", "appends": ["List(users / 100)"]}}
+    assert sl.capacity(workload(LISTS, calls)).all_clear
+
+
+def test_a_quadratic_year_is_run_if_it_can_be():
+    capacity = sl.capacity(INPUTS / "quadratic.toml", grow="users", users=1_400)
+    assert "reads, writes and events 388.29 XLM. Most falls on users" in repr(capacity)
+
+
+def test_a_quadratic_year_that_is_too_large_to_run_is_fitted():
+    capacity = sl.capacity(INPUTS / "quadratic.toml", grow="users", users=1_400, most_calls=10_000)
+    assert "reads, writes and events about 390 XLM. Most falls on users" in repr(capacity)
+    paid = capacity.payers[["storage_fee", "event_fee"]].sum().sum()
+    assert paid == pytest.approx(388.29 * sl.XLM, rel=0.01)
+
+
+def test_a_year_that_follows_no_line_or_parabola_gets_no_price():
+    calls = {"meet": {"each": "users", "appends": ["List(all users)"]}}  # bytes written are cubic
+    capacity = sl.capacity(workload(LISTS, calls), users=1_000, most_calls=40)
+    assert capacity.payers.empty
+    assert "is not priced" in repr(capacity)
+    assert "most_calls to 1,000" in repr(capacity)
+
+
+def test_users_who_arrive_in_turn_are_not_extrapolated_past_the_year():
+    capacity = sl.capacity("invoice", grow="invoices", users=5_000, invoices=2, most_calls=320)
+    assert capacity.payers.empty
+
+
+GUESSED_TYPE = {"Balance": BALANCE["Balance"] | {"guessed": ["type"]}}
+REFUSED = {"open": OPEN["open"] | {"needs": ["Balance(users)"]}}
+
+
+@pytest.mark.parametrize(
+    ("design", "most_calls", "reason", "exit_code"),
+    [
+        (workload(BALANCE, OPEN, guessed=True), 200, "An estimate, as the workload is guessed", 0),
+        (workload(BALANCE, OPEN, [{"place": "lib.rs:7", "why": "a macro"}]), 200, "lib.rs:7", 2),
+        (workload(GUESSED_TYPE, OPEN), 200, "type of Balance is guessed", 0),
+        (workload(BALANCE, REFUSED), 200, "Calls fail with Missing", 0),
+        (BALANCES, 50, "users=100 was not run. To run it, set most_calls to 100", 0),
+    ],
+)
+def test_a_doubt_rules_out_an_all_clear(design, most_calls, reason, exit_code):
+    capacity = sl.capacity(design, most_calls=most_calls)
+    assert (capacity.all_clear, capacity.exit_code) == (False, exit_code)
+    assert reason in capacity.verdict
+    assert "is growing" not in capacity.verdict
+
+
+def test_a_plan_that_fails_as_set_names_the_count_that_is_too_large():
+    capacity = sl.capacity(INPUTS / "daily.toml", days=500)
+    assert (capacity.grow, capacity.fits) == ("days", 409)
+    assert capacity.growth.set_index("setting")["outcome"]["users"].startswith("fails however low")
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"users": 0},
+        {"users": "many"},
+        {"users": 2.5},
+        {"most_calls": 10**7},
+        {"grow": 3},
+        {"grow": ""},
+    ],
+)
+def test_a_bad_argument_is_one_message(wrong):
+    with pytest.raises(sl.InputError, match=r"users|most_calls|grow"):
+        sl.capacity(BALANCES, **wrong)
+
+
+def near_the_limit(seed):
+    """A random design with items so large that a few fill an entry, beside a constant one."""
+    document = random_document(seed)
+    for key in document["keys"].values():
+        key["type"] = "Vec<BytesN<2000>>" if "<" in key["type"] else "u32"
+        key["key"] = key["key"].replace("String", "u32")
+    document["keys"]["Terms"] = {"type": "BytesN<60000>", "tier": "persistent"}
+    workload = document["workload"]
+    workload["calls"]["start"]["writes"].append("Terms")
+    workload["lengths"] = {
+        name: 0 for name, key in document["keys"].items() if "Vec" in key["type"]
+    }
+    return Design(document, f"random-{seed}")
+
+
+def test_nothing_is_said_to_be_steady_if_a_run_ten_times_as_large_or_as_long_fails():
+    seen = set()
+    for seed in range(SEEDS):
+        design = near_the_limit(seed)
+        capacity = sl.capacity(design, most_calls=600)
+        now = capacity.plan.parameters
+        larger, longer = {"users": 10 * now.users, "items": 10 * now.items}, {"days": 10 * now.days}
+        errors = {
+            e for more in (larger, longer) for e in sl.simulate(design, **more).calls["error"]
+        }
+        assert not capacity.all_clear or errors == {None}, seed
+        if "contract_data_entry_size_bytes" in errors:
+            assert capacity.failure or capacity.forecast, seed
+        if capacity.fails_at and capacity.fits:
+            failed = (capacity.run(n).calls["error"] for n in (capacity.fits, capacity.fails_at))
+            assert [capacity.failure.setting in set(each) for each in failed] == [False, True], seed
+        seen.add((capacity.all_clear, "contract_data_entry_size_bytes" in errors))
+    assert {(True, False), (False, True)} <= seen

@@ -23,10 +23,12 @@ def capacity(headroom: pd.DataFrame, payers: pd.DataFrame, state: pd.DataFrame) 
     used = bars("", headroom["limit"], 100 * (1 - headroom["headroom"]), theme.SERIES[1], "% used")
     limits = bar_chart("<b>Limits</b> in the largest run that fits", "% used", [unlisted(used)])
     limits["layout"]["xaxis"]["range"] = [0, 100]
+    if payers.empty:
+        return side_by_side([[limits]], row_height=210)
     dearest = payers.head(MOST_BARS)
     parts = {
         "data rent": (dearest["data_rent"], DATA),
-        "reads, writes, events": (dearest["storage_fee"] + dearest["event_fee"], OTHER),
+        "other fees": (dearest["fee"] - dearest["data_rent"] - dearest["code_rent"], OTHER),
         "code rent": (dearest["code_rent"], CODE),
     }
     stacks = [

@@ -1,130 +1,218 @@
-"""The smallest count at which a call passes a limit, found in few runs by following the trend."""
+"""The smallest value of one scale at which a call passes a limit, found in few runs.
 
+Small runs show what grows, and its trend says where to run next. A value that fails is taken to
+fail at every larger value too.
+"""
+
+from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-import pandas as pd
-
-from splitlab.decisions.capacity.scale import Scale
-from splitlab.ledger.records import REMOVE, RESTORE, WRITE
-from splitlab.ledger.trace import Ints, Trace
+from splitlab.decisions.capacity.probe import Gauge, Probe
+from splitlab.decisions.capacity.scale import TOGETHER, UNLIMITED, Scale, counts_and_time
+from splitlab.decisions.capacity.trend import first_above
+from splitlab.errors import InputError
 from splitlab.protocol import limits
+from splitlab.simulation.plan import Plan
 
-STRIDE = 6  # how much larger each exploring run is
-EXPLORING_CALLS = 6_000
-GUESSES = 4  # before halving takes over, for a trend that is not straight
+TREND_RUNS = 4  # three fix a parabola, and the fourth checks it
+EXPLORING_CALLS = 4_000  # in all the small runs of one scale
+CHECK_FACTOR = 10  # for one setting; all together need only double, as their calls multiply
+TOLERANCE = 0.05  # how far the largest run may move a forecast that it confirms
+MOST_GUESSES = 4  # before halving takes over, for a trend that is not smooth
 
-
-class Failure(NamedTuple):
-    call: str
-    number: int  # among the calls of that name
-    day: float
-    setting: str
-    detail: str
+Probes = dict[frozenset[tuple[str, int]], Probe]  # by their settings, shared between searches
 
 
-class Probe(NamedTuple):
-    """One run's peak use of each limit, the calls that reached them, and its first failure."""
+class Forecast(NamedTuple):
+    """The value at which a gauge would pass its limit."""
 
     value: int
-    peak: Ints
-    by: list[str]
-    failure: Failure | None
-
-    @classmethod
-    def of(cls, value: int, trace: Trace) -> "Probe":
-        most = limits.allowed(trace.network)
-        calls = [call for call in trace.calls[2:] if call.ok] or trace.calls  # past deployment
-        usage = np.array([call.usage for call in calls], np.int64)
-        by = [calls[index].name for index in usage.argmax(axis=0)]
-        over = np.flatnonzero((usage > most).any(axis=1))
-        if not len(over):
-            return cls(value, usage.max(axis=0), by, None)
-        call = calls[over[0]]
-        written = [row for row in trace.rows(call) if trace.ops[row] & (WRITE | REMOVE | RESTORE)]
-        largest = [row for row in written if trace.size[row] == call.usage.entry_bytes]
-        trap = limits.exceeded(
-            call.usage, most, repr(trace.entries[trace.entry[largest[0]]]) if largest else ""
-        )
-        number = sum(earlier.name == call.name for earlier in trace.calls[: call.index + 1])
-        failure = Failure(call.name, number, float(trace.day(call.ledger)), trap.code, trap.detail)
-        return cls(value, usage.max(axis=0), by, failure)
+    gauge: Gauge
+    is_checked: bool  # whether the smaller runs alone gave nearly the same value
 
 
 class LimitSearch:
-    """`fits` is the largest run that passed and `fails` the smallest that did not, if any.
+    """It runs when it is made. If `thrifty`, it runs at a forecast only where that is cheap."""
 
-    It assumes that a count which fails does so at every larger value.
-    """
+    def __init__(
+        self, scale: Scale, most_calls: int, known: Probes, *, thrifty: bool = False
+    ) -> None:
+        self.scale, self._most_calls, self._known = scale, most_calls, known
+        self._thrifty, self._allowed = thrifty, limits.allowed(scale.plan.network)
+        self.runs: dict[int, Probe] = {}
+        self.forecasts: list[Forecast] = []  # the nearest first
+        self._run(scale.value)
+        self._explore()
+        self._follow_trend()
+        self._narrow()
 
-    def __init__(self, scale: Scale, most_calls: int) -> None:
-        self._scale, self._allowed = scale, np.array(limits.allowed(scale.plan.network))
-        self.probes: list[Probe] = []
-        self.fits: Probe | None = None
-        self.fails: Probe | None = None
-        self._most_calls, self._exploring_calls = most_calls, min(most_calls, EXPLORING_CALLS)
-        small = scale.largest(self._exploring_calls) // 2  # a second must fit, to show a trend
-        value: int | None = max(min(scale.value, small), scale.least)
-        while value is not None:
-            probe = Probe.of(value, scale.trace(value))
-            self.probes.append(probe)
-            if probe.failure:
-                self.fails = probe
-            elif not self.fits or value > self.fits.value:
-                self.fits = probe
-            value = self._narrow() if self.fails else self._explore()
+    @property
+    def fails_at(self) -> int | None:
+        return min((value for value, run in self.runs.items() if run.failure), default=None)
 
-    def crossings(self) -> Ints:
-        """By limit, the count that would pass it if the trend held; 0 where there is none."""
-        if not self.fits or len(self.probes) < 2:
-            return np.zeros(len(self._allowed), np.int64)
-        fits = self.fits
-        # A near neighbour would show a step or two, which need not be the trend.
-        others = [each for each in self.probes if abs(each.value - fits.value) > fits.value / 4]
-        others = others or [probe for probe in self.probes if probe is not fits]
-        other = min(others, key=lambda probe: abs(probe.value - fits.value))
-        run = other.value - fits.value
-        rise = (other.peak - fits.peak) * np.sign(run)
-        steps = (self._allowed - fits.peak) * abs(run) // np.maximum(rise, 1)
-        return np.where(rise > 0, fits.value + steps + 1, 0)
+    @property
+    def fits(self) -> int | None:
+        """The largest value below any failure that was run to its end."""
+        return max((value for value in self._passed if self.runs[value].is_whole), default=None)
 
     @property
     def forecast(self) -> int | None:
-        return min(filter(None, self.crossings().tolist()), default=None)
-
-    def _explore(self) -> int | None:
-        assert self.fits
-        scale, value, forecast = self._scale, self.fits.value, self.forecast
-        scouting = min(max(value, 1) * STRIDE, scale.largest(self._exploring_calls))
-        if forecast and forecast <= scale.largest(self._most_calls):
-            if forecast > scouting >= 2 * value:
-                return scouting
-            is_slow = len(self.probes) > 4 * GUESSES
-            hurried = min(2 * value, scale.largest(self._most_calls)) if is_slow else 0
-            return max(forecast - 1, value + 1, hurried)
-        if scouting > value * 3 / 2 or value < scouting == scale.most:
-            return scouting
-        # In a much smaller run, something constant may have hidden what grows.
-        half = max(value // 2, scale.least)
-        is_known = any(half <= probe.value <= max(value * 0.7, half) for probe in self.probes)
-        return None if is_known else half
-
-    def _narrow(self) -> int | None:
-        assert self.fails
-        high = self.fails.value
-        if not self.fits:
-            return max(high // STRIDE, self._scale.least) if high > self._scale.least else None
-        low, forecast = self.fits.value, self.forecast
-        if high - low <= 1:
+        """Where the first limit would be passed, if no run failed and one confirmed the trend."""
+        if self.fails_at or not self.forecasts:
             return None
-        guessed = len(self.probes) - next(n for n, each in enumerate(self.probes) if each.failure)
-        guess = forecast - 1 if forecast and guessed <= GUESSES else (low + high) // 2
-        return min(max(guess, low + 1), high - 1)
+        first = self.forecasts[0]
+        return first.value if first.is_checked and first.value > max(self._passed) else None
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether no run showed growth or failed."""
+        return not self.fails_at and not self.forecasts
+
+    @property
+    def check_at(self) -> int:
+        """The value that must fit before a scale that shows no growth is believed."""
+        factor = 2 if self.scale.name == TOGETHER else CHECK_FACTOR
+        return min(factor * self.scale.value, self.scale.most)
+
+    @property
+    def is_checked(self) -> bool:
+        return (self.fits or 0) >= self.check_at
+
+    @property
+    def _passed(self) -> list[int]:
+        fails_at = self.fails_at
+        return [value for value in self.runs if not fails_at or value < fails_at]
+
+    def _run(self, value: int) -> bool:
+        """False if the contract does not take that value, or its run is too large to start."""
+        scale = self.scale
+        changes = frozenset(scale.changes(value).items())
+        if changes not in self._known:
+            # Only a run that is known to be too long is cut, since `calls` is an estimate.
+            is_too_long = changes and scale.calls(value) > self._most_calls
+            try:
+                probe = Probe.of(scale.at(value), self._most_calls if is_too_long else None)
+            except InputError:
+                if not changes:
+                    raise
+                return False
+            self._known[changes] = probe
+        probe = self.runs[value] = self._known[changes]
+        if probe.is_whole:
+            scale.calls_each = probe.calls / value
+            self.forecasts = sorted(self._forecasts(), key=lambda forecast: forecast.value)
+        return True
+
+    def _explore(self) -> None:
+        """Double from a value small enough that a few runs are cheap."""
+        scale, value = self.scale, self.scale.value
+        budget = min(EXPLORING_CALLS, 2 * self._most_calls)
+        while (
+            2 * scale.calls(min(value << (TREND_RUNS - 1), scale.most)) > budget
+            and value // 2 >= scale.least
+            and scale.calls(value // 2) < scale.calls(value)
+        ):
+            value //= 2
+        spent = runs = 0
+        while value < (self.fails_at or scale.most + 1) and scale.calls(value) <= self._most_calls:
+            spent, runs = spent + max(scale.calls(value), 1), runs + 1
+            can_jump = self.forecast and self._can_reach(self.forecasts[0])
+            if runs > TREND_RUNS and (spent > budget or can_jump or runs > 2 * TREND_RUNS):
+                return
+            self._run(value)
+            value *= 2
+
+    def _follow_trend(self) -> None:
+        """Run at a checked forecast, or else further out: to check one, or that there is none."""
+        guesses, affordable = 0, self.scale.largest(self._most_calls)
+        while not self.fails_at:
+            largest, first = max(self.runs), next(iter(self.forecasts), None)
+            if not first:
+                value = min(self.check_at, affordable)
+            elif not first.is_checked:
+                value = min(2 * largest, affordable)
+            elif guesses < MOST_GUESSES and self._can_reach(first):
+                guesses += 1
+                value = first.value if first.value > largest else largest + largest // 8 + 1
+            else:
+                return
+            if value <= largest or not self._run(value):
+                return
+
+    def _can_reach(self, forecast: Forecast) -> bool:
+        """A run too long to finish will do, if the call that should fail comes early in it."""
+        if self._thrifty:
+            return self.scale.calls(forecast.value) <= min(EXPLORING_CALLS, self._most_calls)
+        assert self.fits
+        run = self.runs[self.fits]
+        share = run.peaks[forecast.gauge].call.index / run.calls
+        return self.scale.calls(forecast.value) * share <= self._most_calls
+
+    def _narrow(self) -> None:
+        """Close the gap between the largest value that passed and the smallest that failed."""
+        guesses = 0
+        while high := self.fails_at:
+            low = max(self._passed, default=self.scale.least - 1)
+            if high - low <= 1:
+                return
+            if not self._passed:
+                value = self.scale.least
+            elif self.forecasts and (guesses := guesses + 1) <= MOST_GUESSES:
+                value = min(max(self.forecasts[0].value, low + 1), high - 1)
+            else:
+                value = (low + high) // 2
+            if not self._run(value):
+                return
+
+    def _forecasts(self) -> Iterator[Forecast]:
+        """One for each gauge that rose in the largest whole run."""
+        values: list[int] = []
+        for value in sorted(self._passed, reverse=True):
+            # Runs close together would show one step, or none, and not the trend.
+            if self.runs[value].is_whole and (not values or 2 * value <= values[0]):
+                values.insert(0, value)
+        values = values[-TREND_RUNS:]
+        if len(values) < 2:
+            return
+        runs = [self.runs[value].peaks for value in values]
+        series: dict[tuple[int, tuple[int, ...]], Gauge] = {}
+        for gauge in runs[-1]:
+            amounts = tuple(run[gauge].amount if gauge in run else 0 for run in runs)
+            # The last page of a paged list fills once and stops, so one rise is not growth.
+            recent = amounts[-3:] if gauge.key else amounts[-2:]
+            if gauge in runs[-len(recent)] and list(recent) == sorted(set(recent)):
+                series.setdefault((gauge.limit, amounts), gauge)
+        for (limit, amounts), gauge in series.items():
+            yield _forecast(gauge, values, amounts, self._allowed[limit])
 
 
-def headroom(probe: Probe, allowed: limits.Usage, crossings: Ints) -> pd.DataFrame:
-    frame = pd.DataFrame(limits.LIMITS).rename(columns={"label": "limit"})
-    frame = frame.assign(allowed=list(allowed), used=probe.peak, call=probe.by)
-    frame["headroom"] = 1 - frame["used"] / frame["allowed"]
-    frame["reached_at"] = pd.arrays.IntegerArray(crossings, crossings == 0)
-    return frame.sort_values(["reached_at", "headroom"], kind="stable", ignore_index=True)
+def searches(
+    plan: Plan, grow: str | None, known: Probes, most_calls: int, check_calls: int
+) -> list[LimitSearch]:
+    """For `grow`, or else for every scale: failures first, then forecasts, then other growth.
+
+    If none shows growth, the search goes on with runs of up to `check_calls`.
+    """
+    scales = counts_and_time(plan) if grow is None else [Scale.of(plan, grow)]
+    found: list[LimitSearch] = []
+    for scale in scales:
+        has_answer = any(search.fails_at for search in found)
+        found.append(LimitSearch(scale, most_calls, known, thrifty=has_answer))
+    if all(search.is_steady for search in found):
+        found = [LimitSearch(scale, check_calls, known) for scale in scales]
+    if len(found) > 1 and all(search.is_steady for search in found):
+        found.append(LimitSearch(Scale.together(scales), check_calls, known))
+    return sorted(
+        found,
+        key=lambda each: (not each.fits, not each.fails_at, not each.forecast, each.is_steady),
+    )
+
+
+def _forecast(gauge: Gauge, values: list[int], amounts: tuple[int, ...], limit: int) -> Forecast:
+    """By a line, or else a parabola, if it gives the same with and without the largest run."""
+    for points in range(2, len(values)):
+        without = first_above(values[-points - 1 : -1], amounts[-points - 1 : -1], limit)
+        value = first_above(values[-points:], amounts[-points:], limit)
+        if value and without and abs(value - without) <= TOLERANCE * value:
+            return Forecast(value, gauge, is_checked=True)
+    return Forecast(first_above(values[-2:], amounts[-2:], limit) or UNLIMITED, gauge, False)

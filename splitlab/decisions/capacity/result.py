@@ -1,117 +1,339 @@
-"""A design's first limit and its first year, in frames and in words."""
+"""The answer of `capacity`: a design's limits and its first year, in frames and in words."""
 
-from math import inf
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
 
-import numpy as np
+import pandas as pd
 
-from splitlab.analysis.assumptions import assumptions
+from splitlab.analysis.assumptions import assumptions, main_assumptions, unread_places
 from splitlab.analysis.run import Run
 from splitlab.decisions.capacity import charts
-from splitlab.decisions.capacity.limit import LimitSearch, Probe, headroom
-from splitlab.decisions.capacity.scale import Scale, counts
-from splitlab.decisions.capacity.year import YEAR_DAYS, year
-from splitlab.errors import InputError
-from splitlab.protocol import limits
+from splitlab.decisions.capacity.limit import LimitSearch, Probes, searches
+from splitlab.decisions.capacity.probe import Probe
+from splitlab.decisions.capacity.scale import TOGETHER, UNLIMITED, growable
+from splitlab.decisions.capacity.year import RENTS, YEAR_DAYS, Year, user_scale, value_for, year_at
+from splitlab.protocol.fees import Fees
+from splitlab.protocol.limits import LIMITS, allowed
 from splitlab.simulation.plan import Plan
 from splitlab.simulation.scenario import MAX_CALLS
-from splitlab.units import xlm
-from splitlab.views.result import Result
+from splitlab.units import day_number, listed, xlm, xlm_amount
+from splitlab.views.result import Column, Result, ResultTable
 from splitlab.views.theme import Figure
 
+SEARCH_CALLS = 25_000
+CHECK_CALLS = 200_000  # for the few runs that price the year, or confirm that nothing grows
+MOST_TOLD = 3  # in the headline; the table has every setting
 GB = 10**9
 
 
 class Capacity(Result):
-    """`fits` is the largest value of the count `grow` that was run clean of every limit.
+    """`growth` has a row for each setting that was raised, and `grow` names the first of them.
 
-    `fails_at` is the next, if it was run and failed; otherwise `forecast` follows the trend.
+    For that one, `fits` is the largest value that was run to its end within every limit, and
+    `fails_at` the smallest that passed one. Without a failure there may be a `forecast`.
     """
 
-    def __init__(self, plan: Plan, grow: str | None, users: int | None, most_calls: int) -> None:
-        if not 1 <= most_calls <= MAX_CALLS:
-            raise InputError(f"most_calls: choose from 1 to {MAX_CALLS:,}, not {most_calls:,}")
-        self.plan, self.grow = plan, grow or next(iter(counts(plan)), None)
-        scale = Scale(plan, self.grow) if self.grow else None
-        costs = year(plan, users, most_calls)
-        self.payers = costs.payers.sort_values("fee", ascending=False, kind="stable").reset_index()
-        self.state, self.upkeep = costs.state.reset_index(), costs.upkeep.iloc[0]
-        self._basis = costs.basis
-        self.fits = self.fails_at = self.forecast = None
-        crossings = np.zeros(len(limits.LIMITS), np.int64)
-        if scale:
-            search = LimitSearch(scale, most_calls)
-            fits, fails, crossings = search.fits, search.fails, search.crossings()
-            self.fits, self.fails_at = fits and fits.value, fails and fails.value
-            self.forecast = None if fails else search.forecast
-            shown, self.failure = fits or search.probes[-1], fails and fails.failure
-            if fails:  # seen, where the others are trends
-                crossings[fails.peak > limits.allowed(plan.network)] = fails.value
+    def __init__(
+        self, plan: Plan, *, grow: str | None, users: int | None, most_calls: int | None
+    ) -> None:
+        self.plan, self.users, self._is_one_setting = plan, users, grow is not None
+        search_calls, check_calls = most_calls or SEARCH_CALLS, most_calls or CHECK_CALLS
+        scale = user_scale(plan) if users else None
+        self._as_set = Probe.of(plan, None)
+        known: Probes = {frozenset(): self._as_set}
+        self._searches = searches(plan, grow, known, search_calls, check_calls)
+
+        self._first = first = next(iter(self._searches), None)
+        self.grow = first.scale.name if first else None
+        self.forecast = first.forecast if first else None
+        self.fits, self.fails_at = (first.fits, first.fails_at) if first else (None, None)
+        self.failure = (
+            first.runs[first.fails_at] if first and first.fails_at else self._as_set
+        ).failure
+
+        self._year: Year | None
+        if scale and users:
+            value, search = value_for(scale, users), LimitSearch(scale, search_calls, known)
+            self._is_past_limit = value >= (search.fails_at or search.forecast or UNLIMITED + 1)
+            # With limits off an entry grows without bound, and a long run would be very slow.
+            self._year = year_at(scale, value, search_calls if self._is_past_limit else check_calls)
+            self._basis = f"at {users:,} users, taken as {scale.name}={value:,}"
+            self._year_calls = scale.calls(value)
         else:
-            shown = Probe.of(0, plan.play(limits=False).trace)
-            self.failure = shown.failure
-        name, value = costs.setting or (self.grow, scale.value if scale else 0)
-        self._is_too_many = name == self.grow and value >= (self.fails_at or self.forecast or inf)
-        self.headroom = headroom(shown, limits.allowed(plan.network), crossings)
+            self._year = Year.of(plan.play(limits=False).trace)
+            self._basis, self._is_past_limit = "as set", False
+
+    @property
+    def all_clear(self) -> bool:
+        """Whether nothing grows, and further runs of a known contract and workload confirm it."""
+        return self._is_steady and not any(self._doubts())
+
+    @cached_property
+    def growth(self) -> pd.DataFrame:
+        """For each setting that was raised: its value now, how far it goes, and what stops it."""
+        now = growable(self.plan)
+        rows = [
+            (
+                s.scale.name,
+                round(now.get(s.scale.name, 1)),
+                s.fits,
+                s.fails_at,
+                s.forecast,
+                _outcome(s),
+            )
+            for s in self._searches
+        ]
+        frame = pd.DataFrame(
+            rows, columns=["setting", "now", "fits", "fails_at", "forecast", "outcome"]
+        )
+        return frame.astype(dict.fromkeys(("fits", "fails_at", "forecast"), "Int64"))
+
+    @cached_property
+    def headroom(self) -> pd.DataFrame:
+        """Each limit's peak use at `fits`, and the value of `grow` that would pass it."""
+        first = self._first
+        run = first.runs[first.fits] if first and first.fits else self._as_set
+        peaks = sorted(run.peaks.items(), key=lambda item: (item[1].amount, -item[1].call.index))
+        highest = {gauge.limit: peak for gauge, peak in peaks}
+        checked = [each for each in reversed(first.forecasts) if each.is_checked] if first else []
+        reached = {LIMITS[each.gauge.limit].setting: each.value for each in checked}
+        reached |= {self.failure.setting: self.fails_at} if self.failure and self.fails_at else {}
+        frame = pd.DataFrame(LIMITS).rename(columns={"label": "limit"})
+        frame["allowed"] = list(allowed(self.plan.network))
+        frame["used"] = [highest[index].amount for index in frame.index]
+        frame["call"] = [highest[index].call.name for index in frame.index]
+        frame["headroom"] = 1 - frame["used"] / frame["allowed"]
+        frame["reached_at"] = frame["setting"].map(reached).astype("Int64")
+        return frame.sort_values(["reached_at", "headroom"], kind="stable", ignore_index=True)
+
+    @cached_property
+    def payers(self) -> pd.DataFrame:
+        """The first year's fees by role, dearest first. Empty if the year could not be priced."""
+        if not self._year:
+            return pd.DataFrame(columns=["payer", "callers", *Fees._fields, "fee"])
+        payers = self._year.payers.assign(fee=self._year.payers[list(Fees._fields)].sum(axis=1))
+        return payers.sort_values("fee", ascending=False, kind="stable").reset_index()
+
+    @cached_property
+    def state(self) -> pd.DataFrame:
+        """The first year's rent as the network's state rises to its target."""
+        if not self._year:
+            return pd.DataFrame(columns=["state_size_bytes", "fee_per_rent_1kb", *RENTS])
+        return self._year.state.reset_index()
+
+    @property
+    def upkeep(self) -> pd.Series | None:
+        """The further rent that would keep everything live to the year's end."""
+        return self._year.upkeep.iloc[0] if self._year else None
+
+    def run(self, value: int | None = None) -> Run:
+        """A full run at that value of `grow`: by default `fails_at`, or else the plan as it is."""
+        value = value or self.fails_at
+        return Run.of(self._first.scale.at(value) if self._first and value else self.plan)
+
+    @property
+    def verdict(self) -> str:
+        """What stops growth, in a line for each of the first few settings that meet a limit."""
+        lines = list(self._steady_lines() if self._is_steady else self._limit_lines())
+        if self.plan.parameters.is_guessed():
+            lines.insert(0, "An estimate, as the workload is guessed:")
+        return "\n".join(lines + unread_places(self.plan.layout))
+
+    @property
+    def title(self) -> str:
+        layout, plan = self.plan.layout, self.plan
+        return f"{layout.title} ({layout.variant}, {plan.scenario.name}) on {plan.network}"
+
+    @property
+    def headline(self) -> str:
+        return "\n".join([self.verdict, *self._year_lines()])
+
+    @property
+    def tables(self) -> list[ResultTable]:
+        growth = {"setting": "Setting", "now": "Now", "fits": "Ran up to", "outcome": "Outcome"}
+        used = {
+            "limit": "Limit",
+            "used": "Used",
+            "allowed": "Allowed",
+            "unit": "Unit",
+            "call": "Call",
+        }
+        at = f"at {self.grow}={self.fits:,}" if self.fits and self.grow != TOGETHER else "as run"
+        paid = Fees(*(self.payers[name] for name in Fees._fields))
+        parts = {"data_rent": "Data rent", "code_rent": "Code rent", "rest": "Other", "fee": "All"}
+        amounts = {
+            name: Column(f"{head} (XLM)", lambda stroops: xlm_amount(self._rounded(stroops)))
+            for name, head in parts.items()
+        }
+        return [
+            ResultTable("Each setting, raised alone", self.growth, growth),
+            ResultTable(
+                f"Limits {at}",
+                self.headroom,
+                {**used, "headroom": Column("Free", "{:.0%}".format), "reached_at": "Passed at"},
+            ),
+            ResultTable(
+                "The first year, by payer",
+                self.payers.assign(rest=paid.total - paid.rent),
+                {"payer": "Payer", "callers": "Callers", **amounts},
+            ),
+        ]
 
     @property
     def figure(self) -> Figure:
         return charts.capacity(self.headroom, self.payers, self.state)
 
-    def __repr__(self) -> str:
-        layout, paid = self.plan.layout, self.payers.sum(numeric_only=True)
-        most, (today, full) = self.payers.iloc[0], self.state.iloc[[0, -1]].to_dict("records")
-        lines = [
-            f"{layout.title} ({layout.variant}, {self.plan.scenario.name}) on {self.plan.network}",
-            self.verdict,
-            f"The first year, {self._basis}: data rent {xlm(paid['data_rent'])}, code rent"
-            f" {xlm(paid['code_rent'])}, reads, writes and events"
-            f" {xlm(paid['storage_fee'] + paid['event_fee'])}. Most falls on {most['payer']}:"
-            f" {xlm(most['fee'])}.",
-        ]
-        if self._is_too_many:
-            lines.append("That year is past the limit, so it is priced as if there were none.")
-        if self.upkeep.any():
-            lines.append(
-                f"Keeping everything live to day {YEAR_DAYS} would add"
-                f" {xlm(self.upkeep['data_rent'])} of data rent and"
-                f" {xlm(self.upkeep['code_rent'])} of code rent."
-            )
-        if full != today:
-            lines.append(
-                f"At {full['state_size_bytes'] / GB:.3g} GB of network state, not"
-                f" {today['state_size_bytes'] / GB:.3g}, data rent is {xlm(full['data_rent'])} and"
-                f" code rent {xlm(full['code_rent'])}."
-            )
-        return "\n".join(lines)
-
-    @property
-    def verdict(self) -> str:
-        if failure := self.failure:
-            at = f" at {self.grow}={self.fails_at:,}" if self.grow else ""
-            return (
-                f"Fails{at}, on day {failure.day:,.1f}, in {failure.call} number"
-                f" {failure.number:,}: {failure.detail} ({failure.setting})."
-            )
-        if not self.grow:
-            return "No call passes a limit, and there is no count to grow."
-        ran = f"No limit is met up to {self.grow}={self.fits:,}, the most that was run"
-        if not self.forecast:
-            return f"{ran}, and no use of one is growing."
-        limit = self.headroom["limit"][0]
-        return f"{ran}. On that trend, {limit} would fail at about {self.forecast:,}."
-
-    @property
+    @cached_property
     def assumptions(self) -> list[str]:
-        network, *rest = assumptions(self.plan, self.run().trace)
-        return [
-            network,
-            *([f"Assumed: Only {self.grow} grows; the other settings stay."] if self.grow else []),
-            f"Assumed: The year is the scenario's first {YEAR_DAYS} days, played once and as if no"
-            " limit stopped it.",
-            *rest,
+        network, *rest = assumptions(self.plan, self.plan.play().trace)
+        own = [
+            "While one setting is raised the others stay, and a value above one that fails would"
+            " fail too.",
+            f"The year is the scenario's first {YEAR_DAYS} days, played once and as if no limit"
+            " stopped it.",
+            *(
+                f"{_setting(search.scale.name, value)} fits, though only its first {run.calls:,}"
+                " calls were run."
+                for search in self._searches
+                for value, run in search.runs.items()
+                if value + 1 == search.fails_at and not run.is_whole
+            ),
         ]
+        return [network, *(f"Assumed: {each}" for each in own), *rest]
 
-    def run(self, value: int | None = None) -> Run:
-        """On the exact ledger: by default the smallest that fails, or else the plan as it is."""
-        value = value or self.fails_at
-        return Run.of(self.plan.but({self.grow: value}) if self.grow and value else self.plan)
+    @property
+    def main_assumptions(self) -> list[str]:
+        return main_assumptions(self.plan)
+
+    @property
+    def data(self) -> Mapping[str, Any]:
+        names = ("grow", "fits", "fails_at", "forecast", "all_clear", "growth", "headroom")
+        return {name: getattr(self, name) for name in (*names, "payers", "state")} | {
+            "failure": self.failure and self.failure._asdict(),
+            "upkeep": None if self.upkeep is None else self.upkeep.to_dict(),
+            "guessed": self.plan.parameters.is_guessed(),
+            "extrapolated_from": self._year.samples if self._year else (),
+        }
+
+    @property
+    def exit_code(self) -> int:
+        return 2 if self._is_steady and self.plan.layout.file.unread else 0
+
+    @property
+    def _is_steady(self) -> bool:
+        return not self.failure and all(search.is_steady for search in self._searches)
+
+    def _limit_lines(self) -> Iterator[str]:
+        # If the plan fails as it is set, only a setting that can be lowered to fit says more.
+        told = [each for each in self._searches if not each.is_steady and each.fits]
+        if self.failure and not told:
+            yield f"Fails, {_failure(self._as_set)}."
+        yield from map(_sentence, told[:MOST_TOLD])
+
+    def _steady_lines(self) -> Iterator[str]:
+        alone = [each for each in self._searches if each.scale.name != TOGETHER]
+        ran = listed(f"{each.scale.name}={each.fits:,}" for each in alone)
+        if doubts := list(self._doubts()):
+            yield f"No limit was met{f' up to {ran}' if ran else ''}, but this is no all-clear:"
+            yield from (f"  {doubt}" for doubt in doubts[:MOST_TOLD])
+        elif not alone:
+            yield "No call passes a limit, and there is no count to grow."
+        else:
+            scope = f" with {self.grow}" if self._is_one_setting else ""
+            yield f"No limit is met up to {ran}, and no use of one is growing{scope}."
+
+    def _doubts(self) -> Iterator[str]:
+        """Why runs that showed no growth do not prove that there is none."""
+        layout = self.plan.layout
+        if layout.file.unread:
+            yield "Some storage could not be read."
+        if self.plan.parameters.is_guessed():
+            yield "Nobody stated the calls and counts; describe them in the layout's [workload]."
+        if guessed := [key.name for key in layout.keys.values() if "type" in key.guessed]:
+            yield f"The type of {listed(guessed)} is guessed."
+        runs = [self._as_set, *(run for each in self._searches for run in each.runs.values())]
+        if errors := sorted({error for run in runs for error in run.other_errors}):
+            yield f"Calls fail with {listed(errors)}, and a failed call stores nothing."
+        for search in self._searches:
+            if not search.is_checked:
+                scale, value = search.scale, search.check_at
+                yield f"{_setting(scale.name, value)} was not run.{_how_to_run(scale.calls(value))}"
+
+    def _year_lines(self) -> Iterator[str]:
+        year, price = self._year, self._price
+        if not year:
+            yield (
+                f"The first year, {self._basis}, is not priced: it is too large to run, and smaller"
+                f" runs confirm no trend.{_how_to_run(self._year_calls)}"
+            )
+            return
+        paid, dearest = Fees(*year.payers[list(Fees._fields)].sum()), self.payers.iloc[0]
+        parts = ", ".join(f"{name} {price(amount)}" for name, amount in paid.parts.items())
+        samples = f" and extrapolated from runs up to {year.samples[-1]:,}" if year.samples else ""
+        yield (
+            f"The first year, {self._basis}{samples}: {parts}. Most falls on {dearest['payer']}:"
+            f" {price(dearest['fee'])}."
+        )
+        if self._is_past_limit or year.passes_a_limit:
+            yield "That year is past the limit, so it is priced as if there were none."
+        data_rent, code_rent = year.upkeep.iloc[0]
+        if data_rent or code_rent:
+            yield (
+                f"Keeping everything live to day {YEAR_DAYS} would add {price(data_rent)} of data"
+                f" rent and {price(code_rent)} of code rent."
+            )
+        today, full = self.state.iloc[[0, -1]].to_dict("records")
+        if full != today:
+            yield (
+                f"At {full['state_size_bytes'] / GB:.3g} GB of network state, not"
+                f" {today['state_size_bytes'] / GB:.3g}, data rent is {price(full['data_rent'])}"
+                f" and code rent {price(full['code_rent'])}."
+            )
+
+    def _rounded(self, stroops: float) -> float:
+        """An extrapolated fee is confirmed to 1%, so only two of its digits are shown."""
+        return float(f"{stroops:.2g}") if self._year and self._year.samples else stroops
+
+    def _price(self, stroops: float) -> str:
+        if stroops and self._year and self._year.samples:
+            return f"about {xlm_amount(self._rounded(stroops))} XLM"
+        return xlm(stroops)
+
+
+def _sentence(search: LimitSearch) -> str:
+    name = search.scale.name
+    if fails_at := search.fails_at:
+        return f"Fails at {_setting(name, fails_at)}, {_failure(search.runs[fails_at])}."
+    assert search.fits
+    ran = f"No limit is met up to {_setting(name, search.fits)}, the most that was run"
+    gauge = search.forecasts[0].gauge
+    if search.forecast:
+        return f"{ran}. On that trend, {gauge} would fail at about {search.forecast:,}."
+    return f"{ran}, but {gauge} is growing, too unevenly to say where it would fail."
+
+
+def _outcome(search: LimitSearch) -> str:
+    if search.fails_at and (failure := search.runs[search.fails_at].failure):
+        limit = next(limit.label for limit in LIMITS if limit.setting == failure.setting)
+        at = f"at {search.fails_at:,}" if search.fits else "however low it is"
+        return f"fails {at}: {limit} in {failure.call}"
+    if search.forecast:
+        return f"would fail at about {search.forecast:,}: {search.forecasts[0].gauge}"
+    if search.forecasts:
+        return f"grows unevenly: {search.forecasts[0].gauge}"
+    return "no growth seen" if len(search.runs) > 1 else "too large to run"
+
+
+def _failure(run: Probe) -> str:
+    assert run.failure
+    call, number, day, setting, detail = run.failure
+    return f"on day {day_number(day)}, in {call} number {number:,}: {detail} ({setting})"
+
+
+def _setting(name: str, value: int) -> str:
+    return f"{value:,} times every setting" if name == TOGETHER else f"{name}={value:,}"
+
+
+def _how_to_run(calls: int) -> str:
+    return f" To run it, set most_calls to {calls:,}." if 0 < calls <= MAX_CALLS else ""
