@@ -43,10 +43,10 @@ def as_path(given: object) -> Path:
     return path
 
 
-def shipped(folder: str) -> Path:
-    """`data` or `notebooks`: inside the package in a wheel, beside it in a checkout."""
+def shipped(name: str) -> Path:
+    """Such as `data` or `notebooks`: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).parent
-    return package / folder if (package / folder).is_dir() else package.parent / folder
+    return package / name if (package / name).exists() else package.parent / name
 
 
 def shipped_tomls(folder: str) -> dict[str, Path]:

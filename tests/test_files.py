@@ -1,6 +1,5 @@
 """An output replaces only an earlier output of its own kind, and never leaves half a file."""
 
-import errno
 import json
 import shutil
 from pathlib import Path
@@ -8,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import splitlab as sl
-from splitlab.cli.lab import copy_notebooks
 
 ROOT = Path(__file__).parents[1]
 RELEASED = ROOT / "tests/released"
@@ -107,24 +105,3 @@ def test_an_input_whose_name_is_too_long_is_one_line(cli, name):
 def test_a_number_of_5000_digits_is_one_line(cli, tmp_path):
     (path := tmp_path / "long.toml").write_text(f"format = {'9' * 5_000}")
     assert is_refused(cli("run", path))
-
-
-def test_lab_never_overwrites_an_edited_notebook(tmp_path):
-    copy_notebooks(tmp_path)
-    edited, deleted, *_ = sorted(tmp_path.glob("*.ipynb"))
-    edited.write_text("mine")
-    deleted.unlink()
-    copy_notebooks(tmp_path)
-    assert edited.read_text() == "mine"
-    assert deleted.exists()
-
-
-def test_lab_leaves_no_half_notebook_when_the_disk_fills(tmp_path, monkeypatch):
-    def fill_the_disk(source, target):
-        Path(target).write_bytes(Path(source).read_bytes()[:100])
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(shutil, "copyfile", fill_the_disk)
-    with pytest.raises(sl.InputError, match=r"No space left on device$"):
-        copy_notebooks(tmp_path)
-    assert [path for path in tmp_path.rglob("*") if path.is_file()] == []

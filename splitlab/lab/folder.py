@@ -1,0 +1,71 @@
+"""The reader's own copy of the notebooks and the manual."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from hashlib import sha256
+from pathlib import Path
+
+import nbformat
+from nbformat.sign import NotebookNotary
+
+from splitlab.files import make_folder, read_text, replacing, shipped, write_text
+from splitlab.lab.stills import framed
+
+CHECKSUMS = ".splitlab-checksums"  # of the files as they were copied, to tell which were edited
+MAX_CHECKSUM_BYTES = 1_000_000
+READ_IN_PLACE = ("host-comparison.json",)
+
+
+def copy_notebooks(folder: Path) -> None:
+    """Add what is missing, and update what was never edited. Nothing else there is touched."""
+    record = make_folder(folder) / CHECKSUMS
+    copied = set(read_text(record, max_bytes=MAX_CHECKSUM_BYTES).split() if record.exists() else ())
+    for name, content in _shipped_files():
+        path = folder / name
+        is_unedited = path.is_file() and _checksum(path.read_bytes()) in copied
+        if is_unedited or not os.path.lexists(path):
+            make_folder(path.parent)
+            with replacing(path) as draft:
+                draft.write_bytes(content)
+            copied.add(_checksum(content))
+    write_text(record, "\n".join(sorted(copied)))
+
+
+def trust_notebooks() -> None:
+    """Trust goes by content, so a notebook that anyone else has changed does not get it."""
+    notary = NotebookNotary()
+    for name, content in _shipped_files():
+        if name.suffix == ".ipynb":
+            notary.sign(nbformat.reads(content.decode(), nbformat.NO_CONVERT))  # type: ignore[no-untyped-call]
+
+
+def _checksum(content: bytes) -> str:
+    return sha256(content).hexdigest()
+
+
+def _shipped_files() -> Iterator[tuple[Path, bytes]]:
+    """The notebooks with the manual in a folder beside them, and the links between them mended."""
+    notebooks = shipped("notebooks")
+    for path in sorted(notebooks.rglob("*")):
+        name = path.relative_to(notebooks)
+        is_hidden = any(part.startswith((".", "__pycache__", "target")) for part in name.parts)
+        if path.is_file() and not is_hidden and path.name not in READ_IN_PLACE:
+            yield name, _for_reading(path) if path.suffix == ".ipynb" else path.read_bytes()
+    for path in (*sorted(shipped("docs").glob("*.*")), shipped("README.md")):
+        content = re.sub(rb"\]\((?:\.\./)?notebooks/", b"](../", path.read_bytes())
+        yield Path("manual", path.name), content.replace(b"](docs/", b"](")
+
+
+def _for_reading(path: Path) -> bytes:
+    """With each widget's screenshot framed as a still, and folded if it answers a question."""
+    text = path.read_text("utf-8").replace("](../docs/", "](manual/")
+    notebook = json.loads(text.replace("](../README.md", "](manual/README.md"))
+    for output in (output for cell in notebook["cells"] for output in cell.get("outputs", ())):
+        if png := "".join(output.get("data", {}).pop("image/png", "")).strip():
+            picture = f'<img class="splitlab-picture" alt="" src="data:image/png;base64,{png}">'
+            if output["metadata"].get("is_an_answer"):
+                picture = f"<details><summary>Show the answer</summary>{picture}</details>"
+            output["data"]["text/html"] = framed(picture)
+    return json.dumps(notebook, indent=1, ensure_ascii=False).encode()
