@@ -125,7 +125,7 @@ class Check(Result):
         if self.not_established:
             lines.append("Established: what the keys, their tiers and their TTL constants show.")
             lines += (f"Not established: {question}." for question in self.not_established)
-        return "\n".join([*lines, *self.notes])
+        return "\n".join([*lines, *self.runs[0].what_ifs, *self.notes])
 
     @property
     def tables(self) -> list[ResultTable]:

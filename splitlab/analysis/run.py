@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from splitlab.analysis import frames
-from splitlab.analysis.assumptions import assumptions, caveats, main_assumptions, what_ifs
+from splitlab.analysis.assumptions import assumptions, caveats, main_assumptions
 from splitlab.analysis.export import write_csvs
 from splitlab.analysis.findings import failures, findings, tally
 from splitlab.analysis.findings.evidence import Evidence
@@ -60,7 +60,12 @@ class Run(Result):
 
     @property
     def headline(self) -> str:
-        return "\n".join([*caveats(self.guesses), repr(self.summary)])
+        return "\n".join([*caveats(self.guesses), *self.what_ifs, repr(self.summary)])
+
+    @property
+    def what_ifs(self) -> list[str]:
+        """Where the settings go beyond what the real contract allows."""
+        return [f"What-if: {what_if}" for what_if in self.plan.parameters.what_ifs()]
 
     @property
     def tables(self) -> list[ResultTable]:
@@ -76,10 +81,6 @@ class Run(Result):
             ResultTable("Storage at the end", families, {**sizes, "rent": money("Rent")}),
             ResultTable(found, self.findings, {"severity": "Severity", "id": "Finding"}),
         ]
-
-    @property
-    def details(self) -> list[str]:
-        return [f"What-if: {what_if}" for what_if in what_ifs(self.plan)]
 
     @property
     def main_assumptions(self) -> list[str]:

@@ -428,3 +428,10 @@ def test_a_key_that_moves_into_the_instance_grows_there_and_not_in_its_old_entri
     moved = sl.simulate("invoice", variant="whole-entry", scenario="migration", invoices=3)
     growth = finding(moved, "unbounded-growth:Invoice.InvoiceHot")
     assert "556 B at a time in migrate, and the instance reaches" in growth.evidence
+
+
+def test_code_that_is_too_large_to_restore_within_a_call_has_its_own_fix():
+    body = flag("persistent", wait="121 days").replace('"bool"', '"BytesN<2000>"')
+    late = sl.simulate(design(body), wasm_bytes=130_000)
+    assert "restore the code in a transaction" in finding(late, "limit-reached:test").fix
+    assert "pages" in finding(run(pairs("instance"), pairs=1_635), "limit-reached:Instance").fix

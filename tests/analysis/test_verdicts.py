@@ -247,3 +247,10 @@ def test_answers_fit_a_terminal(cli, command, contract):
 def test_a_layout_without_keys_or_calls_still_has_answers(cli, tmp_path):
     (path := tmp_path / "empty.toml").write_text(text("keys = {}\nworkload.calls.a.times = 0"))
     assert [cli(command, path).exit_code for command in ("run", "check", "keys")] == [0, 0, 0]
+
+
+def test_a_what_if_is_in_the_headline():
+    checked = sl.check("group", variant="minimal", members=2, cycles=1)
+    [what_if] = checked.runs[0].plan.parameters.what_ifs()
+    assert what_if in checked.headline
+    assert what_if in checked.runs[0].headline

@@ -85,7 +85,7 @@ def _row(run: Evidence, finding: Finding, waivers: Waivers) -> dict[str, Any]:
         "id": f"{finding.rule}:{finding.key}",
         "severity": "info" if guessed else finding.severity or rule.severity,
         "day": None if ledger is None else float(run.trace.day(ledger)),
-        "fix": rule.fix,
+        "fix": finding.fix or rule.fix,
         "step": "" if call is None else f"sl.step(run, at={call})",
         "basis": "guessed" if guessed else "known" if finding.place else "stated",
         "guessed": ", ".join(guessed),

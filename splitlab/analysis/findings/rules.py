@@ -105,4 +105,5 @@ class Finding(NamedTuple):
     cost: int | None = None  # stroops
     severity: Severity | None = None  # if not the rule's
     rests_on: Premises | None = None  # if not the rule's
+    fix: str = ""  # if not the rule's
     place: str = ""  # file:line, if the source itself shows it; it then rests on no guess

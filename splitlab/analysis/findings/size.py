@@ -14,7 +14,7 @@ from splitlab.analysis.troubles import failure_sentence
 from splitlab.layout import types
 from splitlab.layout.extent import is_choice, is_open_ended, parts
 from splitlab.layout.layout import Key
-from splitlab.ledger.records import WRITE, Call, Family
+from splitlab.ledger.records import RESTORE, WRITE, Call, Family
 from splitlab.ledger.trace import Ints
 from splitlab.protocol import sizes
 from splitlab.protocol.limits import LIMITS, allowed
@@ -23,6 +23,10 @@ NEAR = 0.8
 MOST_NAMED = 3
 LEAST_STEPS = 3  # fewer rises than this are no trend
 ENTRY_SIZE, KEY_SIZE = LIMITS[:2]
+RESTORE_CODE_APART = (
+    "Extend the instance and the code before they are archived, or restore the code in a"
+    " transaction of its own."
+)
 
 
 class Growth(NamedTuple):
@@ -116,6 +120,7 @@ def limits(run: Evidence) -> Iterator[Finding]:
             + (f" {len(rest) + 1:,} calls fail this way." if rest else "")
             + _instance_contents(run, first),
             first.index,
+            fix=RESTORE_CODE_APART if _fails_for_restoring_code(run, first) else "",
         )
     usages = {call.usage: call for call in reversed(calls) if call.ok}
     shares = np.array(list(usages)) / most
@@ -133,6 +138,15 @@ def limits(run: Evidence) -> Iterator[Finding]:
             f" {limit.label}: {call.usage[column]:,} of {most[column]:,} {limit.unit}.",
             call.index,
         )
+
+
+def _fails_for_restoring_code(run: Evidence, call: Call) -> bool:
+    """Whether the call's writes would fit, but for the archived code that it has to restore."""
+    trace, rows = run.trace, run.trace.rows(call)
+    restored = (row for row in rows if trace.ops[row] & RESTORE)
+    code = sum(trace.size[r] for r in restored if trace.families[trace.family[r]].kind == "code")
+    fits_without = call.usage.write_bytes - code <= run.network.tx_max_write_bytes
+    return call.error == "tx_max_write_bytes" and bool(fits_without)
 
 
 def _instance_contents(run: Evidence, call: Call) -> str:
