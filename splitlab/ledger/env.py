@@ -1,25 +1,22 @@
 """One deployed contract on a ledger of its own."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from splitlab.errors import InputError, Trap, unknown
 from splitlab.layout.layout import Layout
-from splitlab.layout.values import Address, Tag, account, contract
-from splitlab.ledger.records import LISTED, Call, Entry, Extension
+from splitlab.layout.values import Address, Tag, contract
+from splitlab.ledger.ledger import START_LEDGER, Ledger, as_caller
+from splitlab.ledger.records import Call, Extension
 from splitlab.ledger.storage import InstanceStorage, KeyedStorage, TypedKey
-from splitlab.ledger.store import OPAQUE, Store, Transaction
+from splitlab.ledger.store import OPAQUE, Transaction
 from splitlab.ledger.token import Token
-from splitlab.ledger.trace import Trace
 from splitlab.protocol import sizes, ttl
-from splitlab.protocol.arithmetic import U32_MAX
 from splitlab.protocol.network import Network, load_network
-from splitlab.units import DAY
 
 ASSUMED_WASM_BYTES = 40_000
 ASSUMED_CODE_RENT_FACTOR = 24  # rent is also charged on the parsed module's memory
-START_TIME = 1_767_225_600  # a midnight, so that a run's days are calendar days
 NONCE_KEY_SIZE = 12
 
 
@@ -28,7 +25,7 @@ class Keys(dict[str, TypedKey]):
         raise unknown("key", name, self)
 
 
-class Env:
+class Env(Ledger):
     """The ledger as a contract sees it. The contract is uploaded and deployed at `ledger`.
 
     `signed` makes each authorisation a signature, with its nonce, rather than the transaction's
@@ -39,7 +36,7 @@ class Env:
     def __init__(
         self,
         network: str | Path | Network = "mainnet",
-        ledger: int = 1_000,
+        ledger: int = START_LEDGER,
         *,
         layout: Layout | None = None,
         wasm_bytes: int = ASSUMED_WASM_BYTES,
@@ -51,13 +48,12 @@ class Env:
         limits: bool = True,
         **overrides: int,
     ) -> None:
-        self.network = load_network(network, **overrides)
+        super().__init__(load_network(network, **overrides), ledger, expiry=expiry, limits=limits)
         most = sizes.largest_wasm(self.network.contract_max_size_bytes)
         if not 0 < wasm_bytes <= most:
             raise InputError(f"wasm_bytes: the network takes 1 to {most:,}, not {wasm_bytes:,}")
-        self.start_ledger, self.signed = self._checked(ledger), signed
+        self.signed, store = signed, self.store
         rent_bytes = code_rent_bytes or wasm_bytes * ASSUMED_CODE_RENT_FACTOR
-        self.store = store = Store(self.network, ledger, expiry=expiry, limited=limits)
         self.address = contract("contract")
         store.add_contract(self.address, rent_bytes)
         self.persistent = KeyedStorage(store, "persistent")
@@ -65,7 +61,6 @@ class Env:
         self.instance = InstanceStorage(store, "instance")
         self.token = Token(store, asset, kept_alive=token_kept_alive)
         self.keys = Keys()
-        self.layout: Layout | None = None
         self._every_call: Extension | None = None
         self._named_calls: dict[str, Extension] = {}
         if layout:
@@ -77,23 +72,6 @@ class Env:
             store.put(store.instance, OPAQUE, sizes.NEW_INSTANCE)
             store.read(store.code)
             store.event_bytes = sizes.CONTRACT_ADDRESS
-
-    def __repr__(self) -> str:
-        return f"<Env at ledger {self.ledger:,} of {self.network}>"
-
-    @property
-    def ledger(self) -> int:
-        return self.store.ledger
-
-    @property
-    def timestamp(self) -> int:
-        return START_TIME + int(self.network.seconds(self.store.ledger - self.start_ledger))
-
-    def advance(self, *, ledgers: int = 0, days: float = 0, seconds: int = 0) -> None:
-        if min(ledgers, days, seconds) < 0 or self.store.call:
-            raise InputError("time only moves forward, and only between calls")
-        passed = ledgers + self.network.ledgers(round(days * DAY) + seconds)
-        self.store.ledger = self._checked(self.store.ledger + int(passed))
 
     def upgrade(self, layout: Layout) -> None:
         """Read and write by another layout from now on. Entries and their TTLs stay as they are."""
@@ -111,7 +89,7 @@ class Env:
     def call(self, name: str, caller: str | Address = "caller") -> Iterator[Call]:
         """One transaction. A trap or a passed limit rolls it back and raises `Trap`."""
         with Transaction(
-            self.store, self.store.invoke(name, _address(caller)), raises=True
+            self.store, self.store.invoke(name, as_caller(caller)), raises=True
         ) as call:
             self.enter(name)
             yield call
@@ -120,7 +98,7 @@ class Env:
         self, name: str, caller: str | Address = "caller", *, raises: bool = True
     ) -> Transaction:
         """One transaction on the token itself, such as `approve`: the contract is not loaded."""
-        call = self.store.begin(name, _address(caller))
+        call = self.store.begin(name, as_caller(caller))
         self.store.event_bytes = sizes.VOID
         return Transaction(self.store, call, raises)
 
@@ -130,15 +108,6 @@ class Env:
             self.store.extend(self.store.instance, request)
             self.store.extend(self.store.code, request)
 
-    @contextmanager
-    def simulating(self) -> Iterator[None]:
-        """Calls made here are only simulated, as RPC runs a view: free, and extending nothing."""
-        self.store.simulating = True
-        try:
-            yield
-        finally:
-            self.store.simulating = False
-
     def require_auth(self, signer: Address) -> None:
         """Free for the source account. A signature, where they are used, leaves a nonce."""
         if self.signed:
@@ -146,7 +115,7 @@ class Env:
 
     def sign(self, signer: str | Address, *, live_until: int = 0) -> None:
         """Consume a signed authorisation that expires at that ledger; by default, soon."""
-        store, signer = self.store, _address(signer)
+        store, signer = self.store, as_caller(signer)
         if live_until > ttl.max_live_until(self.network, store.ledger):
             raise Trap("Auth/InvalidAction", f"a signature cannot last to ledger {live_until:,}")
         if not signer.is_contract:
@@ -158,56 +127,3 @@ class Env:
         store.write(nonce, OPAQUE, sizes.VOID + owner_excess)
         if live_until > store.ledger:
             store.extend(nonce, Extension(live_until - store.ledger, live_until - store.ledger))
-
-    def extend_footprint_ttl(
-        self, entries: Iterable[Entry], *, extend_to: int, caller: str | Address = "keeper"
-    ) -> Call:
-        """`ExtendFootprintTTLOp`: anyone may extend live entries of any tier."""
-        store = self.store
-        with self._operation("extend_footprint_ttl", caller) as call:
-            if not 0 <= extend_to <= ttl.max_live_until(self.network, 0):
-                raise Trap("Malformed", f"extend_to {extend_to:,} is beyond the maximum TTL")
-            for entry in self._listed(entries, restore=False):
-                if entry.size and not store.is_expired(entry):
-                    store.extend(entry, Extension(extend_to, extend_to))
-                else:
-                    entry.requests = (Extension(extend_to, extend_to),)
-        return call
-
-    def restore_footprint(
-        self, entries: Iterable[Entry], *, caller: str | Address = "keeper"
-    ) -> Call:
-        """`RestoreFootprintOp`: live or missing entries are skipped, but pay their entry fees."""
-        with self._operation("restore_footprint", caller) as call:
-            for entry in self._listed(entries, restore=True):
-                if entry.family.tier == "temporary":
-                    raise Trap("Malformed", f"{entry} is temporary, and cannot be restored")
-        return call
-
-    def trace(self) -> Trace:
-        """Everything that has happened, up to now."""
-        return self.store.trace(self.layout)
-
-    def _listed(self, entries: Iterable[Entry], *, restore: bool) -> Iterator[Entry]:
-        for entry in entries:
-            if entry.family.kind == "classic":
-                raise Trap("Malformed", f"{entry} is not a contract's entry, so it has no TTL")
-            whole = self.store.instance if entry.family.kind == "instance key" else entry
-            self.store.touch(whole, restore=restore)
-            whole.ops |= LISTED
-            yield whole
-
-    def _operation(self, name: str, caller: str | Address) -> Transaction:
-        return Transaction(self.store, self.store.begin(name, _address(caller)), raises=True)
-
-    def _checked(self, ledger: int) -> int:
-        last = U32_MAX - self.network.max_entry_ttl
-        if not 0 <= ledger <= last:
-            raise InputError(f"the ledger must be from 0 to {last:,}, not {ledger:,}")
-        return ledger
-
-
-def _address(who: str | Address) -> Address:
-    if not isinstance(who, str | Address):
-        raise InputError(f"a caller is a name or an address, not {who!r:.60}")
-    return account(who) if isinstance(who, str) else who

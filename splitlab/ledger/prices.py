@@ -18,8 +18,17 @@ class Bill(NamedTuple):
     fees: Fees  # without rent
 
 
+class Metered(NamedTuple):
+    """What only a compiled contract's call is known to use."""
+
+    instructions: int
+    memory_bytes: int
+    transaction_bytes: int
+
+
 class Prices:
     def __init__(self, network: Network) -> None:
+        self._network = network
         self.allowed = allowed = limits.allowed(network)
 
         @lru_cache(REMEMBERED)
@@ -52,3 +61,13 @@ class Prices:
             return int(fees.ttl_write_fee(network, nth) - fees.ttl_write_fee(network, nth - 1))
 
         self.bill, self.entry_rent, self.ttl_write = bill, entry_rent, ttl_write
+
+    def with_metering(self, bill: Bill, metered: Metered) -> Bill:
+        used = Usage(*bill.usage[: len(limits.STORAGE_LIMITS)], *metered)
+        whole = Fees(
+            storage_fee=bill.fees.storage_fee,
+            event_fee=bill.fees.event_fee,
+            instruction_fee=fees.instruction_fee(self._network, used.instructions),
+            size_fee=fees.size_fee(self._network, used.transaction_bytes),
+        )
+        return Bill(used, any(map(gt, used, self.allowed)), whole)

@@ -11,6 +11,7 @@ from splitlab.protocol.arithmetic import U32_MAX
 from splitlab.protocol.fees import Fees
 from splitlab.protocol.limits import Usage
 from splitlab.protocol.ttl import Tier
+from splitlab.units import xlm
 
 # What a call did to an entry, as bits of one int. An IntFlag would be ten times slower.
 READ: Final = 1
@@ -110,11 +111,20 @@ class Deployed:
     code: Entry
 
 
+class OnHost(NamedTuple):
+    """What the real host adds to a call of a compiled contract."""
+
+    authorised: tuple[Address, ...] = ()  # whose authorisation it needed
+    diagnostics: tuple[str, ...] = ()  # of a failure: the last operations, and the host's events
+    # If it found a temporary entry gone, how else it would have ended with that entry still live.
+    without_expiry: str = ""
+
+
 FREE = Fees()
 UNUSED = Usage(0, 0, 0, 0, 0, 0, 0, 0)
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Call:
     """One transaction. Its fees are 0 if it failed or was only simulated: neither is submitted."""
 
@@ -133,6 +143,15 @@ class Call:
     fees: Fees = FREE
     usage: Usage = UNUSED
     transfers: tuple[Transfer, ...] = ()
+    on_host: OnHost | None = None
+
+    def __repr__(self) -> str:
+        head = f"{self.name}({', '.join(map(repr, self.arguments))}) by {self.caller}"
+        if self.error:
+            failure = f"{head} fails: {self.error}" + (f" ({self.detail})" if self.detail else "")
+            return "\n".join([failure, *(self.on_host.diagnostics if self.on_host else ())])
+        price = "only simulated" if self.simulated else f"{xlm(self.fee)}: {self.fees}"
+        return f"{head} gives {self.result!r}\n{price}"
 
     @property
     def ok(self) -> bool:
@@ -147,6 +166,7 @@ class Call:
     code_rent = property(attrgetter("fees.code_rent"))
     storage_fee = property(attrgetter("fees.storage_fee"))
     event_fee = property(attrgetter("fees.event_fee"))
+    instructions = property(attrgetter("usage.instructions"))
 
 
 class Access(NamedTuple):

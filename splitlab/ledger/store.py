@@ -11,7 +11,7 @@ from splitlab.layout.schema import Needed, Role
 from splitlab.layout.types import VAL
 from splitlab.layout.values import Address, Tag, Val, contract
 from splitlab.ledger.log import PACK_FROM, AccessLog
-from splitlab.ledger.prices import Bill, Prices
+from splitlab.ledger.prices import Bill, Metered, Prices
 from splitlab.ledger.records import (
     CREATE,
     FOREVER,
@@ -55,13 +55,13 @@ class Store:
         self.calls: list[Call] = []
         self.log = AccessLog()
         self.call: Call | None = None
+        self.touched: list[Entry] = []  # by the latest call
         self.event_bytes = 0
         self.moment = 0
         self.simulating = False
         self._prices, self._limited = Prices(network), limited
         self._families: dict[tuple[str, Kind, Tier], Family] = {}
         self._entries: dict[tuple[Address, Tier, Val], Entry] = {}
-        self._touched: list[Entry] = []
         self._alone: dict[Request, tuple[Request]] = {}  # shared by every row that asks for it
 
     def add_contract(self, address: Address, code_rent_bytes: int, prefix: str = "") -> Deployed:
@@ -204,7 +204,7 @@ class Store:
         if self.call is None:
             raise InputError("storage can only change inside `with env.call(name):`")
         entry.call, entry.ops, entry.requests = self.call, 0, ()
-        self._touched.append(entry)
+        self.touched.append(entry)
         expired = entry.live_until < self.ledger and self.is_expired(entry)
         if expired and entry.family.tier == "temporary":
             entry.ops, entry.stored, entry.size, entry.live_until = GONE, None, 0, 0
@@ -236,7 +236,7 @@ class Store:
             self.moment,
             len(self.log),
         )
-        self._touched, self.event_bytes = [], 0
+        self.touched, self.event_bytes = [], 0
         return self.call
 
     def invoke(self, name: str, caller: Address, arguments: tuple[Any, ...] = ()) -> Call:
@@ -247,9 +247,13 @@ class Store:
         self.event_bytes = sizes.VOID  # the return value counts with the events
         return call
 
-    def end(self, call: Call, trap: Trap | None = None) -> Trap | None:
+    def end(
+        self, call: Call, trap: Trap | None = None, metered: Metered | None = None
+    ) -> Trap | None:
         """Charge for the call and record it; if it failed or was simulated, undo it."""
         bill, largest = self._measure()
+        if metered:
+            bill = self._prices.with_metering(bill, metered)
         call.usage = bill.usage
         if bill.is_over_a_limit and self._limited and not trap:
             trap = limits.exceeded(bill.usage, self._prices.allowed, repr(largest))
@@ -267,14 +271,14 @@ class Store:
         return trap
 
     def abandon(self) -> None:
-        for entry in self._touched:
+        for entry in self.touched:
             entry.stored, entry.size, entry.live_until = entry.before
         self.call = None
 
     def _measure(self) -> tuple[Bill, Entry | None]:
         entry_bytes = key_bytes = footprint = reads = read_bytes = writes = write_bytes = 0
         largest = None
-        for entry in self._touched:
+        for entry in self.touched:
             kind, ops = entry.family.kind, entry.ops
             if kind == "instance key":
                 continue
@@ -308,7 +312,7 @@ class Store:
         """Log each entry that the call touched, and give the rent due for data and for code."""
         numbers, objects = self.log.numbers, self.log.objects
         extended = data_rent = code_rent = 0
-        for entry in self._touched:
+        for entry in self.touched:
             old_stored, old_size, old_until = entry.before
             size, ops, rent = entry.size, entry.ops, 0
             if ops & REMOVE and size:  # re-created: its TTL entry is never lowered

@@ -11,6 +11,7 @@ from splitlab.layout.values import Address
 from splitlab.ledger.log import AccessLog
 from splitlab.ledger.records import Access, Call, Deployed, Entry, Family, Request
 from splitlab.protocol.fees import Fees
+from splitlab.protocol.limits import LIMITS, STORAGE_LIMITS, Limit
 from splitlab.protocol.network import Network
 
 Ints = NDArray[np.int64]
@@ -77,6 +78,11 @@ class Trace:
     def fees(self) -> Fees:
         """Of all its calls together."""
         return Fees.sum(call.fees for call in self.calls)
+
+    @cached_property
+    def limits(self) -> tuple[Limit, ...]:
+        """Those that its calls were measured against: the first of `LIMITS`, or all of them."""
+        return LIMITS if self.calls and self.calls[0].on_host else STORAGE_LIMITS
 
     @cached_property
     def requests(self) -> list[tuple[Request, ...]]:

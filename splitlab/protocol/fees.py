@@ -186,14 +186,25 @@ def event_fee(network: "Network", event_bytes: Number, xp: Any = INTEGERS) -> Nu
     return per_1kb(event_bytes, network.fee_per_contract_event_1kb, xp)
 
 
+def instruction_fee(network: "Network", instructions: int) -> int:
+    price = saturate(instructions * network.fee_per_instruction_increment)
+    return int(ceil_div(price, INSTRUCTIONS_INCREMENT))
+
+
+def size_fee(network: "Network", transaction_bytes: int) -> int:
+    """For sending the transaction, and for keeping it and its result in history."""
+    history_bytes = min(transaction_bytes + TX_RESULT_BYTES, U32_MAX)
+    return int(
+        per_1kb(transaction_bytes, network.fee_per_transaction_size_1kb)
+        + per_1kb(history_bytes, network.fee_per_historical_1kb)
+    )
+
+
 def compute_transaction_resource_fee(network: "Network", used: Resources) -> tuple[int, int]:
     """The non-refundable and the refundable fee, without rent."""
-    compute = saturate(used.instructions * network.fee_per_instruction_increment)
-    history_bytes = min(used.transaction_size_bytes + TX_RESULT_BYTES, U32_MAX)
     non_refundable = (
-        ceil_div(compute, INSTRUCTIONS_INCREMENT)
+        instruction_fee(network, used.instructions)
         + storage_fee(network, used)
-        + per_1kb(history_bytes, network.fee_per_historical_1kb)
-        + per_1kb(used.transaction_size_bytes, network.fee_per_transaction_size_1kb)
+        + size_fee(network, used.transaction_size_bytes)
     )
     return saturate(non_refundable), event_fee(network, used.contract_events_size_bytes)

@@ -1,4 +1,4 @@
-"""The storage limits of one transaction. Equal to a limit passes."""
+"""The limits of one transaction. Equal to a limit passes."""
 
 from typing import NamedTuple
 
@@ -17,6 +17,10 @@ class Usage(NamedTuple):
     write_entries: int
     write_bytes: int
     event_bytes: int
+    # Only a compiled contract is metered for these. A model's calls have 0.
+    instructions: int = 0
+    memory_bytes: int = 0
+    transaction_bytes: int = 0
 
 
 class Limit(NamedTuple):
@@ -26,7 +30,7 @@ class Limit(NamedTuple):
 
 
 # In the order of `Usage`'s fields.
-LIMITS = (
+STORAGE_LIMITS = (
     Limit("contract_data_entry_size_bytes", "entry size", "B"),
     Limit("contract_data_key_size_bytes", "key size", "B"),
     Limit("tx_max_footprint_entries", "footprint", "entries"),
@@ -36,6 +40,10 @@ LIMITS = (
     Limit("tx_max_write_bytes", "bytes written", "B"),
     Limit("tx_max_contract_events_size_bytes", "event size", "B"),
 )
+INSTRUCTIONS = Limit("tx_max_instructions", "CPU", "instructions")
+MEMORY = Limit("tx_memory_limit", "memory", "B")
+TRANSACTION_SIZE = Limit("tx_max_size_bytes", "transaction size", "B")
+LIMITS = (*STORAGE_LIMITS, INSTRUCTIONS, MEMORY, TRANSACTION_SIZE)
 
 
 def allowed(network: Network) -> Usage:

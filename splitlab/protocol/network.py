@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from splitlab.errors import InputError, choose, invalid, unknown
-from splitlab.files import read_toml, shipped_tomls
-from splitlab.protocol.arithmetic import Number, ceil_div
+from splitlab.files import read_toml, shipped, shipped_tomls
+from splitlab.protocol.arithmetic import U32_MAX, Number, ceil_div
 from splitlab.protocol.fees import compute_rent_write_fee_per_1kb
 from splitlab.units import DAY
 
@@ -62,6 +62,9 @@ class Settings(RentCurve, frozen=True):
     contract_data_entry_size_bytes: Positive
     contract_data_key_size_bytes: Positive
     contract_max_size_bytes: Positive
+    tx_max_instructions: Annotated[int, Field(ge=1, le=U32_MAX)]
+    tx_memory_limit: Annotated[int, Field(ge=1, le=U32_MAX)]
+    tx_max_size_bytes: Positive
 
     @model_validator(mode="after")
     def _minimums_fit(self) -> Self:
@@ -71,13 +74,27 @@ class Settings(RentCurve, frozen=True):
 
 
 SETTINGS = tuple(Settings.model_fields)
+# Only a compiled contract needs these, so a file that lacks them takes mainnet's.
+METERING_SETTINGS = ("tx_max_instructions", "tx_memory_limit", "tx_max_size_bytes")
 OVERRIDDEN = Source(ref="overridden")
+
+CostTerm = Annotated[int, Field(ge=0, le=10**15)]
+CostTerms = Annotated[tuple[tuple[CostTerm, CostTerm], ...], Field(min_length=43, max_length=1024)]
+
+
+class CostModel(BaseModel, frozen=True, extra="forbid"):
+    """The host's metering: a constant and a linear term for each `ContractCostType`, in order."""
+
+    source: Source
+    cpu: CostTerms
+    memory: CostTerms
 
 
 class Network(Settings, frozen=True):
     name: str
     as_of: datetime.date
     sources: Mapping[str, Source]  # by setting; a rent rate that follows the curve has none
+    costs: CostModel
 
     def __str__(self) -> str:
         overridden = [
@@ -93,7 +110,7 @@ class Network(Settings, frozen=True):
     def but(self, **overrides: Any) -> "Network":
         """The same network with some settings changed."""
         given = {name: (value, OVERRIDDEN) for name, value in overrides.items()}
-        return _build(self.name, self.as_of, given, base=self) if given else self
+        return _build(self.name, self.as_of, given, self, self.costs) if given else self
 
     @property
     def ledger_seconds(self) -> float:
@@ -129,6 +146,7 @@ class _NetworkFile(BaseModel):
     base: str | None = None
     settings: dict[str, _Sourced] = {}
     sources: dict[str, Source] = {}
+    costs: CostModel | None = None
 
 
 def load_network(network: str | Path | Network = "mainnet", **overrides: Any) -> Network:
@@ -144,6 +162,11 @@ def _built_in(name: str) -> Network:
     return _read(choose("network", name, shipped_tomls("networks")))
 
 
+@cache
+def _mainnet_costs() -> CostModel:
+    return CostModel.model_validate(read_toml(shipped("data") / "cost-model.toml"))
+
+
 def _read(path: Path) -> Network:
     document = read_toml(path)
     try:
@@ -153,9 +176,11 @@ def _read(path: Path) -> Network:
             name: (setting.value, choose("source", setting.source, sources))
             for name, setting in file.settings.items()
         }
-        return _build(
-            file.name, file.as_of, given, _built_in(file.base.lower()) if file.base else None
-        )
+        base = _built_in(file.base.lower()) if file.base else None
+        if not base and (lacking := [name for name in METERING_SETTINGS if name not in given]):
+            mainnet = _built_in("mainnet")
+            given |= {name: (getattr(mainnet, name), mainnet.sources[name]) for name in lacking}
+        return _build(file.name, file.as_of, given, base, file.costs or _mainnet_costs())
     except ValidationError as error:
         raise invalid(error, str(path)) from None
     except InputError as error:
@@ -163,7 +188,11 @@ def _read(path: Path) -> Network:
 
 
 def _build(
-    name: str, as_of: datetime.date, given: dict[str, tuple[Any, Source]], base: Network | None
+    name: str,
+    as_of: datetime.date,
+    given: dict[str, tuple[Any, Source]],
+    base: Network | None,
+    costs: CostModel,
 ) -> Network:
     for setting in given.keys() - set(SETTINGS):
         raise unknown("network setting", setting, SETTINGS)
@@ -176,8 +205,7 @@ def _build(
     sources = {setting: source for setting, (_, source) in given.items()}
     try:
         rate = compute_rent_write_fee_per_1kb(**dict(RentCurve.model_validate(values)))
-        return Network(
-            name=name, as_of=as_of, sources=sources, **{"fee_per_rent_1kb": rate} | values
-        )
+        values.setdefault("fee_per_rent_1kb", rate)
+        return Network(name=name, as_of=as_of, sources=sources, costs=costs, **values)
     except ValidationError as error:
         raise invalid(error) from None
