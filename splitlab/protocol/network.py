@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from splitlab.errors import InputError, choose, invalid, unknown
-from splitlab.files import read_toml, shipped, shipped_tomls
+from splitlab.files import as_path, read_toml, shipped, shipped_tomls
 from splitlab.protocol.arithmetic import U32_MAX, Number, ceil_div
 from splitlab.protocol.fees import compute_rent_write_fee_per_1kb
 from splitlab.units import DAY
@@ -152,9 +152,21 @@ class _NetworkFile(BaseModel):
 def load_network(network: str | Path | Network = "mainnet", **overrides: Any) -> Network:
     """A built-in network by name, or a network file, with any settings overridden."""
     if not isinstance(network, Network):
-        is_file = Path(network).suffix.lower() == ".toml" or Path(network).is_file()
-        network = _read(Path(network)) if is_file else _built_in(str(network).lower())
+        path = _as_network_path(network)
+        is_file = path.suffix.lower() == ".toml" or path.is_file()
+        network = _read(path) if is_file else _built_in(str(network).lower())
     return network.but(**overrides)
+
+
+def _as_network_path(given: object) -> Path:
+    if "://" in str(given):  # never shown, since a server's address may hold an access key
+        raise InputError(
+            "a network is a name or a file; save a server's with `splitlab fetch network`"
+        )
+    try:
+        return as_path(given)
+    except InputError as error:
+        raise InputError(f"network: {error}") from None
 
 
 @cache
