@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from splitlab.errors import InputError, choose, invalid, spelling, unknown
 from splitlab.files import read_toml, shipped_tomls
 from splitlab.layout.layout import Layout
+from splitlab.layout.released import with_marks_as_data
 from splitlab.layout.schema import LayoutFile
 
 FORMAT = 1
@@ -27,7 +28,7 @@ class Design:
                 f"{source}: {found}; this splitlab reads layouts with format = {FORMAT}"
             )
         self.source = source
-        self._base = dict(document)
+        self._base = with_marks_as_data(dict(document))
         self.default = str(self._base.pop("variant", "default"))
         overlays = self._base.pop("variants", {})
         if not isinstance(overlays, dict) or not all(type(o) is dict for o in overlays.values()):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from typing import Any
 
 from splitlab.errors import InputError, unknown
@@ -33,6 +34,7 @@ class Key:
     ttl_is_deadline: bool = False
     assumed: str = ""
     guessed: tuple[Fact, ...] = ()  # a guess may give an estimate, but never decides a verdict
+    places: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,14 @@ class Layout:
         policy = self.policies.get(key.ttl or key.tier)
         return policy if policy and policy.extends else None
 
+    def checksum(self, name: str) -> str:
+        """Changes when a key's shape, type, tier or TTL policy does. `Instance` has a policy."""
+        key = self.keys.get(name)
+        policy = self.policy(key) if key else self.policies.get(name.lower())
+        facts = (key.shape.text, key.type.name, key.tier) if key else ()
+        when = policy and (policy.threshold, policy.extend_to, policy.on, policy.calls)
+        return sha256(repr((facts, when)).encode()).hexdigest()[:8]
+
     def moved(self, tiers: Mapping[str, Any]) -> "Layout":
         """With keys in other tiers. A key without a policy of its own takes its new tier's."""
         keys = dict(self.keys)
@@ -138,6 +148,7 @@ def _key(name: str, table: KeyTable, names: Types, policies: Mapping[str, Policy
         ttl_is_deadline=table.ttl_is_deadline,
         assumed=table.assumed,
         guessed=table.guessed,
+        places=table.places,
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal, NamedTuple, get_args
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
 
@@ -15,6 +15,7 @@ Role = Literal["record", "guard", "cache"]
 Trigger = Literal["create", "read", "write", "call"]
 Fact = Literal["needed", "role", "type", "ttl"]  # what an importer may have to guess about a key
 Ledgers = Annotated[int, Field(ge=0, le=U32_MAX)]
+Count = Annotated[int, Field(ge=0, le=10_000)]
 
 LONGEST_NEED = 1_000 * 365 * DAY  # as good as forever, and small enough for NumPy's integers
 
@@ -106,6 +107,7 @@ class KeyTable(Table):
     ttl_is_deadline: bool = False
     assumed: str = ""
     guessed: tuple[Annotated[Fact, one_of("fact", get_args(Fact))], ...] = ()
+    places: tuple[str, ...] = ()  # where the source uses it, such as "write src/lib.rs:12"
 
 
 class Unread(Table):
@@ -113,6 +115,35 @@ class Unread(Table):
 
     place: str  # file:line
     why: str
+
+
+class Round(Table):
+    """The entries of its own that each round of a loop touches."""
+
+    reads: Count = 0
+    writes: Count = 0
+    transfers: Count = 0
+
+    @model_validator(mode="after")
+    def _does_something(self) -> Self:
+        if not (self.reads or self.writes or self.transfers):
+            raise ValueError("give reads, writes or transfers")
+        return self
+
+
+class SourceFinding(Table):
+    """A fault that the importer saw in the contract's source."""
+
+    rule: str
+    key: str
+    place: Annotated[str, Field(pattern=r"^.+:\d{1,9}$")]  # file:line
+    evidence: str
+    severity: Literal["error", "warning", "info"] | None = None  # if not the rule's
+    checksum: str = ""  # of the key as it was imported
+    # What the network's limits are applied to:
+    collection: tuple[str, ...] | None = None  # the fields that lead to a Vec or Map that grows
+    each_round: Round | None = None
+    extend_to: Ledgers | None = None
 
 
 class Code(Table):
@@ -148,6 +179,7 @@ class LayoutFile(Table):
     ttl: dict[str, Policy] = Field(default_factory=dict)
     types: dict[str, Any] = Field(default_factory=dict)
     keys: Annotated[dict[str, KeyTable], Field(max_length=10_000)]
+    findings: tuple[SourceFinding, ...] = ()
     waivers: tuple[Waiver, ...] = ()
     house_rules: HouseRules | None = None
     workload: dict[str, Any] | None = None  # checked by the model that runs it

@@ -79,7 +79,7 @@ class Types:
                 if len({n for n in definition.values() if 0 <= n < 2**32}) < len(definition):
                     raise InputError(f"{name}'s numbers must be distinct u32s")
                 return types.IntEnum(name, definition)
-            case dict() if {type(text) for text in definition.values()} == {str}:
+            case dict() if all(type(text) is str for text in definition.values()):
                 fields = definition.items()
                 return types.Struct(
                     name, {symbol(field, MAX_FIELD_NAME): self.type(text) for field, text in fields}

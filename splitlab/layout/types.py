@@ -342,3 +342,12 @@ PRIMITIVES: dict[str, Type] = {
         VAL,
     )
 }
+
+
+def collection_at(type_: Type, path: tuple[str, ...]) -> VecOf | MapOf | None:
+    """The Vec or Map that some structs' fields lead to."""
+    if isinstance(type_, Option):
+        return collection_at(type_.some, path)
+    if path and isinstance(type_, Struct) and path[0] in type_.fields:
+        return collection_at(type_.fields[path[0]], path[1:])
+    return type_ if not path and isinstance(type_, VecOf | MapOf) else None

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from splitlab.analysis.findings import collisions, expiry, extensions, failures, size
+from splitlab.analysis.findings import collisions, expiry, extensions, failures, size, source
 from splitlab.analysis.findings.evidence import Evidence
 from splitlab.analysis.findings.rules import RULES, SEVERITIES, Finding
 from splitlab.errors import InputError, choose, unknown
@@ -16,6 +16,7 @@ from splitlab.units import counted
 
 # Every source of findings is listed here. Each takes the `Evidence`, and yields `Finding`s.
 CHECKS = (
+    source.shown_by_source,
     size.limits,
     size.unbounded_growth,
     expiry.data_lost,

@@ -37,7 +37,9 @@ RULES = {
         " error in the scenario's expected_errors.",
     ),
     "key-collision": Rule(
-        "error", ("type",), "Rename one variant, or wrap each enum in a variant of one outer enum."
+        "error",
+        ("type",),
+        "Give each value a variant of its own, with a name that no other key enum uses.",
     ),
     "extension-traps": Rule(
         "error",
@@ -45,6 +47,13 @@ RULES = {
         "Keep threshold at or below extend_to, keep extend_to below the network's max_entry_ttl,"
         " and extend only entries that exist.",
     ),
+    "wrong-tier": Rule(
+        "error", (), "Read, write, extend and remove a key in one and the same tier."
+    ),
+    "never-written": Rule(
+        "error", (), "Write it in the constructor or a setter, or read it with a default."
+    ),
+    "key-traps": Rule("error", (), "Put `muxed.address()` in the key, and the id only in events."),
     "ttl-as-deadline": Rule(
         "error", (), "Store the deadline in the value, and compare it with the clock on every read."
     ),
@@ -54,6 +63,19 @@ RULES = {
         "Give each item a persistent entry of its own, or use a key with a page argument. If the"
         " contract caps it, waive this and name the cap.",
     ),
+    "unbounded-loop": Rule(
+        "warning", (), "Take a start and a limit, let each user claim their own, or cap the items."
+    ),
+    "guard-expires": Rule(
+        "warning",
+        (),
+        "Keep it in persistent storage, or extend it past a deadline after which the call is"
+        " refused anyway.",
+    ),
+    "ttl-too-long": Rule(
+        "warning", (), "Count in ledgers, 17,280 a day, and extend again before the maximum is up."
+    ),
+    "partly-extended": Rule("warning", (), "Extend it before the call branches or returns early."),
     "limit-near": Rule(
         "warning", SIZES, "Cap the input, or split the entry or the call before it fails."
     ),
@@ -86,6 +108,9 @@ RULES = {
         TIMING,
         "Restoring may be the cheapest plan. Otherwise raise threshold and extend_to to cover the"
         " longest gap between calls.",
+    ),
+    "left-behind": Rule(
+        "info", (), "Remove it too, or make sure that its id is never used for something new."
     ),
     "never-removed": Rule(
         "info",

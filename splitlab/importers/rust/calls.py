@@ -124,9 +124,10 @@ def compare(scope: Scope, operator: str, left: Value, right: Value) -> Value:
     same = patterns.equal(left, right)
     for bounded, limit in ((left, right), (right, left)):
         # Nothing is capped at 0 or 1: such a test asks whether it is empty.
-        if limit.number not in (0, 1):
+        is_limit = limit.forms or any(source.is_stored for source in limit.sources)
+        if is_limit and limit.number not in (0, 1):
             for source in filter(lambda source: source.is_stored, bounded.sources):
-                scope.frame.record(Bound(source, limit.sources))
+                scope.frame.record(Bound(source))
     if operator in ORDER:
         a, b = left.number, right.number
         return truth(None if a is None or b is None else ORDER[operator](a, b), left, right)

@@ -15,6 +15,8 @@ from splitlab.importers.rust.entry_points import (
 )
 from splitlab.importers.rust.expressions import RULES
 from splitlab.importers.rust.families import Families
+from splitlab.importers.rust.findings import source_findings
+from splitlab.importers.rust.findings.usage import Usage
 from splitlab.importers.rust.keys import KeyTables
 from splitlab.importers.rust.modules import Program
 from splitlab.importers.rust.policies import instance_policy
@@ -47,7 +49,6 @@ PLAIN_DERIVES = {
 
 def document(program: Program) -> dict[str, Any]:
     package, tracer = program.main.package, Tracer(program, RULES)
-    sdk = (sdk_user(package) or package).sdk
     calls = entry_points(tracer)
     uses = [(call.name, access) for call in calls for access in call.all(Access)]
     unreached = unreached_accesses(tracer)
@@ -55,34 +56,45 @@ def document(program: Program) -> dict[str, Any]:
     spelling = Spelling(tracer.names)
     families = Families(program, tracer.names, spelling).sort(uses, unreached)
     keys = KeyTables(families, tracer.names, spelling, {c.name for c in calls if c.is_exported})
-
     doubts: list[str] = []
     instance = instance_policy(uses, [call.name for call in calls], doubts)
+    for table in keys.tables.values():
+        table["guessed"] += ["ttl"] * bool(doubts and table["tier"] == "instance")
     for access in unreached:
         if access.key is None and not instance:
             message = "no entry point was seen to reach this extension of the instance."
             program.note(access.place, message)
     _note_features(program)
     _note_procedural_macros(program)
-    ttl = _shared_policies(keys.tables) | ({"instance": instance} if instance else {})
+
+    name = re.sub(r"[^\w-]+", "-", package.name).strip("-") or "contract"
+    sdk = (sdk_user(package) or package).sdk
+    heading: dict[str, Any] = {"format": FORMAT, "name": name, **({"sdk": sdk} if sdk else {})}
+    storage = {
+        "ttl": _shared_policies(keys.tables) | ({"instance": instance} if instance else {}),
+        "types": spelling.definitions(keys.needs),
+    }
+    storage = {name: table for name, table in storage.items() if table} | {"keys": keys.tables}
+    layout = Design(heading | storage, str(package.root)).layout()
+    callers = Callers(calls, families)
+    sketch = Sketch(calls, callers, keys.families, layout)
+    lists = source_findings(Usage(callers, keys, layout), program) if is_contract(program) else {}
+    lists["unread"] = [{"place": str(place), "why": why} for place, why in sorted(program.unread)]
     assumptions = [
         *_about_the_crate(program, sdk),
         *(f"{place}: {message}" for place, message in sorted(program.notes)),
         *(f"For the instance, {doubt}." for doubt in dict.fromkeys(doubts)),
         *keys.unused(),
+        *sketch.left_out,
+        ASSUMPTION,
     ]
-    name = re.sub(r"[^\w-]+", "-", package.name).strip("-") or "contract"
-    found: dict[str, Any] = {"format": FORMAT, "name": name, "sdk": sdk}
-    found["assumptions"] = assumptions
-    found["unread"] = [{"place": str(place), "why": why} for place, why in sorted(program.unread)]
-    found |= {"ttl": ttl, "types": spelling.definitions(keys.needs)}
-    found = {name: value for name, value in found.items() if value or name == "assumptions"}
-    found["keys"] = keys.tables
-    layout = Design(found, str(package.root)).layout()
-    sketch = Sketch(calls, Callers(calls, families), keys.families, layout)
-    found["workload"] = sketch.workload()
-    assumptions += [*sketch.left_out, ASSUMPTION]
-    return found
+    return {
+        **heading,
+        "assumptions": assumptions,
+        **{name: tables for name, tables in lists.items() if tables},
+        **storage,
+        "workload": sketch.workload(),
+    }
 
 
 def _shared_policies(tables: dict[str, dict[str, Any]]) -> dict[str, Any]:
@@ -103,7 +115,10 @@ def _shared_policies(tables: dict[str, dict[str, Any]]) -> dict[str, Any]:
 def _about_the_crate(program: Program, sdk: int | None) -> list[str]:
     sentences = []
     if not is_contract(program):
-        sentences.append("There is no #[contractimpl], so public functions stand for the calls.")
+        sentences.append(
+            "There is no #[contractimpl], so public functions stand for the calls, and the source"
+            " is not searched for faults."
+        )
     if not sdk:
         sentences.append("No Cargo.toml gives soroban-sdk's version; set `sdk` if it is below 28.")
     return sentences

@@ -23,7 +23,6 @@ class Bound(NamedTuple):
     """A stored number or length is compared with something that could be its maximum."""
 
     bounded: Source
-    limit: Sources
 
 
 class Signature(NamedTuple):

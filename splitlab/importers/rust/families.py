@@ -167,7 +167,8 @@ class Families:
         is_callers_choice = len(value.sources) == 1 and value.sources[0].is_parameter
         if is_whole and could_be_any and not is_callers_choice:
             doubts.append(f"which {type_} is the key could not be worked out")
-        argument = Part(type_, is_argument=True, type=type_, label=label, sources=value.sources)
+        written = "MuxedAddress" if name_of(value.type) == "MuxedAddress" else type_
+        argument = Part(type_, is_argument=True, type=written, label=label, sources=value.sources)
         return [replace(argument, doubts=tuple(doubts), needs=tuple(needs))]
 
     def _constant(self, form: Form, value: Value, leads: bool) -> list[Part]:

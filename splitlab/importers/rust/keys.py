@@ -8,7 +8,14 @@ from splitlab.importers.rust.families import Family, Part
 from splitlab.importers.rust.names import Names, Variant
 from splitlab.importers.rust.policies import key_policy
 from splitlab.importers.rust.spelling import Spelling
-from splitlab.importers.rust.values import Access, Hole, argument, is_complete, name_of
+from splitlab.importers.rust.values import (
+    ENTRY_OPERATIONS,
+    Access,
+    Hole,
+    argument,
+    is_complete,
+    name_of,
+)
 from splitlab.layout.layout import NEVER, RESERVED
 from splitlab.protocol.ttl import TIERS
 
@@ -35,6 +42,9 @@ class KeyTables:
                 message = f"no use in storage was found for {enum.name}'s {', '.join(names)}."
                 sentences.append(f"{enum.place}: {message}")
         return sentences
+
+    def in_other_tiers(self, family: Family) -> list[Family]:
+        return [other for other in self._tiers[family.key] if other is not family]
 
     def value_types(self, family: Family) -> dict[str, list[Access]]:
         """The types that it is certainly read or written as. `Some(x)` is stored as `x` is."""
@@ -82,8 +92,7 @@ class KeyTables:
         self.needs += needs
         doubts += (
             f"the same key is used in {other.tier} storage too ({other.place})"
-            for other in self._tiers[key]
-            if other is not family
+            for other in self.in_other_tiers(family)
         )
         if self._exported.isdisjoint(family.calls("write")):
             does = "write" if family.accesses("write") else "use"
@@ -98,9 +107,9 @@ class KeyTables:
             sentence = "; ".join(dict.fromkeys(doubts))
             table["assumed"] = f"{sentence}."
         table["guessed"] = guessed + ["ttl"] * bool(ttl_doubts)
-        operations = family.accesses("read", "write", "remove", "extend")
+        operations = family.accesses(*ENTRY_OPERATIONS)
         places = sorted({(access.place, access.operation) for access in operations})
-        del places
+        table["places"] = [f"{operation} {place}" for place, operation in places]
         return table
 
     def _type(self, family: Family, doubts: list[str], needs: list[str]) -> str:

@@ -145,6 +145,13 @@ class Program:
     def includes(self, path: Path) -> bool:
         return path.resolve() in self._files
 
+    def files_containing(self, word: str) -> Iterator[tuple[str, list[str]]]:
+        """Each one's label and lines."""
+        for path in sorted(self._files):
+            root, _ = self._parse_file(path)
+            if word in (source := text(root)):
+                yield self.label(path), [""] * (syntax.line(root) - 1) + source.split("\n")
+
     def label(self, path: Path) -> str:
         return Path(os.path.relpath(path.resolve(), self._folder.resolve())).as_posix()
 

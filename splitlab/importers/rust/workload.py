@@ -13,7 +13,7 @@ from splitlab.importers.rust.entry_points import EntryPoint
 from splitlab.importers.rust.families import Family
 from splitlab.importers.rust.values import CLOCK, ITEM, Access
 from splitlab.layout.layout import Layout
-from splitlab.layout.types import MapOf, Option, Struct, Type, VecOf
+from splitlab.layout.types import Struct, collection_at
 
 ASSUMPTION = (
     "The workload is a sketch. What each call touches and extends was read from the source, taking"
@@ -172,15 +172,6 @@ class Sketch:
         only_creates = any(fact.kind == "missing" for fact in call.facts if fact.subject in slots)
         repeats = MONTHLY if can_run and len(each) < 2 and not (is_brief or only_creates) else {}
         return {"each": each or ["users"], "by": "users"} | when | repeats
-
-
-def collection_at(type_: Type, path: tuple[str, ...]) -> VecOf | MapOf | None:
-    """The Vec or Map that some structs' fields lead to."""
-    if isinstance(type_, Option):
-        return collection_at(type_.some, path)
-    if path and isinstance(type_, Struct) and path[0] in type_.fields:
-        return collection_at(type_.fields[path[0]], path[1:])
-    return type_ if not path and isinstance(type_, VecOf | MapOf) else None
 
 
 def _gives_something(call: EntryPoint) -> bool:

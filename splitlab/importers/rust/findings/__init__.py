@@ -1,0 +1,67 @@
+"""Faults that the source itself shows, as a layout's `[[findings]]` and `[[waivers]]` tables."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from splitlab.errors import InputError
+from splitlab.importers.rust.findings import growth, keys, ttl
+from splitlab.importers.rust.findings.usage import Usage
+from splitlab.importers.rust.modules import Program
+from splitlab.importers.rust.syntax import Place
+
+CHECKS = (
+    keys.never_written,
+    keys.two_types,
+    keys.two_enums,
+    keys.muxed_addresses,
+    keys.left_behind,
+    ttl.impossible_ttls,
+    ttl.extension_of_absent_entry,
+    ttl.instance_not_extended,
+    ttl.key_not_extended,
+    growth.unbounded,
+)
+WAIVER = re.compile(
+    r"//+\s*splitlab:\s*allow\((?P<rule>[\w-]+)(?::(?P<key>[^)]+))?\)(?P<reason>.*)"
+)
+
+
+def source_findings(usage: Usage, program: Program) -> dict[str, list[dict[str, Any]]]:
+    """One finding for each rule and key: the first, unless it is only information."""
+    found = [finding for check in CHECKS for finding in check(usage)]
+    kept: dict[tuple[str, str], dict[str, Any]] = {}
+    for finding in sorted(found, key=lambda each: each.get("severity") == "info"):
+        kept.setdefault((finding["rule"], finding["key"]), finding)
+    findings = [
+        each | {"place": str(each["place"]), "checksum": usage.layout.checksum(each["key"])}
+        for each in kept.values()
+    ]
+    return {"findings": findings, "waivers": list(_waivers(program, list(kept.values())))}
+
+
+def _waivers(program: Program, findings: list[dict[str, Any]]) -> Iterator[dict[str, str]]:
+    """A comment that names no key waives the findings on its line, or on the next line of code."""
+    for file, lines in program.files_containing("splitlab:"):
+        for number, line in enumerate(lines, 1):
+            if not (comment := WAIVER.search(line)):
+                continue
+            place, rule, reason = (
+                Place(file, number),
+                comment["rule"],
+                comment["reason"].strip(" :-"),
+            )
+            if not reason:
+                raise InputError(f"{place}: give a reason after allow({rule})")
+            code = next(
+                (n for n in range(number, len(lines)) if _is_code(lines[n - 1])), len(lines)
+            )
+            here = (f["key"] for f in findings if (f["rule"], f["place"]) == (rule, (file, code)))
+            waived = [comment["key"]] if comment["key"] else list(here)
+            yield from ({"rule": rule, "key": key, "reason": reason} for key in waived)
+            if not waived:
+                program.note(place, f"allow({rule}) waives nothing, as there is no such finding.")
+
+
+def _is_code(line: str) -> bool:
+    return bool(line.partition("//")[0].strip())

@@ -1,0 +1,143 @@
+"""Keys that are used in two ways: in two tiers, with two types, or through two enums."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from splitlab.importers.rust.families import Family
+from splitlab.importers.rust.findings.usage import Usage, Use, calls_of
+
+MIGRATION = re.compile("migrat|upgrade|legacy")  # such a call looks for what older code wrote
+
+
+def never_written(usage: Usage) -> Iterator[dict[str, Any]]:
+    for family, name in usage.names.items():
+        if family.accesses("write") or not usage.is_certain(family):
+            continue
+        uses = [
+            u for u in usage.uses(family, "read", "remove") if not MIGRATION.search(u.call.name)
+        ]
+        if other := written_elsewhere(usage, family):
+            if lost := [use for use in uses if not _tries_both(usage, use, family, other)]:
+                verb = "removed from" if lost[0].access.operation == "remove" else "read from"
+                yield usage.finding(
+                    "wrong-tier",
+                    other,
+                    lost[0].access.place,
+                    f"{usage.names[other]} is {verb} {family.tier} storage in {calls_of(lost)}, but"
+                    f" is only written to {other.tier} storage ({other.place}), so it is never"
+                    " found.",
+                )
+        elif needing := [u for u in uses if family in usage.known(u.call.facts, "found")]:
+            yield usage.finding(
+                "never-written",
+                family,
+                needing[0].access.place,
+                f"Nothing writes {name}, and without it every call of {calls_of(needing)} fails.",
+            )
+
+
+def written_elsewhere(usage: Usage, family: Family) -> Family | None:
+    """The same key in another tier, if a call writes it there."""
+    return next((f for f in usage.keys.in_other_tiers(family) if usage.uses(f, "write")), None)
+
+
+def _tries_both(usage: Usage, use: Use, family: Family, other: Family) -> bool:
+    """As code does that has moved a key, and still looks for it where it used to be."""
+    if use.access.operation == "remove":
+        return usage.does(use.call, other, "remove", "write")
+    is_required = family in usage.known(use.call.facts, "found")
+    return not is_required and (
+        usage.does(use.call, other, "read") or usage.does(use.call, family, "remove")
+    )
+
+
+def two_types(usage: Usage) -> Iterator[dict[str, Any]]:
+    for family, name in usage.names.items():
+        used = {u.access for u in usage.uses(family, "read", "write") if _is_current(u)}
+        types = {
+            type_: accesses
+            for type_, all_accesses in usage.keys.value_types(family).items()
+            if (accesses := [access for access in all_accesses if access in used])
+        }
+        writes = [(t, a) for t in types for a in types[t] if a.operation == "write"]
+        if len(types) < 2 or not writes or not _is_one_key(family):
+            continue
+        written, write = writes[0]
+        other = next(type_ for type_ in types if type_ != written)
+        clash = max(types[other], key=lambda access: access.operation == "write")
+        verb = "written" if clash.operation == "write" else "read"
+        yield usage.finding(
+            "key-collision",
+            family,
+            clash.place,
+            f"{name} is {verb} as {other} here, and written as {written} at {write.place}. Reading"
+            " one as the other traps.",
+        )
+
+
+def _is_current(use: Use) -> bool:
+    return not MIGRATION.search(use.call.name)
+
+
+def _is_one_key(family: Family) -> bool:
+    """Not a family whose arguments choose between settings, each of which may have its own type."""
+    is_narrowed = any(key != family.key for _, key in family.keys)
+    return not (family.key.is_argument or is_narrowed)
+
+
+def two_enums(usage: Usage) -> Iterator[dict[str, Any]]:
+    """An enum that only reads is taken for a deliberate copy of the one that writes."""
+    for family in usage.names:
+        writers = {use.key.enum: use for use in usage.uses(family, "write") if use.key.enum}
+        if len(writers) > 1:
+            first, second, *_ = writers.values()
+            yield usage.finding(
+                "key-collision",
+                family,
+                second.access.place,
+                f"{second.key} here and {first.key} at {first.access.place} come from two enums,"
+                " but are one entry, since an enum's name is not stored. Each overwrites the"
+                " other.",
+            )
+
+
+def muxed_addresses(usage: Usage) -> Iterator[dict[str, Any]]:
+    for family, name in usage.names.items():
+        for use in usage.uses(family, "write", "read"):
+            if any(argument.type == "MuxedAddress" for argument in use.key.arguments):
+                yield usage.finding(
+                    "key-traps",
+                    family,
+                    use.access.place,
+                    f"The key of {name} holds a MuxedAddress, so {use.call.name} traps whenever it"
+                    " is given a multiplexed (M...) address.",
+                )
+
+
+def left_behind(usage: Usage) -> Iterator[dict[str, Any]]:
+    """Companions are keys whose arguments have the same names and types, and are not just users."""
+    companions = defaultdict(list)
+    for family in usage.names:
+        arguments = tuple((part.label, part.stored) for part in family.key.arguments)
+        if any(label and type_ != "Address" for label, type_ in arguments):
+            companions[arguments].append(family)
+    for families in companions.values():
+        removals = [
+            (family, use)
+            for family in families
+            for use in usage.uses(family, "remove")
+            if family.tier != "temporary" and not usage.does(use.call, family, "write")
+        ]
+        for kept in families if removals else ():
+            is_permanent = kept.tier != "temporary" and not usage.uses(kept, "remove")
+            deleted, use = removals[0]
+            is_updated = any(usage.does(each.call, kept, "write") for _, each in removals)
+            if is_permanent and usage.uses(kept, "write") and not is_updated:
+                yield usage.finding(
+                    "left-behind",
+                    kept,
+                    use.access.place,
+                    f"{use.call.name} removes {deleted.key}, but nothing ever removes {kept.key}.",
+                )

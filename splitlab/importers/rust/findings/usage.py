@@ -1,0 +1,67 @@
+"""A contract's storage accesses, arranged for the rules."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from splitlab.importers.rust.callers import Callers
+from splitlab.importers.rust.effects import Context
+from splitlab.importers.rust.entry_points import EntryPoint
+from splitlab.importers.rust.families import Family, Part
+from splitlab.importers.rust.keys import KeyTables
+from splitlab.importers.rust.syntax import Place
+from splitlab.importers.rust.values import Access, FactKind, Facts
+from splitlab.layout.layout import Layout
+from splitlab.units import listed
+
+INSTANCE = "Instance"
+
+
+class Use(NamedTuple):
+    """An access, as one exported call makes it."""
+
+    call: EntryPoint
+    access: Access
+    key: Part
+    context: Context
+
+
+class Usage:
+    def __init__(self, callers: Callers, keys: KeyTables, layout: Layout) -> None:
+        self.callers, self.keys, self.layout = callers, keys, layout
+        self.names = {family: name for name, family in keys.families.items()}
+        self._uses: dict[tuple[Family, str], list[Use]] = defaultdict(list)
+        self._by_call: dict[tuple[Family, str], set[str]] = defaultdict(set)
+        for family in self.names:
+            for (name, access), (_, key) in zip(family.uses, family.keys, strict=True):
+                if call := callers.calls.get(name):
+                    use = Use(call, access, key, call.effects[access])
+                    self._uses[family, access.operation].append(use)
+                    self._by_call[family, name].add(access.operation)
+        # A key that was only partly worked out may be any other, and may be written under it.
+        self._vague_tiers = {f.tier for f in self.names if f.key.is_argument and f.key.doubts}
+
+    def uses(self, family: Family, *operations: str) -> list[Use]:
+        return [use for operation in operations for use in self._uses[family, operation]]
+
+    def does(self, call: EntryPoint, family: Family, *operations: str) -> bool:
+        return not self._by_call[family, call.name].isdisjoint(operations)
+
+    def known(self, facts: Facts, *kinds: FactKind) -> list[Family]:
+        """The families about which one of these kinds of fact is certain."""
+        return self.callers.families(*(fact.subject for fact in facts if fact.kind in kinds))
+
+    def is_certain(self, family: Family) -> bool:
+        """Whether all of its uses were seen as its own."""
+        return family.tier not in self._vague_tiers
+
+    def finding(
+        self, rule: str, family: Family | None, place: Place, evidence: str, **more: Any
+    ) -> dict[str, Any]:
+        """A `[[findings]]` table. With no family, it is about the instance."""
+        key = self.names[family] if family else INSTANCE
+        return {"rule": rule, "key": key, "place": place, "evidence": evidence} | more
+
+
+def calls_of(uses: Iterable[Use]) -> str:
+    return listed(dict.fromkeys(use.call.name for use in uses), 3)
