@@ -45,6 +45,10 @@ def refresh(path, lab):
     for number, position, output in widgets:
         cell = lab.page.locator(".jp-Notebook .jp-Cell").nth(number)
         shown = cell.locator(".jp-OutputArea-output").nth(position)
+        if (ask := shown.get_by_role("button", name="Show the answer")).count():
+            ask.click()
+            shown.locator(".splitlab-text").wait_for()
+            output.metadata["is_an_answer"] = True
         picture = shown.screenshot(path=PICTURES / f"{path.stem}-{number}-{position}.png")
         if path.stem == README_NOTEBOOK:
             save_readme_picture(lab.page, shown)

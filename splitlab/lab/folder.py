@@ -38,7 +38,7 @@ def trust_notebooks() -> None:
     notary = NotebookNotary()
     for name, content in _shipped_files():
         if name.suffix == ".ipynb":
-            notary.sign(nbformat.reads(content.decode(), nbformat.NO_CONVERT))  # type: ignore[no-untyped-call]
+            notary.sign(nbformat.reads(content.decode(), nbformat.NO_CONVERT))
 
 
 def _checksum(content: bytes) -> str:

@@ -2,6 +2,7 @@
 
 from splitlab.layout.values import account
 from splitlab.lessons.one_key import ALICE, one_key, write
+from splitlab.lessons.question import Question
 from splitlab.protocol import sizes
 from splitlab.protocol.ttl import TIERS
 from splitlab.units import KB, xlm
@@ -33,7 +34,7 @@ def entry_bytes(key: str = KEYS[0], value: str = "i128") -> Panel:
             f" = {entry.size} B. Creating it costs {xlm(call.rent)} of rent on {env.network}.",
         )
 
-    return Panel(
+    return Question(
         draw,
         {
             "key": controls.choice("Key", key, KEYS),
@@ -70,4 +71,4 @@ def three_tiers(users: int = 100) -> Panel:
             "\n".join(lines),
         )
 
-    return Panel(draw, {"users": controls.number("Users", users, 1, 1_000)})
+    return Question(draw, {"users": controls.number("Users", users, 1, 1_000)})

@@ -16,7 +16,9 @@ def pattern(layout: str | Path, **sliders: tuple[int, int, int]) -> Panel:
 
     def draw(**settings: Any) -> Picture:
         runs = {v: Run.of(plan.but({"variant": v, **settings})) for v in plan.design.variants}
-        return Picture(_figure(runs), "\n".join([*map(_sentence, runs.values()), _footing(runs)]))
+        return Picture(
+            _figure(runs), "\n".join([*map(_sentence, runs.values()), *_conclusion(runs)])
+        )
 
     made = {
         name: controls.number(name.replace("_", " ").capitalize(), value, least, most)
@@ -38,13 +40,23 @@ def _broken(run: Run) -> list[str]:
     return [trouble.sentence for trouble in run.summary.troubles if trouble.kind != "restored"]
 
 
+def _total(run: Run) -> int:
+    return sum(_costs(run).values())
+
+
 def _sentence(run: Run) -> str:
-    costs = ", ".join(f"{name} {xlm(cost)}" for name, cost in _costs(run).items())
-    return " ".join([f"{run.layout.variant}: {run.summary.bytes:,} B; {costs}.", *_broken(run)])
+    parts = ", ".join(f"{name} {xlm(cost)}" for name, cost in _costs(run).items())
+    cost = f"{run.layout.variant}: {xlm(_total(run))} in all ({parts}); {run.summary.bytes:,} B."
+    return " ".join([cost, *_broken(run)])
 
 
-def _footing(runs: dict[str, Run]) -> str:
-    return f"On {next(iter(runs.values())).network}; code, CPU and transaction size are left out."
+def _conclusion(runs: dict[str, Run]) -> list[str]:
+    working = [name for name, run in runs.items() if not _broken(run)]
+    cheapest = min(working, key=lambda name: _total(runs[name]), default="none, as all break")
+    return [
+        f"The cheapest that works: {cheapest}.",
+        f"On {next(iter(runs.values())).network}; code, CPU and transaction size are left out.",
+    ]
 
 
 def _figure(runs: dict[str, Run]) -> theme.Figure:

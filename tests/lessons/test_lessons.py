@@ -24,8 +24,20 @@ def test_every_control_draws_at_both_ends(name):
     for control in panel.controls.values():
         for value in (*ends(control), control.value):
             control.value = value
-            if "extend_ttl traps" not in panel.summary:
-                go.Figure(json.loads(panel.chart.figure))
+            assert go.Figure(json.loads(panel.chart.figure)).data, panel.summary
+
+
+def test_raising_the_threshold_takes_extend_to_with_it():
+    panel = lessons.ttl_over_time(threshold=1, extend_to=7)
+    panel.controls["threshold"].value = 8
+    assert panel.controls["extend_to"].value == 8
+    assert "up to 8 days apart" in panel.summary
+
+
+def test_a_pattern_gives_its_totals_and_its_conclusion():
+    told = lessons.pattern(NOTEBOOKS / "patterns/list.toml", items=(1, 2_000, 2_000)).summary
+    assert "The cheapest that works: pages of 100." in told
+    assert told.count("XLM in all") == 3
 
 
 def test_the_instance_holds_711_balances():
@@ -38,6 +50,9 @@ def test_the_instance_holds_711_balances():
     ("lesson", "settings", "told"),
     [
         (lessons.ttl_over_time, {"gap": 5, "threshold": 7, "extend_to": 7}, " 0 restored"),
+        (lessons.ttl_over_time, {"gap": 179, "threshold": 179, "extend_to": 179}, " 0 restored"),
+        # 200 B x 1,000 stroops a KiB x 6,307,200 ledgers / (1,024 x 1,215) = 1,013,889 stroops
+        (lessons.a_year_of_rent, {}, "5,070 stroops for a byte, and 0.1014 XLM for 200 B"),
         (lessons.archived_or_lost, {"day": 1}, "PAID A SECOND TIME"),
         (lessons.choose_a_tier, {"days": 179}, "on day 179 it is still live"),
         (lessons.choose_a_tier, {"days": 181}, "LOST"),
@@ -64,7 +79,8 @@ def test_every_picture_of_the_tour_and_the_patterns_follows_its_controls():
             panels = lab.run(notebook).locator(".splitlab").all()
             assert len(panels) == pictures
             for panel in panels:
-                before = panel.locator(".splitlab-text").inner_text()
+                before = panel.locator(".splitlab-text").text_content()
+                assert panel.locator(".splitlab-text").is_visible() == (pictures == 4)
                 if panel.locator(".noUi-handle").count():
                     panel.locator(".noUi-handle").first.press("ArrowRight")
                 else:
@@ -72,6 +88,7 @@ def test_every_picture_of_the_tour_and_the_patterns_follows_its_controls():
                 expect(panel.locator(".splitlab-text")).not_to_have_text(
                     before, timeout=PATIENCE_MS
                 )
+                expect(panel.locator(".splitlab-text")).to_be_visible(timeout=PATIENCE_MS)
 
 
 def test_a_new_entry_is_told_apart_from_its_first_extension():
