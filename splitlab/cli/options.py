@@ -29,10 +29,10 @@ def prints_result(command: Callable[..., Result]) -> Callable[..., None]:
     @click.option("--full", is_flag=True, help="Print every row, detail and assumption.")
     @click.option("--html", "page", type=Path, metavar="FILE", help="Also write it as a page.")
     @wraps(command)
-    def printing(as_json: bool, full: bool, page: Path | None, **rest: Any) -> None:
+    def printing(*given: Any, as_json: bool, full: bool, page: Path | None, **rest: Any) -> None:
         if page:
             output_path(page, PAGE)  # refused now, rather than after a long wait
-        result = command(**rest)
+        result = command(*given, **rest)
         if page:
             result.to_html(page)
         click.echo(json_output.as_json(result) if as_json else terminal.as_text(result, full=full))

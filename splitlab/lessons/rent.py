@@ -59,7 +59,7 @@ def who_pays(threshold: int = 7, extend_to: int = 30) -> Panel:
             | {"hovertemplate": "Day %{x}: %{y:,.7f} XLM"}
             for name, fee in parts.items()
         )
-        paid, total = sorted(call.fee for call in calls), fees.Fees.sum(call.fees for call in calls)
+        paid, bill = sorted(call.fee for call in calls), fees.Fees.sum(call.fees for call in calls)
         code = env.store.code
         paid_until = env.network.days(code.live_until - env.start_ledger)
         return Picture(
@@ -73,8 +73,8 @@ def who_pays(threshold: int = 7, extend_to: int = 30) -> Panel:
             ),
             f"The median caller pays {xlm(paid[YEAR // 2])}, and the unluckiest {xlm(paid[-1])}.\n"
             f"{sum(call.code_rent > 0 for call in calls)} of {YEAR} callers pay"
-            f" {xlm(total.code_rent)} of code rent, which lasts to day {paid_until:.0f}; the data's"
-            f" rent is {xlm(total.data_rent)}.\n"
+            f" {xlm(bill.code_rent)} of code rent, which lasts to day {paid_until:.0f}; the data's"
+            f" rent is {xlm(bill.data_rent)}.\n"
             f"Assumed: the code pays rent on {code.code_rent_bytes:,} B.",
         )
 

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from splitlab.files import PAGE, write_output
 from splitlab.units import xlm_amount
 from splitlab.views import html
-from splitlab.views.theme import Figure
 
 if TYPE_CHECKING:
     import pandas as pd  # slow to import, and some results have no frame
 
     from splitlab.views.live import Picture
+    from splitlab.views.theme import Figure
 
 MOST_PAGE_ROWS = 200
 
@@ -107,7 +107,7 @@ class Result:
         return ()
 
     @property
-    def figure(self) -> Figure | None:
+    def figure(self) -> "Figure | None":
         return None
 
     @property
@@ -153,7 +153,7 @@ class Result:
         return captioned(figure, repr(self), self.assumptions)._repr_mimebundle_(**options)
 
 
-def captioned(figure: Figure, text: str, assumptions: Sequence[str]) -> "Picture":
+def captioned(figure: "Figure", text: str, assumptions: Sequence[str]) -> "Picture":
     """A figure for a notebook, under some text and a fold of its assumptions."""
     from splitlab.views.live import Picture  # widgets are slow to import
 
