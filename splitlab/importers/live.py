@@ -33,7 +33,11 @@ SETTINGS = {
     "CONTRACT_MAX_SIZE_BYTES": {"contract_max_size_bytes": ""},
     "CONTRACT_DATA_KEY_SIZE_BYTES": {"contract_data_key_size_bytes": ""},
     "CONTRACT_DATA_ENTRY_SIZE_BYTES": {"contract_data_entry_size_bytes": ""},
-    "CONTRACT_COMPUTE_V0": {"fee_per_instruction_increment": "fee_rate_per_instructions_increment"},
+    "CONTRACT_COMPUTE_V0": {
+        "fee_per_instruction_increment": "fee_rate_per_instructions_increment",
+        "tx_max_instructions": "tx_max_instructions",
+        "tx_memory_limit": "tx_memory_limit",
+    },
     "CONTRACT_LEDGER_COST_V0": {
         "tx_max_disk_read_entries": "tx_max_disk_read_entries",
         "tx_max_disk_read_bytes": "tx_max_disk_read_bytes",
@@ -56,7 +60,10 @@ SETTINGS = {
         "tx_max_contract_events_size_bytes": "tx_max_contract_events_size_bytes",
         "fee_per_contract_event_1kb": "fee_contract_events1_kb",
     },
-    "CONTRACT_BANDWIDTH_V0": {"fee_per_transaction_size_1kb": "fee_tx_size1_kb"},
+    "CONTRACT_BANDWIDTH_V0": {
+        "fee_per_transaction_size_1kb": "fee_tx_size1_kb",
+        "tx_max_size_bytes": "tx_max_size_bytes",
+    },
     "STATE_ARCHIVAL": {
         "max_entry_ttl": "max_entry_ttl",
         "min_temporary_ttl": "min_temporary_ttl",

@@ -16,7 +16,9 @@ def config_entries(n):
     window = [n.state_size_bytes - 2, n.state_size_bytes + 1, n.state_size_bytes + 3]
     return {
         0: struct.pack(">I", n.contract_max_size_bytes),
-        1: struct.pack(">qqqI", 1, 2, n.fee_per_instruction_increment, 3),
+        1: struct.pack(
+            ">qqqI", 1, n.tx_max_instructions, n.fee_per_instruction_increment, n.tx_memory_limit
+        ),
         2: struct.pack(
             ">8I6qI",
             *(1, 2, 3, 4, n.tx_max_disk_read_entries, n.tx_max_disk_read_bytes),
@@ -27,7 +29,7 @@ def config_entries(n):
         ),
         3: struct.pack(">q", n.fee_per_historical_1kb),
         4: struct.pack(">Iq", n.tx_max_contract_events_size_bytes, n.fee_per_contract_event_1kb),
-        5: struct.pack(">IIq", 1, 2, n.fee_per_transaction_size_1kb),
+        5: struct.pack(">IIq", 1, n.tx_max_size_bytes, n.fee_per_transaction_size_1kb),
         8: struct.pack(">I", n.contract_data_key_size_bytes),
         9: struct.pack(">I", n.contract_data_entry_size_bytes),
         10: struct.pack(
