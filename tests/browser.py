@@ -66,7 +66,7 @@ class Lab:
         page.wait_for_function(
             """() => !document.body.innerText.includes('Loading widget')
               && [...document.querySelectorAll('.splitlab')].every(panel =>
-                panel.querySelector('.main-svg, .splitlab-banner.error, table'))"""
+                panel.querySelector('.main-svg, .splitlab-banner.error, table, .advice'))"""
         )
         return page
 
@@ -80,8 +80,22 @@ class Lab:
         self.page.wait_for_function("window.drawn")
 
     def control(self, title):
-        label = self.page.locator(".widget-label").get_by_text(title, exact=True)
-        return self.page.locator(".widget-inline-hbox").filter(has=label).first
+        """A row of a dashboard's sidebar, or a panel's control."""
+        label = self.page.locator("label").get_by_text(title, exact=True)
+        return self.page.locator(".splitlab-row, .widget-inline-hbox").filter(has=label).first
+
+    def type(self, title, text):
+        box = self.control(title).locator("input")
+        box.fill(text)
+        box.press("Enter")
+
+    def settled(self):
+        """Wait until no dashboard is running, sampling its risk or searching for advice."""
+        self.page.wait_for_function(
+            """() => [...document.querySelectorAll('.splitlab-dashboard')].every(dashboard =>
+              !dashboard.querySelector('.splitlab-busy')
+              && !/Sampling…|Searching for/.test(dashboard.textContent))"""
+        )
 
     def press(self, title, key="ArrowRight"):
         """Move a slider with the keyboard: an arrow, Home or End."""
@@ -113,6 +127,8 @@ def jupyter_lab(folder=None, *, dark=False, command=None, **viewport):
             ],
             env=os.environ
             | {
+                # The kernel imports this checkout, unless the command is an installed one.
+                "PYTHONPATH": "" if command else str(Path(__file__).parents[1]),
                 "JUPYTERLAB_SETTINGS_DIR": str(home / "settings"),
                 "JUPYTERLAB_WORKSPACES_DIR": str(home / "workspaces"),
             },

@@ -1,15 +1,19 @@
-"""A run's figures, troubles and assumptions in HTML, above its charts."""
+"""A run's size, cost and troubles in HTML, to stand above its charts."""
 
+from collections.abc import Callable
 from typing import Any
 
 from splitlab.analysis.assumptions import what_ifs
 from splitlab.analysis.charts import lifecycle
 from splitlab.analysis.run import Run
 from splitlab.analysis.summary import NO_TROUBLE
-from splitlab.protocol.ttl import TIERS
-from splitlab.units import KB, xlm
+from splitlab.units import counted, xlm, xlm_amount
+from splitlab.views.amounts import change
 from splitlab.views.html import assumptions_fold, banner, tag
-from splitlab.views.live import Picture
+from splitlab.views.live import Picture, element
+
+ASSUMED_SIZE = "assumed size"
+FLAG = tag("em", ASSUMED_SIZE)
 
 
 def picture(run: Run) -> Picture:
@@ -17,38 +21,76 @@ def picture(run: Run) -> Picture:
 
 
 def headline(run: Run) -> str:
-    summary = run.summary
-    figures = {
-        f"entries, {summary.archived_entries:,} archived": f"{summary.entries:,}",
-        "bytes at the end": f"{summary.bytes:,}",
-        "data rent": xlm(summary.data_rent),
-        "code rent": xlm(summary.code_rent),
-        "reads, writes, events": xlm(summary.storage_fee + summary.event_fee),
-    }
-    cards = "".join(f"<div>{tag('b', value)}{name}</div>" for name, value in figures.items())
-    troubles = [banner(trouble.sentence, trouble.kind) for trouble in summary.troubles]
+    troubles = [banner(trouble.overall, trouble.kind) for trouble in run.summary.troubles]
     story = "" if run.scripted else run.plan.scenario.description
     return "".join(
         [
             tag("div", f"{run.layout.file.description} {story}", "splitlab-note"),
-            f'<div class="splitlab-figures">{cards}</div>',
-            *(troubles or [banner(NO_TROUBLE, "fine")]),
+            cards(size_card(run), cost_card(run)),
+            *(troubles or [verdict(run)]),
             *(banner(f"What-if: {what_if}") for what_if in what_ifs(run.plan)),
-            tag("div", f"By tier: {_by_tier(run)}.", "splitlab-note"),
             assumptions_fold(run.assumptions, f"On {run.network}. "),
         ]
     )
 
 
-def _by_tier(run: Run) -> str:
-    kinds, tiers, size, rent = (
-        run.placement[column].to_numpy() for column in ("kind", "tier", "bytes", "rent")
-    )
-    is_own = (kinds != "code") & (kinds != "token") & (kinds != "nonce")
-    parts: dict[str, Any] = {tier: is_own & (tiers == tier) for tier in TIERS}
-    parts["token entries and nonces"] = ~is_own & (kinds != "code")
-    return "; ".join(
-        f"{name} {size[part].sum() / KB:,.1f} KB, {xlm(rent[part].sum())}"
-        for name, part in parts.items()
-        if part.any()
-    )
+def verdict(run: Run) -> str:
+    """For a run without trouble. It is green only if nothing else speaks against the design."""
+    if unread := run.layout.file.unread:
+        return banner(f"{NO_TROUBLE} But {counted(len(unread), 'place')} could not be read.")
+    errors = run.findings["id"][run.findings["severity"] == "error"].tolist()
+    if errors:
+        return banner(f"{NO_TROUBLE} But the design has errors: {', '.join(errors)}.", "error")
+    return banner(NO_TROUBLE, "fine")
+
+
+def cards(*each: str) -> str:
+    return f'<div class="splitlab-cards">{"".join(each)}</div>'
+
+
+def card(amount: str, meaning: str, detail_html: str, versus_pin: str = "") -> str:
+    top = f"{tag('b', amount)} {tag('span', meaning)} {versus_pin}"
+    return f"<div><div>{top}</div><small>{detail_html}</small></div>"
+
+
+def size_card(run: Run, pinned: Run | None = None) -> str:
+    summary = run.summary
+    entries = counted(summary.entries, "entry", "entries")
+    detail = tag("span", f"{entries}, {summary.archived_entries:,} archived")
+    was = versus(summary.bytes, pinned.summary.bytes, _bytes) if pinned else ""
+    return card(_bytes(summary.bytes), "" if was else "at the end", detail, was)
+
+
+def cost_card(run: Run, pinned: Run | None = None, flag: str = FLAG) -> str:
+    """`flag` follows a code rent that rests on an assumed size."""
+    now, before = _costs(run), _costs(pinned) if pinned else {}
+    parts = [
+        f"{name} {xlm_amount(amount)}"
+        + (f" {versus(amount, before[name], xlm)}" if _differs(name, amount, before) else "")
+        + (f" {flag}" if name == "code" and not run.plan.code_rent_bytes else "")
+        for name, amount in now.items()
+    ]
+    was = versus(run.summary.fee, pinned.summary.fee, xlm) if pinned else ""
+    return card(xlm(run.summary.fee), "in all", " · ".join(parts), was)
+
+
+def versus(now: float, before: float, spell: Callable[[Any], str]) -> str:
+    """The difference from a pinned amount, of which less is better."""
+    kind = "more" if now > before else "less" if now < before else "same"
+    text = tag("span", change(now, before) or "same")
+    return element("mark", text, {"class": kind, "title": f"Pinned: {spell(before)}"})
+
+
+def _differs(name: str, amount: int, before: dict[str, int]) -> bool:
+    """There is room to compare only the two rents."""
+    return name != "fees" and amount != before.get(name, amount)
+
+
+def _bytes(size: int) -> str:
+    return f"{size:,} B"
+
+
+def _costs(run: Run) -> dict[str, int]:
+    summary = run.summary
+    rest = summary.fee - summary.data_rent - summary.code_rent
+    return {"data": summary.data_rent, "code": summary.code_rent, "fees": rest}

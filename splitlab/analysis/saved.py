@@ -8,11 +8,13 @@ import tomli_w
 from pydantic import ValidationError
 
 from splitlab.errors import InputError, invalid
-from splitlab.files import read_toml, shipped_tomls
+from splitlab.files import Output, output_path, read_toml, shipped_tomls, write_text
 from splitlab.layout.schema import Table
+from splitlab.simulation.models import contract_for
 from splitlab.simulation.plan import Plan
 
 HEADER = "# A design saved by splitlab. sl.explore and every command take this file's path.\n"
+DESIGN = Output("a saved design", "# A design saved by splitlab")
 
 
 class SavedDesign(Table):
@@ -33,21 +35,29 @@ def read_saved(subject: object) -> tuple[str, dict[str, Any]] | None:
         saved = SavedDesign.model_validate(document)
     except ValidationError as error:
         raise invalid(error, str(path)) from None
+    if Path(saved.contract).suffix.lower() == ".py":
+        raise InputError(f"{path}: contract: a saved design never runs code; name the .py yourself")
     settings: dict[str, Any] = dict(saved.settings)
     if "network" in settings:
         settings["network"] = _from_folder(str(settings["network"]), "networks", path.parent)
     return _from_folder(saved.contract, "layouts", path.parent), settings
 
 
-def saved_text(plan: Plan, folder: Path) -> str:
-    """The plan, as the text of a saved design that will lie in that folder."""
+def save_design(plan: Plan, path: str | Path) -> Path:
+    """It replaces no file but an earlier saved design."""
+    target = output_path(path, DESIGN)
+    if target.suffix.lower() != ".toml":
+        raise InputError(f"{target}: the name of a saved design ends in .toml")
     source, settings = plan.design.source, dict(plan.plain_settings)
+    if plan.contract_for is not contract_for or Path(source).suffix.lower() == ".py":
+        raise InputError("A saved design never runs code, and this contract's calls are in Python.")
     if source not in shipped_tomls("layouts") and not Path(source).exists():
         raise InputError(f"{source}: this layout is not in a file, so a design cannot refer to it")
     if "network" in settings:
-        settings["network"] = _to_folder(str(settings["network"]), "networks", folder)
-    contract = _to_folder(source, "layouts", folder)
-    return HEADER + tomli_w.dumps({"format": 1, "contract": contract, "settings": settings})
+        settings["network"] = _to_folder(str(settings["network"]), "networks", target.parent)
+    document = {"format": 1, "contract": _to_folder(source, "layouts", target.parent)}
+    write_text(target, HEADER + tomli_w.dumps(document | {"settings": settings}))
+    return target
 
 
 def _from_folder(name: str, kind: str, folder: Path) -> str:

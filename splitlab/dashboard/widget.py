@@ -1,192 +1,159 @@
-"""Any contract's dashboard: controls generated from its plan, and the picture of its run."""
+"""Any contract's dashboard: one state, and what each control does to it."""
 
+import re
+from collections.abc import Callable
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Any
+from threading import RLock
+from typing import Any, Self
 
 import ipywidgets
 
-from splitlab.analysis.headline import picture
 from splitlab.analysis.report import report_page
 from splitlab.analysis.run import Run
-from splitlab.dashboard.late_risk import LateRisk
-from splitlab.files import shipped_tomls, write_text
-from splitlab.layout.layout import DROPPED
-from splitlab.protocol.ttl import TIERS
-from splitlab.simulation.plan import EXTEND_ON, TTL_SETTINGS, Plan
-from splitlab.views import controls
-from splitlab.views.html import banner, tag
-from splitlab.views.live import Panel, Picture, explain
-
-SLOW_FROM_CALLS = 20_000
-AS_DESIGNED = "as designed"
-KEY, TIER = "(key)", "(tier)"  # two controls that make one `tier.KEY` setting
-TTL_HINTS = {
-    "threshold": "An extension acts only when this many ledgers or fewer are left",
-    "extend_to": "How many ledgers an extension leaves",
-}
+from splitlab.analysis.saved import save_design
+from splitlab.analysis.subjects import plan_for
+from splitlab.dashboard import frame
+from splitlab.dashboard.controls import controls
+from splitlab.dashboard.results import Results
+from splitlab.dashboard.sidebar import Sidebar
+from splitlab.dashboard.state import State
+from splitlab.errors import InputError, choose
+from splitlab.files import write_text
+from splitlab.simulation.plan import Plan
+from splitlab.views.live import Markup, explain
 
 
-class Dashboard(Panel):
-    """`plan` and `run` are those on show. Only controls that were moved become settings."""
+class _Footer(Markup):
+    _css = Path(__file__).with_name("dashboard.css").read_text(encoding="utf-8")
+
+
+class Dashboard(ipywidgets.Box):  # type: ignore[misc]
+    """`plan` and `run` are those on show. The methods that change it give it back, to chain."""
 
     def __init__(self, plan: Plan) -> None:
-        self.plan, self.run = plan, Run.of(plan)
-        self._settings = dict(plan.settings)
-        self._networks = {name: name for name in shipped_tomls("networks")}
-        self._networks[plan.network.name] = plan.settings.get("network", plan.network.name)
-        made = self._controls(plan)
-        self._seen = {name: control.value for name, control in made.items()}
-        self.risk, self._is_shown = LateRisk(), False
-        self.save, self.saved = ipywidgets.Button(description="Save report"), ipywidgets.HTML()
-        self.save.on_click(self._save_report)
-        super().__init__(self._update, made)
-        self.children += (self.risk, ipywidgets.HBox([self.save, self.saved]))
+        self.state, self._lock = State(plan), RLock()
+        self.results = Results(self.state, self.act, self._go_back)
+        self.sidebar = Sidebar(lambda name, value: self.act("edit", name, value))
+        self.changes = Markup(self.act, "splitlab-changes")
+        self.tabs = Markup(self.act, "splitlab-tabs")
+        self.footer = _Footer(self.act, "splitlab-footer")
+        left = ipywidgets.VBox([self.sidebar, self.changes], _dom_classes=["splitlab-left"])
+        right = [self.results.headline, self.tabs, self.results.body, self.footer]
+        sides = [left, ipywidgets.VBox(right, _dom_classes=["splitlab-right"])]
+        super().__init__(sides)
+        self._draw_controls()
+
+    @property
+    def run(self) -> Run:
+        return self.results.run()
+
+    @property
+    def plan(self) -> Plan:
+        return self.run.plan
+
+    def __repr__(self) -> str:
+        return repr(self.run)
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
-        self._is_shown = True
-        self._follow_chart()
-        return super()._repr_mimebundle_(**options)
+        self._look_ahead()
+        # ipywidgets cuts the text at 110 characters, and nbval must see every number.
+        return {**super()._repr_mimebundle_(**options), "text/plain": repr(self)}
 
-    def redraw(self, change: object = None) -> None:
-        if not self.is_holding:
-            self.risk.abandon()
-            super().redraw()
-            self._follow_chart()
+    def set(self, **settings: Any) -> Self:
+        """Change settings, given as to `explore`."""
+        return self._change(lambda state: replace(state, plan=plan_for(state.plan, **settings)))
 
-    def _follow_chart(self) -> None:
-        """With a banner in the chart's place, there is no run to sample or report."""
-        self.save.disabled, self.saved.value = not self.chart.figure, ""
-        if self.chart.figure and self._is_shown:
-            self.risk.follow(self.plan)
-        else:
-            self.risk.clear()
+    def pin(self) -> Self:
+        """Show every later design as a difference from this one."""
+        return self._change(lambda state: replace(state, pinned=state.plan))
 
-    def _save_report(self, button: object) -> None:
-        paths = (Path(f"splitlab-report-{number}.html") for number in count(1))
-        path = next(path for path in paths if not path.exists())
+    def show(self, tab: str) -> Self:
+        """Open a tab by its title. On "risk" the TTL sliders come first."""
+        by_title = {title.lower(): name for name, title in frame.TABS.items()}
+        chosen = choose("tab", tab.lower(), by_title)
+        return self._change(lambda state: replace(state, tab=chosen, call=None))
+
+    def save(self, path: str | Path | None = None) -> Path:
+        """Write the design as a file that `explore` and every command open."""
+        return save_design(self.state.plan, path or self._new_file("design", ".toml"))
+
+    def wait(self) -> Self:
+        """Until everything on show is worked out, the risk and the advice included."""
+        self._look_ahead()
+        self.results.worker.is_idle.wait()
+        return self
+
+    def act(self, action: str, *arguments: Any) -> None:
+        """Do what a control asks. If that is refused, say why and put the control back."""
+        actions: dict[str, Callable[..., object]] = {
+            "edit": lambda name, value: self._change(lambda state: state.edited(name, value)),
+            "undo": lambda name: self._change(lambda state: state.undone(name)),
+            "reset": lambda: self._change(State.reset),
+            "apply": self._apply_advice,
+            "pin": self.pin,
+            "unpin": lambda: self._change(lambda state: replace(state, pinned=None)),
+            "open": self.show,
+            "step": self._open_stepper,
+            "set_code_size": lambda: self.sidebar.unfold("code"),
+            "save": lambda: self._tell(f'Saved. sl.explore("{self.save()}") opens it again.'),
+            "report": self._save_report,
+            "dismiss": lambda: self._tell(""),
+        }
         try:
-            write_text(path, report_page(self.run))
-            self.saved.value = tag("span", f"Saved as {path}, in the notebook's folder.")
-        except Exception as error:  # behind a button, it would reach only the log console
-            self.saved.value = banner(explain(error), "error")
+            actions[action](*arguments)
+        except Exception as error:  # behind a control, it would reach only the log console
+            self._tell(f"Nothing changed. {explain(error)}", is_refusal=True)
 
-    def _update(self, **values: Any) -> Picture:
-        moved = {name: value for name, value in values.items() if value != self._seen[name]}
-        self._seen = values
-        if "variant" in moved:
-            self._keep_what_fits(moved["variant"])
-        for name, value in moved.items():
-            if name == TIER:
-                self._move_key(values[KEY], value)
-            elif name == "network":
-                self._settings[name] = self._networks[value]
-            elif name != KEY:
-                self._settings[name] = None if value == AS_DESIGNED else value
-            if name.startswith(tuple(TTL_HINTS)):
-                self._keep_in_order(name, value)
-        if KEY in moved:
-            self._show({TIER: self._tier(values[KEY])})
-        plan = Plan(self.plan.design, self.plan.contract_for, self._settings)
-        if plan.settings != self.plan.settings:
-            if (calls := plan.parameters.calls()) > SLOW_FROM_CALLS:
-                self.text.value = banner(f"Running about {calls:,} calls…")
-                self.chart.show(None)
-                self.risk.clear()
-            self.run, self.plan = Run.of(plan), plan
-        if moved.keys() & {"variant", "network", "extend_on"}:
-            self._replace_controls()
-        leaders = controls.followed(plan.parameters)
-        self._show({name: values[leader] for name, leader in leaders.items()})
-        return picture(self.run)
+    def _change(self, edit: Callable[[State], State]) -> Self:
+        with self._lock:
+            self.state = edit(replace(self.state, notice="", is_refusal=False))
+            self._draw_controls()
+            self.results.follow(self.state)
+        return self
 
-    def _keep_what_fits(self, variant: str) -> None:
-        """Tiers and TTLs belong to the variant that was left; so may the scenario."""
-        other = Plan(self.plan.design, self.plan.contract_for, {"variant": variant})
-        names = set(other.setting_names())
-        self._settings = {
-            name: value
-            for name, value in self._settings.items()
-            if name in names and name.partition(".")[0] not in ("tier", *TTL_SETTINGS)
-        }
-        if self._settings.get("scenario") not in other.scenarios:
-            self._settings.pop("scenario", None)
+    def _draw_controls(self) -> None:
+        state = self.state
+        self._dom_classes = ("splitlab", "splitlab-dashboard", f"splitlab-on-{state.tab}")
+        self.sidebar.show(controls(state.plan), ttl_first=state.tab == "risk")
+        self.changes.show(frame.changes(state))
+        self.tabs.show(frame.tabs(state))
+        self.footer.show(frame.footer(state))
 
-    def _keep_in_order(self, name: str, value: int) -> None:
-        """A threshold above `extend_to` would trap, so either slider pushes the other along."""
-        setting, _, policy = name.partition(".")
-        is_threshold = setting == "threshold"
-        other = f"{'extend_to' if is_threshold else 'threshold'}.{policy}"
-        stops = [stop for _, stop in self.controls[other].options]
-        valid = [stop for stop in stops if (stop >= value if is_threshold else stop <= value)]
-        if valid and self.controls[other].value not in valid:
-            self._settings[other] = valid[0 if is_threshold else -1]
-            self._show({other: self._settings[other]})
+    def _look_ahead(self) -> None:
+        """Risk is sampled only for a dashboard that someone looks at."""
+        with self._lock:
+            self.results.looks_ahead = True
+            self.results.follow(self.state)
 
-    def _move_key(self, key: str, tier: str) -> None:
-        designed = self.plan.design.layout(self.plan.layout.variant).keys[key].tier
-        self._settings[f"tier.{key}"] = None if tier == designed else tier
+    def _tell(self, notice: str, *, is_refusal: bool = False) -> None:
+        self._change(lambda state: replace(state, notice=notice, is_refusal=is_refusal))
 
-    def _tier(self, key: str) -> str:
-        designed = self.plan.design.layout(self.plan.layout.variant).keys[key].tier
-        return self._settings.get(f"tier.{key}") or designed
+    def _go_back(self, failed: Plan, last_run: Plan, error: Exception) -> None:
+        with self._lock:
+            if self.state.plan is failed:
+                self.state = replace(self.state, plan=last_run)
+                self._tell(f"Nothing changed. {explain(error)}", is_refusal=True)
 
-    def _show(self, values: dict[str, Any]) -> None:
-        """Set controls without that counting as a move."""
-        for name, value in values.items():
-            control = self.controls[name]
-            if value > getattr(control, "max", value):
-                control.max = value
-            control.value = self._seen[name] = value
+    def _apply_advice(self, number: str | None = None) -> None:
+        if not (advice := self.results.advice_for(self.state.plan)):
+            raise InputError("That advice was for an earlier design.")
+        advised = advice if number is None else advice.ranked[int(number)]
+        self._change(lambda state: state.applied(advised.settings))
 
-    def _replace_controls(self) -> None:
-        made = self._controls(self.plan)
-        for name in made.keys() & {"variant", "network", "extend_on"}:
-            made[name].close()
-            made[name] = self.controls[name]  # the one in use keeps the keyboard's focus
-        stale = set(self.controls.values()) - set(made.values())
-        self.use(made)
-        self._seen = {name: control.value for name, control in made.items()}
-        self._show({"extend_on": self._settings.get("extend_on") or AS_DESIGNED})
-        for control in stale:
-            control.close()
+    def _open_stepper(self, call: str | None = None) -> None:
+        """The call is one of the run on show, which a newer state may not have."""
+        shown = self.results.now.run.plan
+        at = int(call) if call and shown.settings == self.state.plan.settings else None
+        self._change(lambda state: replace(state, tab="steps", call=at))
 
-    def _controls(self, plan: Plan) -> dict[str, ipywidgets.Widget]:
-        layout, designed = plan.layout, plan.design.layout(plan.layout.variant)
-        made = {
-            "variant": controls.choice("Variant", layout.variant, plan.design.variants),
-            "scenario": controls.choice("Scenario", plan.scenario.name, plan.scenarios),
-            "network": controls.choice("Network", plan.network.name, self._networks),
-            **controls.controls_for(plan.parameters),
-            "idle_days": controls.controls_for(plan.options)["idle_days"],
-            "extend_on": controls.choice(
-                "Extend on",
-                plan.settings.get("extend_on", AS_DESIGNED),
-                [AS_DESIGNED, *EXTEND_ON],
-                "When the contract calls extend_ttl, for the instance and persistent keys",
-            ),
-            **_ttl_sliders(plan),
-        }
-        for name in ("variant", "scenario"):
-            made[name].layout.display = "none" if len(made[name].options) == 1 else None
-        if designed.keys:
-            key = next(iter(designed.keys))
-            made[KEY] = controls.choice("Move key", key, designed.keys).add_class(
-                "splitlab-new-row"
-            )
-            hint = "A cache can also be dropped"
-            made[TIER] = controls.choice("to tier", self._tier(key), [*TIERS, DROPPED], hint)
-        return made
+    def _save_report(self) -> None:
+        path = self._new_file("report", ".html")
+        write_text(path, report_page(self.run))
+        self._tell(f"Saved as {path}, in the notebook's folder.")
 
-
-def _ttl_sliders(plan: Plan) -> dict[str, ipywidgets.Widget]:
-    """A pair for each policy that extends anything."""
-    policies = {name: policy for name, policy in plan.layout.policies.items() if policy.extends}
-    sliders = {}
-    for name, policy in policies.items():
-        for setting, hint in TTL_HINTS.items():
-            title = f"{name} {setting}" if len(policies) > 1 else setting
-            value = getattr(policy, setting)
-            sliders[f"{setting}.{name}"] = controls.ledgers(title, value, plan.network, hint)
-        sliders[f"threshold.{name}"].add_class("splitlab-new-row")
-    return sliders
+    def _new_file(self, kind: str, suffix: str) -> Path:
+        name = re.sub(r"[^\w-]+", "-", self.state.plan.layout.name)[:40].strip("-")
+        paths = (Path(f"{name or 'splitlab'}-{kind}-{number}{suffix}") for number in count(1))
+        return next(path for path in paths if not path.exists())

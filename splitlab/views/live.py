@@ -1,9 +1,9 @@
 """Figures in a notebook: a chart that redraws in place, and a panel of controls that drives one."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -50,17 +50,51 @@ class Chart(anywidget.AnyWidget):
         self.figure = to_json(figure) if figure else ""
 
 
+class Markup(anywidget.AnyWidget):
+    """HTML whose buttons, menus and boxes call `act` with their `data-action` and arguments."""
+
+    _esm = (HERE / "markup.js").read_text(encoding="utf-8")
+    html = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, act: Callable[..., object], css_class: str) -> None:
+        super().__init__(_dom_classes=[css_class])
+        self._act, self._actions = act, 0
+        self.on_msg(self._receive)
+
+    def show(self, html: str) -> None:
+        # After a refused edit the HTML is as before, and must still be sent to put the box back.
+        self.html = f"{html}<!--{self._actions}-->"
+
+    def _receive(self, widget: object, message: dict[str, Any], buffers: object) -> None:
+        self._actions += 1
+        self._act(message["action"], *message["arguments"])
+
+
+def button(text: str, action: str, argument: object = None, **attributes: str) -> str:
+    """For a `Markup`."""
+    attributes["data-action"] = action
+    if argument is not None:
+        attributes["data-argument"] = str(argument)
+    return element("button", tag("span", text), attributes)
+
+
+def element(name: str, html: str, attributes: Mapping[str, str]) -> str:
+    written = "".join(f' {key.rstrip("_")}="{escape(text)}"' for key, text in attributes.items())
+    return f"<{name}{written}>{html}</{name}>"
+
+
 class Panel(ipywidgets.VBox):  # type: ignore[misc]
     """Controls above a picture. `draw` takes each control's value by name."""
 
     def __init__(
         self, draw: Callable[..., Picture], controls: Mapping[str, ipywidgets.Widget]
     ) -> None:
-        self.controls, self._draw, self.is_holding = controls, draw, False
+        self.controls, self._draw = controls, draw
         self.text, self.chart, self.summary = ipywidgets.HTML(), Chart(), ""
-        self.grid = ipywidgets.Box(_dom_classes=["splitlab-controls"])
-        super().__init__([self.grid, self.text, self.chart], _dom_classes=["splitlab"])
-        self.use(controls)
+        grid = ipywidgets.Box([*controls.values()], _dom_classes=["splitlab-controls"])
+        super().__init__([grid, self.text, self.chart], _dom_classes=["splitlab"])
+        for control in controls.values():
+            control.observe(self.redraw, "value")
         self.redraw()
 
     def __repr__(self) -> str:
@@ -70,26 +104,9 @@ class Panel(ipywidgets.VBox):  # type: ignore[misc]
         # ipywidgets cuts the text at 110 characters, and nbval must see every number.
         return {**super()._repr_mimebundle_(**options), "text/plain": self.summary}
 
-    def use(self, controls: Mapping[str, ipywidgets.Widget]) -> None:
-        for control in set(controls.values()) - set(self.grid.children):
-            control.observe(self.redraw, "value")
-        self.controls, self.grid.children = controls, tuple(controls.values())
-
-    @contextmanager
-    def holding(self) -> Iterator[None]:
-        """Change controls from code, without a redraw for each."""
-        was_holding, self.is_holding = self.is_holding, True
-        try:
-            yield
-        finally:
-            self.is_holding = was_holding
-
     def redraw(self, change: object = None) -> None:
-        if self.is_holding:
-            return
         try:
-            with self.holding():
-                picture = self._draw(**{name: each.value for name, each in self.controls.items()})
+            picture = self._draw(**{name: each.value for name, each in self.controls.items()})
             self.chart.show(picture.figure)
         except Exception as error:  # behind a slider, it would reach only the log console
             self.summary = explain(error)

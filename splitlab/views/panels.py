@@ -12,6 +12,10 @@ from splitlab.views.theme import Figure, axis, heading, label, numbers
 SHARE = {"tickformat": ".3~%", "rangemode": "tozero"}
 ROW_GAP, COLUMN_GAP, LEGEND_HEIGHT = 95, 0.11, 30
 BINS = 40
+MOST_BARS = 10
+DASHES = ("solid", "dash", "dot")
+DATA, CODE, OTHER = theme.SERIES[0], theme.GREY, theme.SERIES[4]
+LOG = {"type": "log", "dtick": "D2", "minorloglabels": "complete"}
 
 
 def side_by_side(rows: Sequence[Sequence[Figure]], row_height: int = 260) -> Figure:
@@ -49,6 +53,24 @@ def side_by_side(rows: Sequence[Sequence[Figure]], row_height: int = 260) -> Fig
     )
 
 
+def stacked(figures: Sequence[Figure], gap: int = 24) -> Figure:
+    """Figures one above another, at their own heights. No two may use the same axis."""
+    layouts = [figure["layout"] for figure in figures]
+    height = sum(own["height"] + gap for own in layouts) - gap
+    layout: dict[str, Any] = {}
+    top = height
+    for own in layouts:
+        bottom = top - own["height"]
+        domain = [(bottom + own["margin"]["b"]) / height, (top - own["margin"]["t"]) / height]
+        layout |= own
+        layout |= {name: own[name] | {"domain": domain} for name in own if name.startswith("yaxis")}
+        top = bottom - gap
+    sides = {side: max(own["margin"][side] for own in layouts) for side in "lr"}
+    layout["annotations"] = [note for own in layouts for note in own["annotations"]]
+    layout |= {"height": height, "margin": sides | {"t": 0, "b": 0}}
+    return {"data": [trace for figure in figures for trace in figure["data"]], "layout": layout}
+
+
 def bars(
     name: str, categories: Iterable[object], amounts: ArrayLike, colour: str, unit: str = ""
 ) -> dict[str, Any]:
@@ -78,18 +100,6 @@ def fixed_bins(values: NDArray[np.float64]) -> tuple[list[float], list[float], f
     counts, edges = np.histogram(values, BINS)
     centres = (edges[:-1] + edges[1:]) / 2
     return numbers(centres), numbers(counts / max(len(values), 1)), float(edges[1] - edges[0])
-
-
-MOST_BARS = 10
-
-
-DASHES = ("solid", "dash", "dot")
-
-
-DATA, CODE, OTHER = theme.SERIES[0], theme.GREY, theme.SERIES[4]
-
-
-LOG = {"type": "log", "dtick": "D2", "minorloglabels": "complete"}
 
 
 def line(name: str, x: Any, y: Any, colour: str, dash: str = "solid") -> dict[str, Any]:

@@ -17,11 +17,16 @@ Figure: TypeAlias = dict[str, Any]
 SERIES = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#999933", "#882255")
 HIGHLIGHT = "#EE3377"
 GREY = "#8A9099"
+INK = "currentColor"  # the page's text colour, which only a notebook's chart fills in
+PAPER = "rgba(255, 255, 255, 0.7)"
+TTL_COLOUR, TTL_FILL = "#3E92CC", "rgba(62, 146, 204, 0.35)"
 GRID = "rgba(138, 144, 153, 0.25)"
 TIER_COLOURS = {"instance": "#CC79A7", "persistent": "#0072B2", "temporary": "#009E73"}
 OUTCOME_COLOURS = {"dormant": GREY, "restored": "#E69F00", "lapsed": "#009E73", "lost": "#D55E00"}
 OUTCOME_SYMBOLS = {"dormant": "square", "restored": "diamond", "lapsed": "circle-open", "lost": "x"}
 SEQUENTIAL = [[0, "#DCEEF9"], [0.5, "#7FB9DF"], [1, "#1F6FA8"]]
+
+FIXED = {"automargin": False, "fixedrange": True}  # for an axis in a margin of known width
 
 _AXIS = {"gridcolor": GRID, "linecolor": GRID, "zeroline": False, "automargin": True}
 # The text colour is left to the page, so that figures follow a dark theme.
@@ -65,6 +70,24 @@ def heading(text: str, x: float, y: float) -> dict[str, Any]:
     return {"text": text, "showarrow": False, "align": "left", **place}
 
 
+def caption(text: str, axes: str, *, size: float = 12, **place: Any) -> dict[str, Any]:
+    """Text above the top left corner of the axes with that number, unless `place` moves it."""
+    corner = {"xref": f"x{axes} domain", "yref": f"y{axes} domain", "font": {"size": size}}
+    return heading(text, 0, 1) | corner | {"borderpad": 0} | place
+
+
+def swatch(glyph: str, colour: str, text: str) -> str:
+    """One item of a legend that is written as a caption."""
+    return f'<span style="color:{colour}">{glyph}</span> {label(text)}'
+
+
+def ticks(x: Any, y: Any, xaxis: str, yaxis: str) -> dict[str, Any]:
+    """Upright strokes that mark where the bars of a pinned design ended."""
+    marker = {"symbol": "line-ns", "size": 11, "line": {"width": 1.5, "color": INK}}
+    trace = {"type": "scatter", "mode": "markers", "name": "Pinned", "hoverinfo": "name"}
+    return trace | {"x": x, "y": y, "xaxis": xaxis, "yaxis": yaxis, "marker": marker}
+
+
 def rule(axis: str, at: float, text: str) -> dict[str, Any]:
     """A dashed, labelled line across the figure, at a value of the x or y axis."""
     other = "y" if axis == "x" else "x"
@@ -89,9 +112,19 @@ def colours(names: Iterable[str]) -> list[str]:
     return taken
 
 
+def paler(colour: str) -> str:
+    channels = (round(0.7 * value + 0.3 * 255) for value in bytes.fromhex(colour[1:]))
+    return f"#{bytes(channels).hex()}"
+
+
 def label(text: object) -> str:
     """Users' text, safe from plotly's markup and hover templates."""
     return escape(str(text), quote=False).replace("%{", "&#37;{")
+
+
+def shortened(name: str, most: int = 24) -> str:
+    """Keys of one enum start alike, so the end is kept too."""
+    return name if len(name) <= most else f"{name[:9]}…{name[10 - most :]}"
 
 
 def numbers(values: ArrayLike, decimals: int = 7) -> list[Any]:

@@ -8,10 +8,16 @@ from tests.browser import jupyter_lab
 MOVES = 20
 PATTERNS = Path(__file__).parents[2] / "notebooks/patterns"
 # The panel, and the control that goes back and forth between its value and the next lower one.
-PANELS = {
-    "group, N = C = 20": ("sl.explore('group', members=20)", "members"),
+DASHBOARDS = {
+    "group": ("sl.explore('group')", "members"),
+    "group, a TTL": ("sl.explore('group')", "extend_to.persistent"),
     "invoice": ("sl.explore('invoice')", "invoices"),
     "stream": ("sl.explore('stream')", "streams"),
+    "group, N = C = 20": ("sl.explore('group', members=20)", "members"),
+    "group, N = C = 50": ("sl.explore('group', members=50)", "members"),
+    "200 invoices": ("sl.explore('invoice', invoices=200)", "invoices"),
+}
+LESSONS = {
     "tour: tiers": ("lessons.three_tiers()", "users"),
     "tour: TTL": ("lessons.ttl_over_time()", "gap"),
     "tour: expiry": ("lessons.archived_or_lost()", "day"),
@@ -23,6 +29,28 @@ PANELS = {
         "recipients",
     ),
 }
+LIVE_DASHBOARD = """
+import splitlab as sl
+live = {panel}
+live.sidebar.rows["{control}"].slider.add_class("timed")
+live
+"""
+# A second dashboard, whose slider only sends again what each of its parts showed at that value.
+BARE_DASHBOARD = """
+bare = {panel}
+row, drawn = bare.sidebar.rows["{control}"], bare.results
+parts = [(each, "html") for each in (bare.changes, bare.footer, drawn.headline)]
+parts += [(each, "figure") for each in (drawn.growth, drawn.placement, drawn.expiry)]
+pictures, start = {{}}, row.slider.add_class("timed").value
+for row.slider.value in (start - 1, start):
+    bare.run
+    pictures[row.slider.value] = [getattr(*part) for part in parts]
+row.slider.unobserve_all("value")
+row.slider.observe(
+    lambda move: [setattr(*part, shown) for part, shown in zip(parts, pictures[move.new])], "value"
+)
+bare
+"""
 LIVE = """
 import json, ipywidgets, splitlab as sl
 from splitlab import lessons
@@ -35,28 +63,40 @@ for slider.value in (start - slider.step, start):
 live
 """
 BARE = """
-twin = ipywidgets.IntSlider(start, min=slider.min, max=slider.max, step=slider.step)
-Panel(lambda value: pictures[value], {"value": twin.add_class("timed")})
+plain = ipywidgets.IntSlider(start, min=slider.min, max=slider.max, step=slider.step)
+Panel(lambda value: pictures[value], {{"value": plain.add_class("timed")}})
 """
 MOVE = """(handle, key) => new Promise(resolve => {
-  const panel = handle.closest(".splitlab"), start = performance.now();
+  const charts = [...handle.closest(".splitlab").querySelectorAll(".splitlab-chart")];
+  const start = performance.now();
   const painted = () => requestAnimationFrame(() => resolve(performance.now() - start));
-  panel.querySelector(".splitlab-chart").addEventListener("splitlab-drawn", painted, {once: true});
+  // In the order that they are sent, so that a late risk from the last move is not counted.
+  const next = () => charts.length
+    ? charts.shift().addEventListener("splitlab-drawn", next, {once: true}) : painted();
+  next();
   handle.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
 })"""
 REST_MS = 250
 
 
-def main():
-    print(f"{'':20}{'live':>9}{'bare':>9}  ratio (goal: 2)")
+def main(only=""):
+    print(f"{'':20}{'live':>9}{'bare':>9}  ratio (goal: 1.5, and 4 for the two largest)")
+    cases = {name: (LIVE_DASHBOARD, BARE_DASHBOARD, *case) for name, case in DASHBOARDS.items()}
+    cases |= {name: (LIVE, BARE, *case) for name, case in LESSONS.items()}
     with jupyter_lab(height=2600) as lab:
-        for name, (panel, control) in PANELS.items():
-            page = lab.run_cells(LIVE.format(panel=panel, control=control), BARE)
-            handles, times = page.locator(".timed .noUi-handle").all(), ([], [])
-            for handle, taken in zip(handles, times, strict=True):
-                page.wait_for_timeout(3_000)  # for any risk estimate still running
-                for move in range(MOVES):
-                    taken.append(handle.evaluate(MOVE, ("ArrowLeft", "ArrowRight")[move % 2]))
-                    page.wait_for_timeout(REST_MS)
-            live, bare = map(median, times)
-            print(f"{name:20}{live:6.0f} ms{bare:6.0f} ms  {live / bare:.2f}", flush=True)
+        for name, (*cells, panel, control) in cases.items():
+            if only in name:
+                page = lab.run_cells(*(cell.format(panel=panel, control=control) for cell in cells))
+                lab.settled()
+                live, bare = map(median, _times(page))
+                print(f"{name:20}{live:6.0f} ms{bare:6.0f} ms  {live / bare:.2f}", flush=True)
+
+
+def _times(page):
+    for handle in page.locator(".timed .noUi-handle").all():
+        page.wait_for_timeout(3_000)  # for any risk estimate still running
+        taken = []
+        for move in range(MOVES):
+            taken.append(handle.evaluate(MOVE, ("ArrowLeft", "ArrowRight")[move % 2]))
+            page.wait_for_timeout(REST_MS)
+        yield taken

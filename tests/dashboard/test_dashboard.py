@@ -1,127 +1,386 @@
+import html
 import json
+import random
+import re
+import shlex
+from pathlib import Path
+from threading import Event
 
-import plotly.graph_objects as go
 import pytest
+from click.testing import CliRunner
 
 import splitlab as sl
-from splitlab.dashboard.widget import KEY, TIER, TTL_HINTS
+from splitlab.cli import main
+from splitlab.dashboard import results
+from splitlab.dashboard.controls import controls
+from splitlab.dashboard.pages import roles
+from splitlab.dashboard.sidebar import typed
 from splitlab.layout.design import Design
-from tests.browser import jupyter_lab, needs_browser
+from splitlab.simulation.plan import Plan
+from tests.random_layouts import random_design
+
+NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
+DAY = 17_280
 
 
-def move(dashboard, **values):
-    for name, value in values.items():
-        dashboard.controls[name].value = value
+def enter(dashboard, name, value):
+    """Type in a control's box, or choose from its menu."""
+    dashboard.sidebar.rows[name].entry.value = value
     return dashboard
 
 
-def traces(dashboard):
-    return json.loads(dashboard.chart.figure)["data"]
+def slide(dashboard, name, steps):
+    dashboard.sidebar.rows[name].slider.value = steps
+    return dashboard
 
 
-@pytest.mark.parametrize("contract", ["group", "invoice", "stream"])
-def test_the_figure_is_valid_and_its_stack_ends_at_the_headline_bytes(contract):
-    dashboard = sl.explore(contract)
-    go.Figure(json.loads(dashboard.chart.figure))
-    top = sum(trace["y"][-1] for trace in traces(dashboard) if "stackgroup" in trace)
-    assert round(top * 1000) == dashboard.run.summary.bytes
+def shown(dashboard, name):
+    return dashboard.sidebar.rows[name].entry.value
+
+
+def text(markup):
+    return html.unescape(re.sub(r"<[^>]*>", "", markup.html))
+
+
+def traces(chart):
+    return {trace["name"]: trace for trace in json.loads(chart.figure)["data"]}
+
+
+def rows(dashboard):
+    return json.loads(dashboard.results.expiry.figure)["layout"]["yaxis3"]["ticktext"]
+
+
+def by_command(command):
+    done = CliRunner().invoke(main, [*shlex.split(command)[1:], "--json"])
+    summary = json.loads(done.stdout)["summary"]
+    return [summary[name] for name in ("bytes", "calls", "data_rent", "code_rent")]
+
+
+def totals(run):
+    return [run.summary.bytes, run.summary.calls, run.summary.data_rent, run.summary.code_rent]
+
+
+def assert_controls_show_the_run(dashboard):
+    wanted = controls(dashboard.run.plan)
+    assert dashboard.sidebar.rows.keys() == wanted.keys()
+    for name, control in wanted.items():
+        row = dashboard.sidebar.rows[name]
+        assert row.entry.value == (control.value if control.choices else typed(control.value))
+        if control.slide:
+            step = control.slide.step
+            assert abs(row.slider.value * step - control.value) <= step / 2 + 1e-9
+    assert dashboard.plan.command() in text(dashboard.footer)
 
 
 def test_cycles_follow_members_until_they_are_set_apart():
-    dashboard = move(sl.explore("group"), members=4)
-    assert dashboard.controls["cycles"].value == 4
+    dashboard = slide(sl.explore("group"), "members", 4)
+    assert shown(dashboard, "cycles") == "4"
     assert repr(dashboard) == repr(sl.simulate("group", members=4))
-    move(dashboard, cycles=6, members=3)
+    slide(slide(dashboard, "cycles", 6), "members", 3)
     assert repr(dashboard) == repr(sl.simulate("group", members=3, cycles=6))
-    assert "payouts rotate" in dashboard.text.value
+    assert "payouts rotate" in text(dashboard.results.headline)
 
 
-def test_each_key_remembers_its_tier():
-    dashboard = move(sl.explore("group", members=2), **{KEY: "Group.Data", TIER: "instance"})
-    assert move(dashboard, **{KEY: "Group.Status"}).controls[TIER].value == "persistent"
-    assert move(dashboard, **{KEY: "Group.Data"}).controls[TIER].value == "instance"
-    assert dashboard.plan.settings == {"members": 2, "tier.Group.Data": "instance"}
+def test_a_typed_value_stretches_its_slider_for_good():
+    dashboard = enter(sl.explore("invoice", recipients=1, payers=1), "invoices", "200")
+    assert dashboard.plan.parameters.invoices == 200
+    enter(enter(dashboard, "invoices", "3"), "network", "testnet")
+    assert dashboard.sidebar.rows["invoices"].slider.max == 200
 
 
-def test_another_variant_keeps_the_workload_and_drops_what_no_longer_fits():
-    dashboard = sl.explore("group", members=3, scenario="merge", tier={"Group.Data": "instance"})
-    move(dashboard, variant="minimal")
-    assert repr(dashboard) == repr(sl.simulate("group", members=3, variant="minimal"))
-    assert "threshold.persistent" not in dashboard.controls
-    move(dashboard, extend_on="write", **{"threshold.persistent": 17_280})
-    assert dashboard.run.layout.policies["persistent"].threshold == 17_280
+@pytest.mark.parametrize(
+    ("typed_ttl", "ledgers"), [("45d", 777_600), ("600,001", 600_001), ("1e6", 1_000_000)]
+)
+def test_a_typed_ttl_is_applied(typed_ttl, ledgers):
+    dashboard = enter(sl.explore("group", members=2), "extend_to.persistent", typed_ttl)
+    assert dashboard.run.layout.policies["persistent"].extend_to == ledgers
+    assert shown(dashboard, "extend_to.persistent") == f"{ledgers:,}"
 
 
-def test_a_bad_setting_shows_a_banner_and_no_stale_chart():
-    dashboard = move(sl.explore("group", members=2), **{TIER: "dropped"})
-    assert "only a cache can be dropped" in dashboard.text.value
-    assert not dashboard.chart.figure
-    assert traces(move(dashboard, **{TIER: "persistent"}))
+def test_a_ttl_slider_ends_at_the_longest_that_temporary_storage_allows():
+    dashboard = slide(sl.explore("group", members=2), "extend_to.persistent", 180)
+    assert dashboard.plan.settings["extend_to.persistent"] == 3_110_399
 
 
-def test_threshold_and_extend_to_push_each_other_along():
+def test_threshold_and_extend_to_take_each_other_along():
     dashboard = sl.explore("group", members=2)
-    for name, value in (("extend_to.persistent", 17_280), ("threshold.persistent", 172_800)):
-        policy = move(dashboard, **{name: value}).run.layout.policies["persistent"]
-        shown = [dashboard.controls[f"{each}.persistent"].value for each in TTL_HINTS]
-        assert shown == [policy.threshold, policy.extend_to] == [value, value]
+    for name, days in (("extend_to.persistent", 1), ("threshold.persistent", 170)):
+        policy = slide(dashboard, name, days).run.layout.policies["persistent"]
+        assert policy.threshold == policy.extend_to == days * DAY
+    dashboard.act("undo", "extend_to.persistent")
+    assert dashboard.plan.settings == {"members": 2}
+
+
+def test_the_headline_tells_the_whole_bill_and_what_no_setting_cures():
+    dashboard = sl.explore("stream", duration_days=730, withdraw_every_days=90)
+    accesses = dashboard.run.accesses
+    restored = accesses[accesses["restored"] & accesses["applied"]]
+    payers = dashboard.run.calls["caller"][restored["call"]].nunique()
+    told = text(dashboard.results.headline)
+    assert f"{len(restored)} restorations" in told
+    assert f"{payers} callers pay" in told
+    assert "The token sets the TTL of Token.Balance" in told
+
+
+def test_a_key_moves_there_and_back_in_the_same_row():
+    dashboard = sl.explore("group", members=3).show("keys").wait()
+    order = re.findall(r'name="tier\.([^"]+)"', dashboard.results.page.html)
+    dashboard.act("edit", "tier.Member.Profile", "instance")
+    assert (
+        enter(dashboard, "extend_on.persistent", "write").run.layout.keys["Member.Profile"].tier
+        == "instance"
+    )
+    assert re.findall(r'name="tier\.([^"]+)"', dashboard.results.page.html) == order
+    dashboard.act("edit", "tier.Member.Profile", "persistent")
+    assert dashboard.plan.settings == {"members": 3, "extend_on.persistent": "write"}
+
+
+def test_a_refused_move_does_not_stick():
+    dashboard = sl.explore("invoice", invoices=2)
+    dashboard.act("edit", "tier.Storage.InvoiceHot", "persistent")
+    assert "would become the same entry" in text(dashboard.footer)
+    assert "=" not in dashboard.state.notice
+    assert slide(dashboard, "invoices", 3).plan.settings == {"invoices": 3}
+    assert not dashboard.state.notice
+
+
+def test_another_variant_keeps_the_tuning_that_fits_and_sets_the_rest_aside():
+    tuning = {"scenario": "merge", "tier.Member.Streak": "temporary", "threshold.persistent": DAY}
+    dashboard = enter(sl.explore("group", members=3, **tuning), "members", "many")
+    assert dashboard.state.is_refusal
+    enter(dashboard, "variant", "minimal")
+    assert repr(dashboard) == repr(sl.simulate("group", members=3, variant="minimal"))
+    assert dashboard.state.set_aside == tuning
+    assert_controls_show_the_run(dashboard)
+    assert (
+        enter(dashboard, "variant", "as-built").plan.settings["tier.Member.Streak"] == "temporary"
+    )
+    assert enter(dashboard, "variant", "full").plan.settings == {"members": 3, **tuning}
+
+
+def test_ttls_come_back_with_their_extension():
+    dashboard = slide(sl.explore("group", members=2), "threshold.persistent", 7)
+    assert (
+        "threshold.persistent" not in enter(dashboard, "extend_on.persistent", "never").sidebar.rows
+    )
+    enter(dashboard, "extend_on.persistent", "access")
+    assert dashboard.plan.settings == {"members": 2, "threshold.persistent": 7 * DAY}
+
+
+def test_a_layouts_own_trigger_can_be_chosen_again():
+    dashboard = sl.explore("invoice", invoices=2)
+    own = shown(dashboard, "extend_on.instance")
+    enter(enter(dashboard, "extend_on.instance", "never"), "extend_on.instance", own)
+    assert dashboard.plan.settings == {"invoices": 2}
+
+
+def test_each_change_has_its_undo_and_reset_undoes_them_all():
+    dashboard = sl.explore("group", members=3, groups=2, tier={"Member.Streak": "temporary"})
+    undos = re.findall(r'data-argument="([^"]+)"', dashboard.changes.html)
+    assert undos == ["members", "groups", "tier.Member.Streak"]
+    dashboard.act("undo", "groups")
+    assert dashboard.plan.settings == {"members": 3, "tier.Member.Streak": "temporary"}
+    dashboard.act("reset")
+    assert repr(dashboard) == repr(sl.simulate("group"))
+
+
+def test_a_pin_turns_the_headline_and_each_chart_into_a_difference():
+    dashboard = sl.explore("group", members=4).pin().set(members=5).wait()
+    small, large = (sl.simulate("group", members=n).summary.bytes for n in (4, 5))
+    assert f"+{large / small - 1:.0%}" in text(dashboard.results.headline)
+    assert traces(dashboard.results.growth)["Pinned"]["y"][-1] == small / 1000
+    dashboard.set(extend_on={"instance": "access"}, threshold={"instance": "90d"}).wait()
+    chances = dict(
+        zip(rows(dashboard), traces(dashboard.results.expiry)["pinned"]["text"], strict=True)
+    )
+    assert chances["Code"] == "was 100%"
+
+
+def test_code_rent_is_flagged_until_its_size_is_set():
+    dashboard = sl.explore("group", members=2)
+    before = dashboard.run.summary.code_rent
+    assert "assumed size" in text(dashboard.results.headline)
+    assert enter(dashboard, "wasm_bytes", "20,000").run.summary.code_rent < 0.51 * before
+    assert "assumed size" in text(dashboard.results.headline)
+    assert enter(dashboard, "code_rent_bytes", "300,000").run.trace.code_rent_bytes
+    assert "assumed size" not in text(dashboard.results.headline)
+
+
+def test_the_risk_agrees_with_the_run_and_is_never_a_stale_number():
+    dashboard = sl.explore("group", members=5).wait()
+    chances = traces(dashboard.results.expiry)["chances"]["text"]
+    assert chances[rows(dashboard).index("Code")] == "100%"
+    dashboard.results.looks_ahead = False
+    assert dashboard.set(tier={"Group.Data": "temporary"}, extend_on="never").run
+    assert "chances" not in traces(dashboard.results.expiry)
+    drawn = traces(dashboard.wait().results.expiry)
+    row = rows(dashboard).index("Group.Data")
+    assert (drawn["chances"]["text"][row], drawn["costs"]["text"][row]) == ("100%", "lost")
+
+
+def test_roles_add_up_to_the_whole_bill():
+    run = sl.simulate("group", members=3, groups=2)
+    paid = roles(run)
+    assert paid["people"]["member"] == 6
+    assert paid["fee"].sum() == run.summary.fee
+    page = text(sl.explore(run).show("who pays").wait().results.page)
+    assert all(name in page for name in run.functions["name"])
+
+
+def test_advice_is_applied_one_change_at_a_time_or_all_at_once():
+    dashboard = sl.explore("stream", streams=3).show("advice").wait()
+    advice = dashboard.results.advice
+    dashboard.act("apply", "0")
+    assert dashboard.plan.settings == advice.original.but(advice.ranked[0].settings).settings
+    assert dashboard.wait().results.advice is advice
+    assert text(dashboard.results.page).count("Applied") == 1
+    dashboard.act("apply")
+    assert dashboard.plan.settings == advice.plan.settings
+    dashboard.show("overview").set(streams=2).act("apply")
+    assert "earlier design" in dashboard.state.notice
+
+
+def test_a_trouble_opens_in_the_stepper():
+    dashboard = sl.explore("group", members=5)
+    dashboard.act(
+        "step", *re.findall(r'"step" data-argument="(\d+)"', dashboard.results.headline.html)
+    )
+    accesses = dashboard.run.accesses
+    assert dashboard.results.stepper.step.call.index == accesses["call"][accesses["restored"]].min()
+
+
+def test_a_saved_design_opens_whole_in_a_dashboard_and_a_command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    dashboard = sl.explore(
+        "group", members=3, network="testnet", tier={"Member.Streak": "temporary"}
+    )
+    enter(slide(dashboard, "cycle_days", 31), "extend_to.persistent", "45d").act("save")
+    again = sl.explore("group-design-1.toml")
+    assert again.plan.settings == dashboard.plan.settings
+    assert repr(again) == repr(dashboard)
+    assert by_command("splitlab run group-design-1.toml") == totals(dashboard.run)
+
+
+def test_the_buttons_overwrite_nothing_and_write_the_values_that_were_set(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    dashboard = sl.explore("invoice", invoices=2)
+    for steps in (29, 57):  # neither times 0.01 is exact
+        slide(dashboard, "invoices_per_day", steps).act("report")
+    first, second = (path.read_text() for path in sorted(tmp_path.iterdir()))
+    assert "invoices_per_day=0.29 " in first
+    assert "invoices_per_day=0.57 " in second
+
+
+def test_in_a_drag_across_slow_runs_only_the_last_value_is_run(monkeypatch):
+    dashboard, finished, play = sl.explore("group", members=2), [], Plan.play
+    has_started, is_released = Event(), Event()
+
+    def slow_play(plan, **options):
+        has_started.set()
+        is_released.wait()
+        outcome = play(plan, **options)
+        finished.append(plan.parameters.members)
+        return outcome
+
+    monkeypatch.setattr(Plan, "play", slow_play)
+    monkeypatch.setattr(results, "QUICK_SECONDS", 0)
+    slide(dashboard, "members", 3)
+    has_started.wait()
+    for members in range(4, 9):
+        assert shown(slide(dashboard, "members", members), "members") == str(members)
+    is_released.set()
+    assert dashboard.plan.parameters.members == 8
+    assert finished == [8]
+
+
+def test_a_run_that_breaks_puts_the_controls_back(monkeypatch):
+    dashboard = sl.explore("group", members=2)
+    monkeypatch.setattr(Plan, "play", lambda plan, **options: 1 / 0)
+    assert slide(dashboard, "members", 3).plan.settings == {"members": 2}
+    assert "ZeroDivisionError" in text(dashboard.footer)
+    assert_controls_show_the_run(dashboard)
 
 
 @pytest.mark.parametrize("contract", ["group", "invoice", "stream"])
 def test_every_variant_and_scenario_draws(contract):
-    dashboard = sl.explore(contract)
-    for variant in dashboard.controls["variant"].options:
-        for scenario in move(dashboard, variant=variant).controls["scenario"].options:
-            assert move(dashboard, scenario=scenario).chart.figure, dashboard.summary
-            assert f"({variant}, {scenario})" in dashboard.summary
+    small = {"group": {"members": 4}, "invoice": {"invoices": 3}, "stream": {"streams": 4}}
+    dashboard = sl.explore(contract, **small[contract])
+    for variant in dashboard.plan.design.variants:
+        for scenario in enter(dashboard, "variant", variant).plan.scenarios:
+            if len(dashboard.plan.scenarios) > 1:
+                enter(dashboard, "scenario", scenario)
+            assert f"({variant}, {scenario})" in repr(dashboard)
+            assert dashboard.results.growth in dashboard.results.body.children
 
 
-def test_names_from_a_layout_stay_text():
+@pytest.mark.parametrize(
+    ("seed", "subject"),
+    [
+        *enumerate(["group", "invoice", "stream", str(NOTEBOOKS / "example")]),
+        *((seed, None) for seed in range(4, 6)),
+    ],
+)
+def test_after_any_moves_the_controls_the_run_and_the_command_agree(seed, subject):
+    rng, dashboard = random.Random(seed), sl.explore(subject or random_design(seed))
+    refusals = 0
+    for _ in range(60):
+        plan = dashboard.state.plan
+        row = rng.choice([*dashboard.sidebar.rows.values()])
+        key = rng.choice([*plan.design.layout(plan.layout.variant).keys])
+        match rng.randrange(8):
+            case 0:
+                dashboard.act(
+                    "edit", f"tier.{key}", rng.choice(["instance", "temporary", "dropped"])
+                )
+            case 1:
+                edits = [("extend_on", "write"), ("extend_on", "never"), ("extend_to", "2d")]
+                setting, value = rng.choice(edits)
+                dashboard.act("edit", f"{setting}.{key}", value)
+            case 2 if names := [*plan.settings, *dashboard.state.set_aside]:
+                dashboard.act("undo", rng.choice(names))
+            case 3:
+                dashboard.act(
+                    *rng.choice([["pin"], ["unpin"], ["open", "keys"], ["open", "overview"]])
+                )
+            case _ if row.control.choices:
+                row.entry.value = rng.choice(row.control.choices)
+            case 4 | 5 if row.slider:
+                row.slider.value += rng.choice([-3, -1, 1])
+            case _:
+                row.entry.value = rng.choice(["3", "2.5", "5d", "", "-1", "abc", "1e12"])
+        refusals += dashboard.state.is_refusal
+        assert "Error(" not in dashboard.state.notice
+        if rng.random() < 0.3:
+            assert_controls_show_the_run(dashboard)
+            assert "splitlab-banner error" not in dashboard.results.page.html
+    assert refusals
+    assert_controls_show_the_run(dashboard)
+    if subject:
+        assert by_command(dashboard.plan.command()) == totals(dashboard.run)
+
+
+@pytest.mark.parametrize("tab", ["overview", "keys", "who pays", "advice", "assumptions"])
+def test_names_from_a_layout_stay_text(tab):
     markup = "<img src=x onerror=alert(1)>"
-    key = {"key": "K::A", "type": "u32", "tier": "temporary", "assumed": markup}
+    key = {"key": "K::A", "type": "u32", "tier": "temporary", "assumed": markup, "purpose": markup}
     document = {"format": 1, "name": markup, "description": markup, "keys": {markup: key}}
-    dashboard = sl.explore(Design(document, "x"))
-    assert "&lt;img" in dashboard.text.value
-    assert "&lt;img" in dashboard.chart.figure
-    assert "<img" not in dashboard.text.value + dashboard.chart.figure
+    dashboard = sl.explore(Design(document, markup), extend_on={markup: "write"}).show(tab).wait()
+    drawn = dashboard.results
+    parts = [dashboard.changes, dashboard.footer, drawn.headline, drawn.page]
+    page = "".join([*(part.html for part in parts), drawn.growth.figure, drawn.expiry.figure])
+    page += "".join(row.title.value for row in dashboard.sidebar.rows.values())
+    assert "&lt;img" in page
+    assert "<img" not in page
 
 
-def test_risk_follows_the_charts_and_is_never_stale():
-    dashboard = sl.explore("group", members=3)
-    dashboard._repr_mimebundle_()
-    dashboard.risk.timer.join()
-    assert json.loads(dashboard.risk.chart.figure)["data"]
-    assert not move(dashboard, **{KEY: "Group.Data", TIER: "temporary"}).risk.chart.figure
-    dashboard.risk.timer.join()
-    restored, lost = json.loads(dashboard.risk.chart.figure)["data"]
-    assert dict(zip(lost["y"], lost["x"], strict=True))["Group.Data"] == 1
-    assert restored["y"] == lost["y"]
-
-
-def test_the_report_button_overwrites_nothing(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    dashboard = sl.explore("group", members=2)
-    dashboard.save.click()
-    move(dashboard, members=3).save.click()
-    first, second = (path.read_text() for path in sorted(tmp_path.iterdir()))
-    assert "--set members=2" in first
-    assert "--set members=3" in second
-
-
-@needs_browser
-def test_a_slider_changes_the_chart_in_jupyterlab():
-    top = "document.querySelector('.splitlab-chart').data.filter(t => t.stackgroup)"
-    top += ".reduce((sum, t) => sum + t.y.at(-1), 0)"
-    expected = [sl.simulate("group", members=n).summary.bytes / 1000 for n in (10, 11)]
-    with jupyter_lab() as lab:
-        page = lab.run_cells("import splitlab as sl\nsl.explore('group')")
-        assert page.evaluate(top) == pytest.approx(expected[0])
-        lab.press("Members")
-        page.wait_for_function(f"Math.abs({top} - {expected[1]}) < 1e-6")
-        page.get_by_text(f"{round(expected[1] * 1000):,}").wait_for()
-        page.set_viewport_size({"width": 900, "height": 1400})
-        page.wait_for_function("document.querySelector('.splitlab-chart').layout.width < 900")
-        page.evaluate("jupyterapp.commands.execute('docmanager:save')")
-        page.goto(page.url.replace("reset", ""))
-        page.wait_for_function(f"document.querySelector('.splitlab-chart')?.data && {top} > 0")
-        assert page.evaluate(top) == pytest.approx(expected[1])
+def test_a_workloads_counts_and_a_few_rates_become_sliders():
+    calls = {f"c{n}": {"wait": f"{n}.5 hours"} for n in range(30)}
+    calls["last"] = {"every": "1 day", "times": 2}
+    workload = {"counts": {"users": 4}, "calls": calls}
+    dashboard = sl.explore(
+        Design({"format": 1, "name": "x", "keys": {}, "workload": workload}, "x")
+    )
+    waits = [f"c{n}_wait_hours" for n in range(6)]
+    assert list(dashboard.sidebar.rows)[:9] == ["users", *waits, "last_every_days", "last_times"]
+    assert dashboard.sidebar.rows["users"].slider.max == 40
+    assert shown(dashboard, "c2_wait_hours") == "2.5"

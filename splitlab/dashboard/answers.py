@@ -1,0 +1,36 @@
+"""What is known so far about one plan: its run at once, and its risk a little later."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from splitlab.analysis.charts.expiry import FamilyRisk
+from splitlab.analysis.run import Run
+from splitlab.decisions.risk import quick_risk
+from splitlab.decisions.risk.result import Risk
+from splitlab.errors import InputError
+
+SAMPLING = "Sampling…"
+TOO_LARGE = "Too large to sample here: use sl.risk"
+
+
+@dataclass
+class Answers:
+    run: Run
+    risk: Risk | None = None
+    chances: dict[str, FamilyRisk] = field(default_factory=dict)
+    why_no_risk: str = SAMPLING
+
+    @property
+    def is_complete(self) -> bool:
+        return self.why_no_risk != SAMPLING
+
+    def sample_risk(self, poll: Callable[[], object]) -> None:
+        try:
+            risk = quick_risk(self.run.plan, poll)
+        except InputError as error:
+            self.why_no_risk = str(error)
+            return
+        if risk:
+            columns = risk.families[["name", "restored", "lost", "restoration_fee"]].fillna(0)
+            self.chances = {name: FamilyRisk(*rest) for name, *rest in columns.to_numpy().tolist()}
+        self.risk, self.why_no_risk = risk, "" if risk else TOO_LARGE

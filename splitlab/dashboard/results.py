@@ -1,0 +1,194 @@
+"""The right side of a dashboard. A thread runs the newest state, and draws what it finds."""
+
+import time
+from collections.abc import Callable
+from threading import Condition
+from typing import TYPE_CHECKING
+
+import ipywidgets
+
+from splitlab.analysis.charts.expiry import Chances, expiry_chart
+from splitlab.analysis.charts.growth import growth_chart
+from splitlab.analysis.charts.placement import placement_chart
+from splitlab.analysis.run import Run
+from splitlab.dashboard import frame, pages
+from splitlab.dashboard.answers import Answers
+from splitlab.dashboard.keys import by_cost, keys_page
+from splitlab.dashboard.state import State
+from splitlab.dashboard.worker import Abandoned, Worker
+from splitlab.errors import InputError
+from splitlab.simulation.plan import Plan
+from splitlab.stepper import step
+from splitlab.views.html import banner
+from splitlab.views.live import Chart, Markup, explain
+
+if TYPE_CHECKING:
+    from splitlab.decisions.advice.result import Advice
+
+QUICK_SECONDS = 0.3  # a run this quick is drawn even in a drag; a slower one waits for its end
+REST_SECONDS = 0.25  # controls that have been still for this long have come to rest
+EXPIRY_ROWS = {"overview": 8, "risk": 18}
+BUSY = "splitlab-busy"
+
+
+class Results:
+    """`refuse` hears of a plan that could not be run, with the last one that could."""
+
+    def __init__(
+        self,
+        state: State,
+        act: Callable[..., object],
+        refuse: Callable[[Plan, Plan, Exception], object],
+    ) -> None:
+        self.now = Answers(Run.of(state.plan))
+        self.pinned: Answers | None = None
+        self.advice: Advice | None = None
+        self.headline, self.page = Markup(act, "splitlab-headline"), Markup(act, "splitlab-page")
+        self.growth, self.placement, self.expiry = (
+            Chart().add_class("splitlab-fill").add_class(f"splitlab-{name}")
+            for name in ("growth", "placement", "expiry")
+        )
+        self.body = ipywidgets.Box(_dom_classes=["splitlab-body"])
+        self.stepper: ipywidgets.Widget | None = None
+        self.worker, self.looks_ahead = Worker(self._catch_up), False
+        self._wanted, self._refuse, self._is_slow = state, refuse, False
+        self._drawn, self._is_drawn = state, Condition()
+        self._last_chances: Chances = {}
+        self._key_order: list[str] = []
+        self._steps_of: tuple[Run, int | None] | None = None
+        self._draw(state)
+
+    def follow(self, state: State) -> None:
+        self._wanted = state
+        self.worker.request()
+
+    def run(self) -> Run:
+        """The run of the newest state, once it is on show."""
+        with self._is_drawn:
+            self._is_drawn.wait_for(lambda: self._drawn is self._wanted)
+            return self.now.run
+
+    def advice_for(self, plan: Plan) -> "Advice | None":
+        """Advice stands while the only changes since are its own."""
+        if not (advice := self.advice):
+            return None
+        given, advised = advice.original.settings, advice.plan.settings
+        names = {*given, *plan.settings}
+        fits = all(plan.settings.get(n) in (given.get(n), advised.get(n)) for n in names)
+        return advice if fits else None
+
+    def _catch_up(self) -> None:
+        state = self._wanted
+        try:
+            if self._run_plans(state):
+                self._draw(state)
+                self._settle(state)
+                if self.looks_ahead:
+                    self._draw_slow_answers(state)
+        except Abandoned:
+            raise
+        except Exception as error:  # in this thread, it would reach nobody
+            self.page.show(banner(explain(error), "error"))
+            self.body.children = [self.page]
+            self._settle(state)
+
+    def _settle(self, state: State) -> None:
+        self._show_busy(False)
+        with self._is_drawn:
+            self._drawn = state
+            self._is_drawn.notify_all()
+
+    def _run_plans(self, state: State) -> bool:
+        try:
+            self.pinned = self._answers(state.pinned) if state.pinned else None
+            self.now = self._answers(state.plan)
+        except Abandoned:
+            raise
+        except Exception as error:
+            self._refuse(state.plan, self.now.run.plan, error)
+            return False
+        return True
+
+    def _answers(self, plan: Plan) -> Answers:
+        for known in filter(None, (self.now, self.pinned)):
+            if known.run.plan.settings == plan.settings:
+                return known
+        if self._is_slow:
+            self._show_busy(True)
+            self.worker.rest(REST_SECONDS)
+        deadline, self._is_slow = time.monotonic() + QUICK_SECONDS, False
+
+        def poll() -> None:
+            if time.monotonic() > deadline:
+                self._is_slow = True
+                self._show_busy(True)
+                if plan.settings != self._wanted.plan.settings:
+                    raise Abandoned
+
+        return Answers(Run(plan, plan.play(poll=poll).trace))
+
+    def _show_busy(self, is_busy: bool) -> None:
+        """What is on show is dimmed while it is out of date."""
+        for widget in (self.headline, self.body):
+            (widget.add_class if is_busy else widget.remove_class)(BUSY)
+
+    def _draw_slow_answers(self, state: State) -> None:
+        for answers in filter(None, (self.now, self.pinned)):
+            if not answers.is_complete:
+                self.worker.rest(REST_SECONDS)
+                answers.sample_risk(self.worker.poll)
+                self._draw(state)
+        if state.tab == "advice" and not self.advice_for(state.plan):
+            from splitlab.decisions.advice import advise
+
+            try:
+                self.advice = advise(state.plan, poll=self.worker.poll)
+            except InputError as error:
+                self.page.show(banner(f"There is no advice. {error}"))
+            else:
+                self._draw(state)
+
+    def _draw(self, state: State) -> None:
+        """Only the open tab is drawn."""
+        now, pinned, tab = self.now, self.pinned, state.tab
+        before = pinned.run if pinned else None
+        self.headline.show(frame.headline(now, pinned))
+        self._key_order = by_cost(now.run, self._key_order) if tab == "keys" else []
+        shown = [self.page]
+        if tab == "overview":
+            self.growth.show(growth_chart(now.run, before))
+            self.placement.show(placement_chart(now.run, before))
+            shown = [self.growth, self.placement, self._expiry(tab)]
+        elif tab == "risk":
+            self.page.show(pages.risk_caption(now))
+            shown = [self._expiry(tab), self.page]
+        elif tab == "keys":
+            self.page.show(keys_page(now, pinned, self._key_order))
+        elif tab == "payers":
+            self.page.show(pages.payers_page(now.run, before))
+        elif tab == "advice":
+            advice = self.advice_for(state.plan)
+            searching = banner("Searching for a better design…")
+            self.page.show(pages.advice_page(advice, state.plan) if advice else searching)
+        elif tab == "assumptions":
+            self.page.show(pages.assumptions_page(now))
+        else:
+            shown = [self._stepper(state)]
+        self.body.children = shown
+
+    def _expiry(self, tab: str) -> ipywidgets.Widget:
+        now, pinned = self.now, self.pinned
+        if now.is_complete:  # until then the last chances stay, faded, so that rows do not jump
+            self._last_chances = now.chances
+        before = pinned.chances if pinned and pinned.risk else None
+        note = "Not sampled" if now.is_complete and not now.risk else now.why_no_risk
+        figure = expiry_chart(now.run, self._last_chances, before, rows=EXPIRY_ROWS[tab], note=note)
+        self.expiry.show(figure)
+        return self.expiry
+
+    def _stepper(self, state: State) -> ipywidgets.Widget:
+        """It stays at its step until the run, or the call asked for, is another."""
+        if self._steps_of != (self.now.run, state.call):
+            self.stepper = step(self.now.run, at=state.call)
+            self._steps_of = (self.now.run, state.call)
+        return self.stepper
