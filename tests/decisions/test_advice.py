@@ -1,120 +1,281 @@
 import json
-from itertools import product
+import shlex
+from itertools import permutations
+from pathlib import Path
 
 import pytest
 
 import splitlab as sl
-from splitlab.decisions.advice import search
-from splitlab.decisions.advice.rust import constants
-from splitlab.layout.schema import Policy
-from tests.toys import LEDGERS_A_DAY, days, policy, toy
+from splitlab.analysis.subjects import plan_for
+from splitlab.layout.design import Design
+from tests.random_layouts import random_design
+from tests.toys import ALICE, LEDGERS_A_DAY, days, policy, toy
 
 SAMPLES = 200
-POLICIES = [(40 * LEDGERS_A_DAY, 60 * LEDGERS_A_DAY), (170 * LEDGERS_A_DAY, 175 * LEDGERS_A_DAY)]
+INPUTS = Path(__file__).parents[1] / "inputs"
+NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 ITEM = {"key": "Key::Item(u32)"}
+KEPT_ALIVE = {"instance": policy(179, 180, "call")}
 
 
-def advised(plan, name, **settings):
-    return sl.advise(plan, samples=SAMPLES, **settings).keys.set_index("name").loc[name]
+def advise(contract, **settings):
+    return sl.advise(contract, **{"samples": SAMPLES} | settings)
 
 
-def ways(target, triggers, policies=POLICIES):
-    return [{f"extend_on.{target}": "never"}] + [
-        {f"extend_on.{target}": on, f"threshold.{target}": low, f"extend_to.{target}": high}
-        for on, (low, high) in product(triggers, policies)
-    ]
+def row(advice, name):
+    return advice.keys.set_index("name").loc[name]
 
 
-def assess(plan):
-    """A whole design's mean cost, and its riskiest family, on the timings that advice searches."""
-    risk = sl.risk(plan, samples=SAMPLES)
-    assert not risk.samples["lost"].any()
-    return risk.samples["fee"].mean(), risk.families["restored_high"].max()
+def design(keys, calls, ttl=KEPT_ALIVE, **workload):
+    keys = {name: {"type": "i128", "tier": "persistent"} | key for name, key in keys.items()}
+    workload = {"counts": {"users": 5}, "calls": calls} | workload
+    return Design({"format": 1, "name": "x", "ttl": ttl, "keys": keys, "workload": workload}, "x")
 
 
-def assert_matches_exhaustive_search(plan, designs, bounds):
-    every = [assess(plan.but(design)) for design in designs]
-    for bound in bounds:
-        cost, risk = assess(sl.advise(plan, bound=bound, samples=SAMPLES, policies=POLICIES).plan)
-        assert risk <= bound
-        # Each call's fees round up once, which a search by key cannot see.
-        assert cost == pytest.approx(min(cost for cost, risk in every if risk <= bound), abs=30)
+@pytest.fixture(scope="module")
+def group():
+    return sl.advise("group")
 
 
-@pytest.mark.parametrize("large", [40, 4_000])
-def test_advice_equals_exhaustive_search_when_keys_may_share_the_instance(large):
-    use = [days(35, open=True), [("write", "Count", 8), ("read", "Config")]]
-    plan = toy(
-        {"Count": {}, "Config": {}}, [[("write", "Config", large)], *use * 4], code_rent_bytes=999
+@pytest.fixture(scope="module")
+def invoice():
+    return sl.advise("invoice")
+
+
+def victims(contract, **settings):
+    """From a run's public tables: the calls that fail, and the entries that are lost."""
+    run = sl.simulate(contract, **settings)
+    failed = {call.index for call in run.trace.calls if call.error}
+    lost = run.expiries.query("outcome == 'lost'")
+    return failed | set(lost["key"])
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_advice_never_fails_a_call_or_loses_an_entry_that_the_original_did_not(seed):
+    advice = advise(random_design(seed), samples=80)
+    has_text = "text_bytes" in advice.plan.setting_names()
+    for waits in (1, 3):
+        for text in ({}, {"text_bytes": 1_600})[: 1 + has_text]:
+            original = random_design(seed, waits)
+            assert victims(original, **advice.settings, **text) <= victims(original, **text)
+    least = 0.05 * advice.totals["data_fee"][0]
+    assert all(change.fixes_fault or change.saving >= least for change in advice.ranked)
+    assert advice.keys["reason"].all()
+    assert len(advice.notes) == len(set(advice.notes))
+
+
+@pytest.mark.parametrize(
+    ("path", "settings", "name"),
+    [
+        (INPUTS / "escrow.toml", {}, "Deposit"),
+        (INPUTS / "escrow.toml", {"withdraw_wait_days": 38}, "Deposit"),
+        (NOTEBOOKS / "patterns/offer.toml", {}, "Offer"),
+    ],
+)
+def test_a_key_that_a_call_requires_stays_persistent(path, settings, name):
+    advice = advise(path, **settings)
+    assert row(advice, name)["tier"] == "persistent"
+    assert not sl.simulate(advice.plan).summary.failed_calls
+
+
+@pytest.mark.parametrize(("verb", "tier"), [("reads", "temporary"), ("needs", "persistent")])
+def test_a_requirement_counts_even_if_its_call_is_never_made(verb, tier):
+    calls = {"put": {"each": "users", "writes": "Item"}, "take": {verb: "Item", "times": 0}}
+    advice = advise(design({"Item": ITEM | {"needed": "7 days"}}, calls))
+    assert row(advice, "Item")["tier"] == tier
+
+
+@pytest.mark.parametrize(("is_required", "tier"), [(False, "temporary"), (True, "persistent")])
+def test_a_model_shows_that_it_requires_a_key_by_failing_without_it(is_required, tier):
+    def look(contract):
+        is_refused = is_required and not contract.env.store.exists(contract.keys["Item"].entry(1))
+        contract.act(ALICE, ("read", "Item", 1), *[("fail", "")] * is_refused)
+
+    steps = [[("write", "Item", 1, 4_000)], days(1), look]
+    advice = advise(toy({"Item": ITEM | {"needed": "7 days"}}, steps))
+    assert row(advice, "Item")["tier"] == tier
+
+
+def test_a_deposit_whose_expiry_fails_withdrawals_becomes_persistent():
+    temporary = {"tier.Deposit": "temporary", "withdraw_wait_days": 38}
+    assert sl.simulate(INPUTS / "escrow.toml", **temporary).summary.failed_calls == 20
+    advice = advise(INPUTS / "escrow.toml", **temporary)
+    assert row(advice, "Deposit")["tier"] == "persistent"
+    assert not sl.simulate(advice.plan).summary.failed_calls
+
+
+def test_a_temporary_offer_is_extended_to_its_need_and_keeps_its_expiry():
+    advice = advise(NOTEBOOKS / "patterns/offer.toml", variant="temporary")
+    offer = row(advice, "Offer")
+    assert (offer["tier"], offer["threshold"]) == ("temporary", 7 * sl.DAY // 4)
+    assert not sl.simulate(advice.plan).summary.failed_calls
+
+
+def test_nothing_guessed_moves_a_tier_or_removes_an_expiry_or_an_extension():
+    advice = advise(INPUTS / "offer.rs")
+    old, new = advice.original.layout, advice.plan.layout
+    assert {name: key.tier for name, key in new.keys.items()} == {
+        name: key.tier for name, key in old.keys.items()
+    }
+    assert new.policy(new.keys["Heir"]).extend_to == 51_840
+    assert new.policies["instance"].extends
+    assert new.policies["instance"].extend_to >= 3_000_000
+    assert "Left to expire, as that may be the point: Heir" in advice.headline
+
+
+@pytest.mark.parametrize("guessed", [False, True])
+def test_only_a_stated_schedule_justifies_a_saving(guessed):
+    keys = {"Item": ITEM | {"needed": "7 days"}, "Owner": {"key": "Key::Owner(u32)"}}
+    ttl = KEPT_ALIVE | {"persistent": policy(179, 179, "write")}
+    calls = {"put": {"each": "users", "writes": ["Item", "Owner"]}}
+    advice = advise(design(keys, calls, ttl, guessed=guessed))
+    assert set(advice.changes["name"]) == (set() if guessed else {"Item", "Owner"})
+
+
+def test_unread_storage_gets_no_advice(cli):
+    answer = cli("advise", INPUTS / "macro_old.rs")
+    assert (answer.exit_code, "macro_old.rs:" in answer.stderr) == (2, True)
+
+
+def test_text_stays_out_of_the_instance():
+    advice = advise(INPUTS / "blob.toml")
+    assert list(advice.keys["tier"][2:]) == ["persistent", "persistent", "instance"]
+    assert not sl.simulate(advice.plan, text_bytes=33_000).summary.failed_calls
+
+
+def test_a_workload_that_makes_no_call_is_left_as_it_is():
+    advice = advise(INPUTS / "zero-times.toml")
+    assert (advice.settings, advice.rust, len(advice.changes)) == ({}, "", 0)
+    assert advice.headline.startswith("Leave it as it is")
+    assert advice.frontier["data_fee"].nunique() == 1
+
+
+def test_the_group_gets_a_few_changes_that_share_two_policies(group):
+    changes = group.changes
+    assert 1 <= len(changes) == len(group.ranked) == group.keys["changed"].sum() <= 8
+    assert (group.keys["tier"] == group.keys["old_tier"]).all()
+    assert changes["name"][0] == "Instance"
+    assert len(changes[1:].groupby(["threshold", "extend_to"])) == 1
+    assert (changes["restored"] < changes["old_restored"]).all()
+
+
+def test_every_key_is_within_the_bound_or_has_a_reason(group):
+    for advice in (group, sl.advise("stream")):
+        over = advice.keys.query("restored > 0.05")["name"]
+        assert len(over)
+        assert all(f"{name} (" in advice.headline for name in over)
+        assert "too far apart" in advice.headline
+
+
+def test_the_invoice_takes_its_per_invoice_keys_out_and_then_runs_clean(invoice):
+    assert sl.simulate("invoice", invoices=100).summary.failed_calls
+    assert not sl.simulate(invoice.plan, invoices=120, invoices_per_day=20).summary.troubles
+    leaving = invoice.changes.query("old_tier == 'instance' and tier != 'instance'")["name"]
+    assert set(leaving) == {"Storage.InvoiceHot", "Storage.StateVersion", "Storage.DirtyFields"}
+    assert "Unsafe until the code changes: Archive.Invoice" in invoice.headline
+    assert "// Invoice.InvoiceHot: Delete every read" in invoice.rust
+
+
+def test_a_move_says_what_migrating_costs(invoice):
+    for change in invoice.ranked:
+        is_move = change.title.startswith("Move")
+        assert ("strands the data" in change.caveat and "XLM" in change.caveat) == is_move
+    assert "strands the data" in invoice.headline
+
+
+def test_changes_apply_alone_and_in_any_order(invoice):
+    for changes in permutations(invoice.ranked[:3]):
+        plan = invoice.original
+        for change in (*changes, *invoice.ranked[3:]):
+            plan = plan.but(change.settings)
+        assert (plan.layout.keys, plan.layout.policies) == (
+            invoice.plan.layout.keys,
+            invoice.plan.layout.policies,
+        )
+
+
+def test_the_costs_are_those_of_full_runs_and_of_risk():
+    advice = advise("stream", streams=3, scenario="steady")
+    runs = advice.confirmations.dropna()
+    assert runs["fee"].tolist() == runs["replayed_fee"].tolist()
+    old, new = (
+        sl.risk(plan, samples=4 * SAMPLES, seed=2).samples["fee"].mean()
+        for plan in (advice.original, advice.plan)
     )
-    places = [
-        [{f"tier.{name}": "instance"}, *ways(name, [trigger])]
-        for name, trigger in (("Count", "write"), ("Config", "access"))
-    ]
-    designs = [a | b | c for a, b, c in product(*places, ways("instance", ["access"]))]
-    assert_matches_exhaustive_search(plan, designs, bounds=(0.15, 0.45, 1))
+    assert advice.keys["saving"].sum() == pytest.approx(old - new, abs=100)
+    chosen = advice.frontier.query("chosen").iloc[0]
+    assert chosen["data_fee"] == advice.totals["data_fee"][1]
 
 
-def test_advice_equals_exhaustive_search_over_tiers_and_triggers():
-    keys = {"Item": ITEM | {"needed": "20 days"}, "Owner": {"key": "Key::Owner(u32)"}}
-    first = [("write", "Item", 0, 90), ("write", "Owner", 0, 40)]
-    steps = [first, *[days(50, open=True), [("read", "Owner", 0), ("write", "Item", 0, 90)]] * 3]
-    plan, triggers = (
-        toy(keys, steps, {"instance": policy(179, 179, "call")}),
-        ["create", "write", "access"],
-    )
-    at_four_seconds = 25 * LEDGERS_A_DAY
-    safe = ways("Item", ["write"], [*POLICIES, (at_four_seconds, at_four_seconds)])[1:]
-    item = [*ways("Item", ["write"]), *({"tier.Item": "temporary"} | way for way in safe)]
-    instance = [{}, *ways("instance", ["access"])]
-    designs = [a | b | c for a, b, c in product(item, ways("Owner", triggers), instance)]
-    assert_matches_exhaustive_search(plan, designs, bounds=(0.2, 1))
-
-
-def test_the_local_search_for_many_keys_finds_the_exhaustive_answer(monkeypatch):
-    sizes = {f"K{n}": 30 * n**2 for n in range(6)}
-    steps = [[("write", name, size) for name, size in sizes.items()]]
-    for number in range(6):
-        hot = [("write", name, sizes[name]) for name in ("K0", "K1", "K2")[: 1 + number % 3]]
-        steps += [days(25, open=True), [*hot, ("read", "K3")]]
-    plan = toy({name: {} for name in sizes}, steps)
-    exhaustive = sl.advise(plan, samples=SAMPLES).settings
-    monkeypatch.setattr(search, "EXHAUSTIVE_UP_TO", 0)
-    assert sl.advise(plan, samples=SAMPLES).settings == exhaustive
-    assert 0 < list(exhaustive.values()).count("instance") < len(sizes)
+def test_the_shared_policy_is_the_cheapest_that_meets_the_bound():
+    steps = [[("write", "Item", 1, 90)], *[days(25, open=True), [("read", "Item", 1)]] * 8]
+    plan, choices = toy({"Item": ITEM}, steps, KEPT_ALIVE), (30, 90, 150, 179)
+    pairs = [(each * LEDGERS_A_DAY, each * LEDGERS_A_DAY + 100) for each in choices]
+    within = {}
+    for threshold, extend_to in pairs:
+        own = {"extend_on.Item": "access", "threshold.Item": threshold, "extend_to.Item": extend_to}
+        item = sl.risk(plan.but(own), samples=SAMPLES).families.set_index("name").loc["Item"]
+        within |= {threshold: item["fee"]} if item["restored_high"] <= 0.15 else {}
+    assert 1 < len(within) < len(pairs)
+    advice = advise(plan, bound=0.15, policies=pairs)
+    assert row(advice, "Item")["threshold"] == min(within, key=within.get)
 
 
 @pytest.mark.parametrize("needed", ["forever", "until act", "1 year"])
 @pytest.mark.parametrize("tier", ["persistent", "temporary"])
 def test_a_double_claim_flag_is_never_left_to_lapse_though_nothing_reads_it(tier, needed):
-    plan = toy(
-        {"Item": ITEM | {"tier": tier, "role": "guard", "needed": needed}},
-        [[("write", "Item", 1, 0)]],
-    )
-    assert advised(plan, "Item", bound=1)["tier"] == "persistent"
+    flag = ITEM | {"tier": tier, "role": "guard", "needed": needed}
+    advice = advise(toy({"Item": flag}, [[("write", "Item", 1, 0)]]), bound=1)
+    assert row(advice, "Item")["tier"] == "persistent"
 
 
-@pytest.mark.parametrize("key", [ITEM, {"type": "Vec<u32>"}, {"type": "Option<Map<u32, u32>>"}])
-def test_an_unbounded_family_leaves_the_instance(key):
-    row = advised(toy({"Item": key | {"tier": "instance"}}, [[]]), "Item")
-    assert (row["tier"], "could fill the instance" in row["reason"]) == ("persistent", True)
+def test_a_deadline_keeps_its_expiry():
+    key = ITEM | {"tier": "temporary", "ttl_is_deadline": True}
+    assert not advise(toy({"Item": key}, [[("write", "Item", 1, 0)]], KEPT_ALIVE)).ranked
 
 
-def test_the_instance_keeps_its_policy_when_another_would_save_nothing():
-    plan = toy(
-        {"Item": ITEM | {"tier": "instance"}},
-        [[("write", "Item", 1, 0)]],
-        {"instance": policy(7, 30, "call")},
-    )
-    assert not advised(plan, "Instance")["changed"]
+def test_a_change_that_would_fail_a_call_is_not_offered():
+    """Only the flag's expiry lets the second claim through."""
+    flag = ITEM | {"tier": "temporary", "role": "guard"}
+    claim = {"forbids": "Item", "writes": "Item", "every": "10 days", "times": 2}
+    advice = advise(design({"Item": flag}, {"claim": claim}))
+    assert not advice.ranked
+    assert "if that were put right, claim would fail as planned" in advice.headline
+    assert not row(advice, "Item")["meets"]
 
 
-def test_keys_that_would_not_fit_stay_out_of_the_instance():
-    writes = [("write", name, 40_000) for name in "AB"]
-    plan = toy({"A": {}, "B": {}}, [writes, *[days(100), []] * 3, [("read", "A"), ("read", "B")]])
-    advice = sl.advise(plan, samples=SAMPLES)
-    assert list(advice.settings.values()).count("instance") == 1
-    assert advice.confirmations["clean"].all()
+@pytest.mark.parametrize(("verb", "tier"), [("appends", "persistent"), ("writes", "instance")])
+def test_a_list_leaves_the_instance_only_if_it_grows(verb, tier):
+    keys = {"List": {"type": "Vec<Address>", "tier": "instance"}}
+    advice = advise(design(keys, {"join": {"each": "users", verb: "List"}}))
+    assert row(advice, "List")["tier"] == tier
+
+
+def test_a_key_of_any_length_stays_in_the_instance_until_it_is_hashed():
+    keys = {"Name": {"key": "Key::Name(String)", "tier": "instance"}}
+    advice = advise(design(keys, {"claim": {"each": "users", "writes": "Name"}}))
+    assert (advice.ranked, "use a hash as the key" in advice.headline) == ([], True)
+
+
+@pytest.mark.parametrize("steps", [[[("write", "Item", 1, 40)]], [[]]], ids=["stored", "unstored"])
+def test_a_key_that_leaves_the_instance_is_not_left_unextended(steps):
+    item = row(advise(toy({"Item": ITEM | {"tier": "instance"}}, steps, KEPT_ALIVE)), "Item")
+    assert (item["tier"], item["extend_on"]) == ("persistent", "on every read and write")
+    assert item["threshold"] >= 119 * LEDGERS_A_DAY
+
+
+def test_the_instance_is_still_extended_when_the_key_that_extended_it_leaves():
+    ttl = {"instance": policy(100, 170, "write")}
+    advice = advise(toy({"Item": ITEM | {"tier": "instance"}}, [[("write", "Item", 1, 0)]], ttl))
+    instance = row(advice, "Instance")
+    assert instance["extend_on"] == "on every call"
+    assert instance["extend_to"] >= 170 * LEDGERS_A_DAY
+
+
+def test_an_extension_that_traps_is_brought_within_the_rules():
+    plan = toy({"Item": ITEM}, [[("write", "Item", 1, 0)]], {"persistent": policy(60, 30)})
+    assert sl.simulate(plan).summary.failed_calls
+    assert not sl.simulate(advise(plan).plan).summary.failed_calls
 
 
 def votes(needed_days, ttl_days, on):
@@ -124,71 +285,44 @@ def votes(needed_days, ttl_days, on):
 
 
 def test_votes_extended_to_45_days_and_needed_for_31_are_sound():
-    plan = votes(31, 45, "create")
-    for seconds in (5, 4):
-        assert not sl.risk(plan, samples=50, ledger_seconds=seconds).samples["lost"].any()
-    row = advised(plan, "Item")
-    assert (row["tier"], row["meets"], row["confirmed"]) == ("temporary", True, True)
-    assert "only sure" not in row["reason"]
+    assert advise(votes(31, 45, "create")).headline.startswith("Leave it as it is")
 
 
 def test_a_ttl_equal_to_its_deadline_gets_room_for_faster_ledgers():
-    advice = sl.advise(votes(30, 30, "write"), samples=SAMPLES)
-    row = advice.keys.set_index("name").loc["Item"]
-    assert (row["tier"], row["threshold"]) == ("temporary", 30 * sl.DAY // 4)
+    advice = advise(votes(30, 30, "write"))
+    item = row(advice, "Item")
+    assert (item["tier"], item["threshold"]) == ("temporary", 30 * sl.DAY // 4)
     assert not sl.risk(advice.plan, samples=50, ledger_seconds=4).samples["lost"].any()
 
 
 def test_a_threshold_equal_to_extend_to_is_advised_against_under_heavy_use():
-    use = [sl.Wait(600), [("read", "Item", 1)]]
-    steps = [
-        [("write", "Item", 1, 40)],
-        days(100),
-        [("read", "Item", 1)],
-        *use * 300,
-        days(25),
-        use[1],
-    ]
-    row = advised(toy({"Item": ITEM}, steps, {"persistent": policy(30, 30)}), "Item")
-    assert row["threshold"] < row["extend_to"]
-    assert row["saving"] > 290 * 1_271
+    read = [("read", "Item", 1)]
+    steps = [[("write", "Item", 1, 40)], days(100), read, *[sl.Wait(600), read] * 300]
+    item = row(advise(toy({"Item": ITEM}, steps, {"persistent": policy(30, 30)})), "Item")
+    assert item["threshold"] < item["extend_to"]
+    assert item["saving"] > 290 * 1_271
 
 
-def test_the_invoice_takes_its_per_invoice_keys_out_and_a_thousand_run_clean():
-    many = {"invoices": 1_000, "invoices_per_day": 20}
-    assert sl.simulate("invoice", invoices=100).summary.failed_calls
-    advice = sl.advise("invoice", invoices=4, scenario="released", samples=SAMPLES)
-    run = sl.simulate(advice.plan, **many)
-    inside = [key for key in run.layout.keys.values() if key.tier == "instance"]
-    assert not {key.name for key in inside if key.shape.arguments} & set(run.placement["name"])
-    assert not run.summary.troubles
+def test_a_key_that_is_written_once_and_needed_briefly_stops_being_extended():
+    calls = {"put": {"each": "users", "writes": "Item"}, "take": {"needs": "Item"}}
+    ttl = KEPT_ALIVE | {"persistent": policy(179, 179, "write")}
+    advice = advise(design({"Item": ITEM | {"needed": "7 days"}}, calls, ttl))
+    assert advice.settings == {"extend_on.Item": "never"}
+    assert advice.rust == "// Item: Delete its present extend_ttl calls."
 
 
-def test_the_saving_is_that_of_full_runs_on_unseen_timings():
-    advice = sl.advise("stream", streams=3, scenario="steady", samples=SAMPLES)
-    runs = advice.confirmations
-    assert runs["clean"].all()
-    assert runs["fee"].tolist() == runs["replayed_fee"].tolist()
-    searched = sl.risk(advice.plan, samples=advice.after.count)
-    assert not searched.samples["days"].equals(advice.after.samples["days"])
-    saved = advice.before.samples["fee"].mean() - advice.after.samples["fee"].mean()
-    assert advice.keys["saving"].sum() == pytest.approx(saved, abs=100)
-    costs = advice.frontier.query("unmet == 0").eval("data_fee + code_fee")
-    assert (costs.diff().dropna() <= costs.iloc[0] * search.TIE).all()
-    assert advice.figure
-
-
-def test_advice_that_cannot_stop_a_failure_is_not_confirmed():
-    advice = sl.advise(toy({"Item": ITEM}, [[("write", "Item", 1, 70_000)]]), samples=SAMPLES)
-    assert "Not confirmed by a full run. On day 0 act number 1 fails: entry size" in repr(advice)
+def test_a_failure_that_no_change_cures_is_reported():
+    advice = advise(toy({"Item": ITEM}, [[("write", "Item", 1, 70_000)]]))
+    assert "With or without any change, act fails: entry size" in advice.headline
     assert not advice.keys["confirmed"].any()
 
 
-def test_a_bound_that_no_policy_meets_is_explained():
-    plan = toy({"Item": ITEM}, [[("write", "Item", 1, 0)], days(200), [("read", "Item", 1)]])
-    advice = sl.advise(plan, samples=SAMPLES)
-    assert "No policy meets the bound for Instance, Code, Item" in repr(advice)
-    assert not advice.keys["confirmed"].any()
+def test_a_token_balance_over_the_bound_is_named():
+    monthly, weekly = (
+        advise("group", members=6, cycle_days=gap, scenario="happy").headline for gap in (40, 7)
+    )
+    assert "Token.Balance" in monthly
+    assert "Token.Balance" not in weekly
 
 
 @pytest.mark.parametrize(
@@ -199,6 +333,7 @@ def test_a_bound_that_no_policy_meets_is_explained():
         ({"bound": 0.001}, "takes 3,838 samples"),
         ({"samples": 10**7}, "samples: choose from 1 to 100,000"),
         ({"policies": [(2, 1)]}, "threshold 2 is above extend_to 1"),
+        ({"bonud": 0.1}, "bound"),
     ],
 )
 def test_impossible_requests_say_why(settings, message):
@@ -206,55 +341,26 @@ def test_impossible_requests_say_why(settings, message):
         sl.advise("group", **settings)
 
 
-def test_any_name_gives_valid_rust():
-    figures = Policy(threshold=17_280, extend_to=518_400)
-    text = constants("2nd.NFTOwner\nfn é", "persistent", figures, sl.load_network())
-    assert [line for line in text.splitlines() if not line.startswith("//")] == [
-        "pub const KEY_2_ND_NFT_OWNER_FN_THRESHOLD: u32 = 17_280; // 1 d",
-        "pub const KEY_2_ND_NFT_OWNER_FN_EXTEND_TO: u32 = 518_400; // 30 d",
-    ]
+def test_poll_can_abandon_the_search():
+    def give_up():
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        sl.advise(plan_for("stream"), poll=give_up)
 
 
-def test_the_printed_command_runs_the_advised_design(cli):
-    arguments = (
-        "advise",
-        "stream",
-        "--set",
-        "streams=2",
-        "--set",
-        "scenario=steady",
-        "--samples",
-        99,
-    )
-    printed = json.loads(cli(*arguments, "--json").stdout)
-    listed = json.loads(cli("keys", *printed["command"].split()[2:], "--json").stdout)["keys"]
-    advised_tiers = {key["name"]: key["tier"] for key in printed["keys"][2:]}
-    assert {key["name"]: key["tier"] for key in listed} == advised_tiers
-    assert printed["rust"] in cli(*arguments).stdout
+@pytest.mark.parametrize("contract", ["group", "invoice", "stream"])
+def test_the_command_fits_a_terminal(cli, contract):
+    lines = cli("advise", contract, "--samples", SAMPLES).stdout.splitlines()
+    assert len(lines) <= 42
+    assert max(map(len, lines)) <= 100
 
 
-@pytest.mark.parametrize(
-    ("key", "steps"),
-    [
-        ({}, [[("write", "Config", 4_000)], *[days(50), []] * 6]),
-        (ITEM, [[("write", "Config", 1, 40)]]),
-        (ITEM, [[]]),
-    ],
-    ids=["cheaper outside", "forced out", "forced out and never stored"],
-)
-def test_a_key_that_leaves_the_instance_is_not_left_unextended(key, steps):
-    plan = toy({"Config": key | {"tier": "instance"}}, steps, {"instance": policy(90, 120, "call")})
-    advice = sl.advise(plan, samples=SAMPLES)
-    row = advice.keys.set_index("name").loc["Config"]
-    assert (row["tier"], row["extend_on"]) == ("persistent", "on every read and write")
-    assert row["threshold"] == 119 * LEDGERS_A_DAY  # a new entry has 120 days less a ledger
-    assert ("Moving Config out of the instance is optional" in repr(advice)) == (not key)
-
-
-def test_a_token_balance_over_the_bound_is_named():
-    monthly, weekly = (
-        repr(sl.advise("group", members=6, cycle_days=gap, scenario="happy", samples=SAMPLES))
-        for gap in (40, 7)
-    )
-    assert "The token sets the TTL of Token.Balance" in monthly
-    assert "Token.Balance" not in weekly
+def test_the_printed_command_and_rust_are_whole(cli):
+    arguments = ("advise", NOTEBOOKS / "three-keys.toml", "--samples", 99)
+    printed, text = json.loads(cli(*arguments, "--json").stdout), cli(*arguments, "--full").stdout
+    assert printed["rust"] in text
+    command = text.partition("advised design:\n")[2].partition("\n\n")[0].replace("\\\n", "")
+    assert shlex.split(command) == shlex.split(printed["command"])
+    listed = json.loads(cli("keys", *shlex.split(command)[2:], "--json").stdout)["keys"]
+    assert [key["tier"] for key in listed] == ["instance", "persistent", "temporary"]

@@ -1,44 +1,92 @@
-"""The cheapest tier and TTL policy for each key that meets a bound on its risk.
+"""Which tiers and TTLs to change.
 
-`safety` rules places out, `trials` prices the rest, `instance` prices sets of keys sharing the
-instance, `search` chooses, and `advice` confirms and explains the choice.
+`search` takes `edits` from the rules in `tiers` and `policies`, and keeps those that `confirm`
+finds harmless. `result` presents them, with `frames`, `wording`, `rust` and `charts`.
 """
 
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import Field
 
-from splitlab.analysis.subjects import Subject
+from splitlab.analysis.subjects import Subject, replayable_plan
 from splitlab.decisions.advice.result import Advice
-from splitlab.decisions.replay.timing import Timing
-from splitlab.decisions.risk import Sampled, _timed
+from splitlab.decisions.advice.search import Search
+from splitlab.decisions.replay.chance import Z, interval
+from splitlab.decisions.replay.timing import Sampling
 from splitlab.errors import InputError
-from splitlab.layout.schema import Ledgers, Table
+from splitlab.layout.schema import Ledgers
 from splitlab.ledger.records import Extension
-from splitlab.simulation.plan import take
+from splitlab.simulation.settings import take
+from splitlab.units import counted
 
-ADVICE_SAMPLES = 1_000
+MAX_SAMPLES = 100_000
 
 
-class Bounded(Table):
+class Goal(Sampling):
+    samples: int = 1_000
     bound: float = 0.05
     policies: (
         Annotated[list[tuple[Ledgers, Ledgers]], Field(min_length=1, max_length=200)] | None
     ) = None
 
 
-def advise(contract: Subject, /, **settings: Any) -> Advice:
-    """The cheapest tier and TTL policy for each key whose chance of restoration is within `bound`.
+def advise(
+    contract: Subject,
+    /,
+    *,
+    bound: float = 0.05,
+    policies: Sequence[tuple[int, int]] | None = None,
+    samples: int = 1_000,
+    seed: int = 1,
+    gaps: str = "exponential",
+    late_days: float = 1,
+    dormancy: float = 0.1,
+    dormant_days: float = 90,
+    ledger_seconds: float | None = None,
+    poll: Callable[[], object] = lambda: None,
+    **settings: Any,
+) -> Advice:
+    """The fewest changes of tier and TTL that remove a design's faults, then any large savings.
 
-    It takes what `risk` does, and `policies`: the (threshold, extend_to) pairs to choose from.
+    `bound` is the highest chance of restoration allowed to any one key, and `policies` are the
+    (threshold, extend_to) pairs to choose from. `poll` is called often, and may raise to abandon
+    the work. The other keywords are those of `risk`.
     """
-    if settings.get("samples") is None:
-        settings["samples"] = ADVICE_SAMPLES
-    sampled, timing = take(Sampled, settings), take(Timing, settings)
-    goal = take(Bounded, settings)
-    policies = [Extension(*pair) for pair in goal.policies or ()]
-    for threshold, extend_to in policies:
+    given = {
+        "bound": bound,
+        "policies": policies,
+        "samples": samples,
+        "seed": seed,
+        "gaps": gaps,
+        "late_days": late_days,
+        "dormancy": dormancy,
+        "dormant_days": dormant_days,
+        "ledger_seconds": ledger_seconds,
+    }
+    goal = take(Goal, given)
+    _check(goal)
+    plan = replayable_plan(contract, settings | goal.network_settings, advise)
+    plan.layout.require_fully_read()
+    choices = [Extension(*pair) for pair in goal.policies or ()]
+    return Advice(Search(plan, goal, goal.bound, choices, poll))
+
+
+def _check(goal: Goal) -> None:
+    bound, samples = goal.bound, goal.samples
+    if not 0 < bound <= 1:
+        raise InputError(
+            f"bound: choose a chance above 0 and at most 1, such as 0.05, not {bound:g}; no policy"
+            " rules restoration out, as any silence longer than the maximum TTL archives an entry"
+        )
+    if not 1 <= samples <= MAX_SAMPLES:
+        raise InputError(f"samples: choose from 1 to {MAX_SAMPLES:,}, not {samples:,}")
+    if interval(0, samples)[1] > bound:
+        raise InputError(
+            f"bound: {counted(samples, 'sample')} cannot show a chance as low as {bound:g};"
+            f" that takes {np.ceil(Z**2 * (1 - bound) / bound):,.0f} samples"
+        )
+    for threshold, extend_to in goal.policies or ():
         if threshold > extend_to:
             raise InputError(f"policies: threshold {threshold:,} is above extend_to {extend_to:,}")
-    plan = _timed(contract, sampled, settings)
-    return Advice(plan, timing, goal.bound, sampled.samples, sampled.seed, policies)

@@ -1,293 +1,261 @@
-"""A recommended design: chosen on one set of timings, then confirmed and priced on another."""
+"""The advice: ranked changes, the design that they make, and the Rust for it."""
 
-from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
-from tqdm.std import tqdm
 
-from splitlab.analysis.run import Run
-from splitlab.decisions.advice import charts, families, rust
-from splitlab.decisions.advice.reasons import reason
+from splitlab.analysis.upgrade.migration import ASSUMED as MIGRATION_ASSUMED
+from splitlab.analysis.upgrade.migration import MigrationCost
+from splitlab.decisions.advice import charts, frames, wording
+from splitlab.decisions.advice.edits import CODE, INSTANCE, policy_of, settings_of
+from splitlab.decisions.advice.measures import WORTHWHILE, chances
+from splitlab.decisions.advice.rust import RustModule
 from splitlab.decisions.advice.search import Search
-from splitlab.decisions.advice.trials import Sampling
-from splitlab.decisions.replay.chance import Z, interval, percent
-from splitlab.decisions.replay.timing import Timing
-from splitlab.decisions.risk.result import Risk
-from splitlab.errors import InputError
-from splitlab.layout.layout import Layout
-from splitlab.layout.schema import Policy
-from splitlab.ledger.records import Extension
-from splitlab.ledger.trace import Trace
-from splitlab.protocol.network import FASTEST_CLOSE, SETTINGS
-from splitlab.simulation.plan import Plan
-from splitlab.units import counted, listed, xlm
+from splitlab.decisions.replay.chance import percent
+from splitlab.layout.layout import DROPPED, Layout
+from splitlab.protocol.network import FASTEST_CLOSE
+from splitlab.units import counted, xlm
 from splitlab.views.result import Result
 from splitlab.views.theme import Figure
 
-FRONTIER_BOUNDS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1)
-PROGRESS_FROM = 1_000_000  # calls times samples
-MAX_SAMPLES = 100_000
-UNSEEN_FOR_EACH = 4  # one design is cheap to replay, next to the search's hundreds
-SHARED = ("Instance", "Code")
+FIRST_CHANGES = 8  # so many are always listed, and the rest if there is room
+
+
+class Recommendation(NamedTuple):
+    """One key's change. `plan.but(settings)` applies it, alone or after any of the others."""
+
+    name: str
+    title: str
+    effect: str
+    caveat: str  # for a move of tier: that it strands data, and what migrating costs
+    settings: dict[str, Any]
+    saving: float  # stroops a lifecycle
+    fixes_fault: bool
 
 
 class Advice(Result):
-    """`bound` is the most that any one family may risk a restoration. Loss is never allowed."""
+    """`plan` is the advised design. `before` and `after` are each design's risk."""
 
-    def __init__(
-        self,
-        plan: Plan,
-        timing: Timing,
-        bound: float,
-        samples: int,
-        seed: int,
-        policies: Sequence[Extension] | None = None,
-    ) -> None:
-        _check_bound(bound, samples)
-        self.original, self.bound = plan, bound
-        unseen = UNSEEN_FOR_EACH * samples
-        is_quick = plan.parameters.calls() * samples < PROGRESS_FROM
-        with tqdm(desc="Searching", unit=" replays", leave=False, disable=is_quick) as bar:
-            self.before = Risk(plan, timing, unseen, seed + 1, cuts=False)
-            self._search = Search(
-                self.before, Sampling(timing, samples, seed, bar.update), policies
-            )
-        self._choice = self._search.choose(bound)
-        self.settings = self._search.settings(self._choice)
-        self.plan = plan.but(self.settings)
-        self.after = Risk(self.plan, timing, unseen, seed + 1)
+    def __init__(self, search: Search) -> None:
+        self._search = search
+        self.original, self.plan, self.bound = search.original, search.plan, search.bound
+        self.before, self.after = search.before, search.after
+        self.settings = settings_of(search.edits)
+
+    @property
+    def title(self) -> str:
+        return self.before.title
+
+    @property
+    def headline(self) -> str:
+        faults = sum(change.fixes_fault for change in self.ranked)
+        savings = len(self.ranked) - faults
+        goal = f"for at most a {percent(self.bound)} chance of restoring any one key"
+        old, new = self.totals.to_dict("records")
+        if not self.ranked:
+            verdict = "No change is advised" if self.notes else "Leave it as it is"
+            lines = [
+                f"{verdict}, {goal}.",
+                f"A lifecycle costs {xlm(old['data_fee'])} for data and {xlm(old['code_fee'])} for"
+                f" code. No safe change saves {percent(WORTHWHILE)} of the data's cost.",
+            ]
+        else:
+            lines = [
+                f"{counted(len(self.ranked), 'change')} {goal}: {faults} for faults,"
+                f" {savings} for cost.",
+                f"A lifecycle costs {xlm(new['data_fee'])} for data (now {xlm(old['data_fee'])})"
+                f" and {xlm(new['code_fee'])} for code (now {xlm(old['code_fee'])}).",
+                f"Confirmed on {counted(self.after.count, 'new timing')} and in"
+                f" {counted(len(self._search.runs), 'full run')}: the changes fail no call and"
+                " lose no entry.",
+            ]
+        if self.original.parameters.is_guessed():
+            lines.append("The schedule is a guess, so chances and costs are only estimates.")
+        if self._migrations:
+            lines.append(wording.stranded(self._migrations))
+        return "\n".join([*lines, *self.notes])
+
+    def __repr__(self) -> str:
+        return "\n".join([super().__repr__(), *self._numbered])
+
+    @property
+    def details(self) -> list[str]:
+        if not self.ranked:
+            return []
+        listed = (self._numbered[:FIRST_CHANGES], self._numbered[FIRST_CHANGES:])
+        command = " \\\n  --set ".join(self.plan.command().split(" --set "))
+        first, rest = map("\n".join, listed)
+        first += "\nTheir Rust comes next, and then the command that runs the advised design."
+        paragraphs = (first, rest, self.rust, f"To run the advised design:\n{command}")
+        return list(filter(None, paragraphs))
 
     @property
     def figure(self) -> Figure:
         return charts.advice(self.frontier, self.placement, self.keys)
 
-    def __repr__(self) -> str:
-        keys = self.keys
-        changed = keys[keys["changed"]]
-        moved = changed[changed["tier"] != changed["old_tier"]].nlargest(len(keys), "old_fee")
-        lines = [
-            f"{self.before.title} on {self.plan.network}",
-            f"For at most a {percent(self.bound)} chance of restoring any one family:"
-            f" {counted(len(moved), 'move')} and"
-            f" {counted(len(changed) - len(moved), 'other change')} of TTL policy.",
-        ]
-        for (old, new), group in moved.groupby(["old_tier", "tier"]):
-            verb = "Drop" if new == "dropped" else f"From {old} to {new}"
-            lines.append(f"{verb}: {listed(group['name'])}.")
-        before, after = self.totals.to_dict("records")
-        lines += [
-            f"A lifecycle's data costs {xlm(after['data_fee'])} instead of"
-            f" {xlm(before['data_fee'])}, and its code {xlm(after['code_fee'])} instead of"
-            f" {xlm(before['code_fee'])}.",
-            f"Something is restored in {percent(after['restored'])} of lifecycles instead of"
-            f" {percent(before['restored'])}, and lost in {percent(after['lost'])} instead of"
-            f" {percent(before['lost'])}.",
-        ]
-        return "\n".join([*lines, *self._caveats()])
-
     @property
     def assumptions(self) -> list[str]:
-        margin = (
-            f"Assumed: Ledgers may come to close in {percent(FASTEST_CLOSE)} of today's"
-            " time, and a temporary entry must outlast its need even then."
-        )
         *stated, left_out = self.before.assumptions
-        return [*stated, margin, "Assumed: Only the scenarios' calls touch these keys.", left_out]
-
-    @cached_property
-    def keys(self) -> pd.DataFrame:
-        """One row a key, after the instance and the code. Figures are from the unseen timings."""
-        rows = [self._row(name) for name in (*SHARED, *self.original.layout.keys)]
-        frame = pd.DataFrame(rows).astype({"threshold": "Int64", "extend_to": "Int64"})
-        for column, risk in (("old_fee", self.before), ("fee", self.after)):
-            frame[column] = frame["name"].map(families.fees(risk)).fillna(0.0)
-        frame["saving"] = frame["old_fee"] - frame["fee"]
-        old, found = (
-            risk.families.set_index("name").select_dtypes("number").reindex(frame["name"]).fillna(0)
-            for risk in (self.before, self.after)
-        )
-        frame["old_restored"] = old["restored"].to_numpy(float)
-        frame["restored"] = found["restored"].to_numpy(float)
-        holds = (found["restored_low"] <= self.bound) & (found["lost"] == 0)
-        frame["confirmed"] = holds.to_numpy() & frame["meets"] & self.confirmations["clean"].all()
-        return frame[[*frame.columns.drop(["reason", "rust"]), "reason", "rust"]]
+        return [
+            *stated,
+            f"Assumed: Ledgers may come to close in {percent(FASTEST_CLOSE)} of today's time, and"
+            " a temporary entry must outlast its need even then.",
+            "Assumed: Only the scenarios' calls touch these keys.",
+            *([MIGRATION_ASSUMED] if self._migrations else ()),
+            left_out,
+        ]
 
     @property
-    def changes(self) -> pd.DataFrame:
-        return self.keys[self.keys["changed"]].reset_index(drop=True)
+    def main_assumptions(self) -> list[str]:
+        return ["that only the scenarios' calls touch these keys", *self.before.main_assumptions]
+
+    @property
+    def data(self) -> dict[str, Any]:
+        tables = ("keys", "totals", "confirmations", "frontier", "placement")
+        return {
+            "ranked": [change._asdict() for change in self.ranked],
+            "notes": self.notes,
+            **{name: getattr(self, name) for name in tables},
+            "settings": self.settings,
+            "command": self.plan.command(),
+            "rust": self.rust,
+        }
+
+    @cached_property
+    def ranked(self) -> list[Recommendation]:
+        """The changes: those that remove a fault, the worst first, and then the savings."""
+        search, ranked = self._search, []
+        for edit in search.edits:
+            name, cost = edit.name, self._migrations.get(edit.name)
+            saving = self._saving(name) + (self._saving(CODE) if name == INSTANCE else 0)
+            policy = policy_of(self.plan.layout, name) if edit.moves_to != DROPPED else None
+            ranked.append(
+                Recommendation(
+                    name,
+                    wording.title(edit, policy, self.plan.network),
+                    wording.effect(search, edit, saving),
+                    wording.stranded({name: cost}) if cost else "",
+                    edit.settings,
+                    saving,
+                    edit.cause != "saving",
+                )
+            )
+        return sorted(ranked, key=lambda each: (1, -each.saving) if not each.fixes_fault else (0,))
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What the changes leave unsafe or above the bound, and why."""
+        return list(wording.notes(self._search))
 
     @property
     def rust(self) -> str:
-        """Constants for every policy that changes."""
-        return "\n\n".join(filter(None, self.changes["rust"]))
+        """A module to add to the contract, whose comments say what to change for each key."""
+        return self._rust.text
+
+    @cached_property
+    def keys(self) -> pd.DataFrame:
+        """A row for the instance, the code and each key. Instance keys share its fee by size."""
+        frame = pd.DataFrame(map(self._row, (INSTANCE, CODE, *self.original.layout.keys)))
+        return frame.astype({"threshold": "Int64", "extend_to": "Int64"})
+
+    @property
+    def changes(self) -> pd.DataFrame:
+        """The rows of `keys` that change, in the order of `ranked`."""
+        return self.keys.set_index("name").loc[[each.name for each in self.ranked]].reset_index()
 
     @cached_property
     def totals(self) -> pd.DataFrame:
-        """Mean fees for our entries: rent, TTL-entry writes, restoration and writes."""
-        rows = [
-            {
-                "design": design,
-                "data_fee": sum(risk.fees.values()) - risk.fees["Code"],
-                "code_fee": risk.fees["Code"],
-                "restored": risk.samples["restored"].mean(),
-                "lost": risk.samples["lost"].mean(),
-                "worst_family": risk.families["restored"].max(),
-            }
-            for design, risk in (("current", self.before), ("advised", self.after))
-        ]
-        return pd.DataFrame(rows)
+        return frames.totals({"current": self.before, "advised": self.after})
 
     @cached_property
     def confirmations(self) -> pd.DataFrame:
-        """Full runs on the exact ledger: each scenario's worst unseen timing, and its first."""
-        after, rows = self.after, []
-        for (recording, _), (old, _) in zip(after.parts, self.before.parts, strict=True):
-            own = after.samples[after.samples["scenario"] == recording.plan.scenario.name]
-            worst = own.sort_values(["lost", "restored", "fee"], ascending=False).index[0]
-            for sample in dict.fromkeys([worst, own.index[0]]):
-                run = after.run(sample)
-                trouble = self._trouble(run, sample, _failures(old.trace))
-                rows.append(
-                    {
-                        "sample": sample,
-                        "scenario": recording.plan.scenario.name,
-                        "fee": run.summary.fee,
-                        "replayed_fee": own["fee"][sample],
-                        "clean": not trouble,
-                        "trouble": trouble,
-                    }
-                )
-        return pd.DataFrame(rows)
+        """The advised design's full runs. Any `trouble` in one is in the original's run as well."""
+        rows = []
+        for case, run in self._search.runs:
+            troubles = [each.sentence for each in run.summary.troubles if each.kind != "restored"]
+            replayed = None if case.sample is None else self.after.samples["fee"][case.sample]
+            rows.append(
+                {
+                    "sample": case.sample,
+                    "scenario": run.plan.scenario.name,
+                    "timing": case.name,
+                    "fee": run.summary.fee,
+                    "replayed_fee": replayed,
+                    "clean": not troubles,
+                    "trouble": " ".join(troubles),
+                }
+            )
+        return pd.DataFrame(rows).astype({"sample": "Int64", "replayed_fee": "Int64"})
 
     @cached_property
     def frontier(self) -> pd.DataFrame:
-        """The cheapest design for each bound, with its riskiest family, on the searched timings."""
-        search, rows = self._search, []
-        samples = search.sampling.samples
-        for bound in sorted({*FRONTIER_BOUNDS, self.bound}):
-            if bound >= interval(0, samples)[1]:
-                choice = search.choose(bound)
-                options = (choice.instance, *choice.keys.values())
-                rows.append(
-                    {
-                        "bound": bound,
-                        "data_fee": choice.cost - choice.instance.code_cost + search.other_cost,
-                        "code_fee": choice.instance.code_cost,
-                        "worst_family": choice.hits / samples,
-                        "unmet": sum(not search.meets(option, bound) for option in options),
-                        "chosen": bound == self.bound,
-                    }
-                )
-        return pd.DataFrame(rows)
+        """What the advice would cost for other bounds."""
+        return frames.frontier(self._search)
 
     @cached_property
     def placement(self) -> pd.DataFrame:
-        """Each stored key's largest size as an entry, and accesses to one entry in a lifecycle."""
-        keys = self.keys[~self.keys["name"].isin(SHARED)][["name", "old_tier", "tier"]]
-        return keys.merge(families.usage(self.before), on="name")
+        """Each stored key's tiers, its largest size as an entry, and the calls that touch one."""
+        tiers = self.keys[["name", "old_tier", "tier"]].iloc[2:]
+        return tiers.merge(frames.usage(self.before), on="name")
 
-    def _trouble(self, run: Run, sample: int, planned: list[tuple[int, str]]) -> str:
-        """A loss, a limit, or a failure that is neither planned nor there without the advice."""
-        sentences = {trouble.kind: trouble.sentence for trouble in run.summary.troubles}
-        failures = _failures(run.trace)
-        if "lost" in sentences or failures == planned:
-            return sentences.get("lost", "")
-        passes_a_limit = any(error in SETTINGS for _, error in failures)
-        if not passes_a_limit and failures == _failures(self.before.run(sample).trace):
-            return ""
-        return sentences.get("failed", "A call that should be refused now succeeds.")
+    @property
+    def _numbered(self) -> list[str]:
+        return [
+            f"{number}. {change.title}.\n   {change.effect}"
+            for number, change in enumerate(self.ranked, 1)
+        ]
+
+    @cached_property
+    def _rust(self) -> RustModule:
+        layouts = self.original.layout, self.plan.layout
+        return RustModule(self._search.edits, *layouts, self.plan.network)
+
+    @cached_property
+    def _migrations(self) -> dict[str, MigrationCost]:
+        return frames.migrations(self._search)
+
+    @cached_property
+    def _fees(self) -> tuple[dict[str, float], dict[str, float]]:
+        return frames.fees(self.before), frames.fees(self.after)
+
+    @cached_property
+    def _restored(self) -> tuple[dict[str, float], dict[str, float]]:
+        return chances(self.before, "restored"), chances(self.after, "restored")
+
+    def _saving(self, name: str) -> float:
+        old, new = self._fees
+        return float(old.get(name, 0) - new.get(name, 0))
 
     def _row(self, name: str) -> dict[str, Any]:
-        old_tier, old = _storage(self.original.layout, name)
-        tier, policy = _storage(self.plan.layout, name)
-        search, is_shared = self._search, name in SHARED
-        option = self._choice.instance if is_shared or tier == "instance" else None
-        option = self._choice.keys.get(name, option) if is_shared or name in search.used else None
-        unextended = "with the instance" if tier == "instance" and not is_shared else "never"
-        own = None if name == "Code" else policy
+        search, tier = self._search, _tier(self.plan.layout, name)
+        owner = INSTANCE if name == CODE else name
+        policy = policy_of(self.plan.layout, owner) if tier != DROPPED else None
+        unextended = "with the instance" if tier == "instance" and name != INSTANCE else "never"
+        change = next((each for each in self.ranked if each.name == name), None)
+        restored = self._restored[1].get(name, 0.0)
+        meets = restored <= self.bound and bool(change or name not in search.tiers.faults)
         return {
             "name": name,
-            "old_tier": old_tier,
+            "old_tier": _tier(self.original.layout, name),
             "tier": tier,
-            "extend_on": rust.when(policy) if policy else unextended,
+            "extend_on": wording.when(policy) if policy else unextended,
             "threshold": policy and policy.threshold,
             "extend_to": policy and policy.extend_to,
-            "changed": name != "Code" and (tier, policy) != (old_tier, old),
-            "stored": option is not None,
-            "meets": name not in search.stuck and (not option or search.meets(option, self.bound)),
-            "reason": reason(search, name, tier, option, self.bound),
-            "rust": rust.constants(name, tier, own, self.plan.network) if own else "",
+            "changed": bool(change),
+            "stored": name in self._restored[1],
+            "meets": meets,
+            "old_fee": self._fees[0].get(name, 0.0),
+            "fee": self._fees[1].get(name, 0.0),
+            "saving": self._saving(name),
+            "old_restored": self._restored[0].get(name, 0.0),
+            "restored": restored,
+            "confirmed": meets and not search.unexpected_failure,
+            "reason": change.effect if change else wording.why_unchanged(search, name),
+            "rust": self._rust.instructions.get(name, ""),
         }
 
-    def _caveats(self) -> Iterator[str]:
-        keys, runs = self.keys, self.confirmations
-        stuck = keys["name"].isin(self._search.stuck)
-        leaving = keys[(keys["old_tier"] == "instance") & (keys["tier"] == "persistent")]
-        if len(optional := leaving[~leaving["name"].isin(self._search.dangers)]):
-            yield (
-                f"Moving {listed(optional['name'])} out of the instance is optional, and suits only"
-                " these scenarios. If other users' calls touch a key, leave it there."
-            )
-        if stuck.any():
-            yield f"Unsafe until the code changes: {listed(keys['name'][stuck])}."
-        if len(unmet := keys[~keys["meets"] & ~stuck]):
-            yield (
-                f"No policy meets the bound for {listed(unmet['name'])}, which risk up to"
-                f" {percent(unmet['restored'].max())}. "
-                + (
-                    "More samples may show that one does."
-                    if unmet["restored"].max() <= self.bound
-                    else "The calls that could extend them come too far apart, so use a keeper."
-                )
-            )
-        tokens = self.after.families.query("kind == 'token' and restored > @self.bound")
-        if len(tokens):
-            yield (
-                f"The token sets the TTL of {listed(tokens['name'])}, which risks"
-                f" {percent(tokens['restored'].max())} whatever the layout."
-            )
-        if not runs["clean"].all():
-            yield f"Not confirmed by a full run. {runs['trouble'][~runs['clean']].iloc[0]}"
-        elif len(doubtful := keys[keys["meets"] & ~keys["confirmed"]]):
-            yield f"Over the bound on unseen timings: {listed(doubtful['name'])}. Use more samples."
-        else:
-            yield (
-                f"Confirmed on {counted(self.after.count, 'timing')} that the search did not see,"
-                f" {len(runs)} of them run in full."
-            )
 
-
-def _check_bound(bound: float, samples: int) -> None:
-    if not 0 < bound <= 1:
-        raise InputError(
-            f"bound: choose a chance above 0 and at most 1, such as 0.05, not {bound:g}; no policy"
-            " rules restoration out, as any silence longer than the maximum TTL archives an entry"
-        )
-    if not 1 <= samples <= MAX_SAMPLES:
-        raise InputError(f"samples: choose from 1 to {MAX_SAMPLES:,}, not {samples:,}")
-    if interval(0, samples)[1] > bound:
-        raise InputError(
-            f"bound: {counted(samples, 'sample')} cannot show a chance as low as {bound:g};"
-            f" that takes {np.ceil(Z**2 * (1 - bound) / bound):,.0f} samples"
-        )
-
-
-def _failures(trace: Trace) -> list[tuple[int, str]]:
-    return [(call.index, call.error) for call in trace.calls if call.error]
-
-
-def _storage(layout: Layout, name: str) -> tuple[str, Policy | None]:
-    """A key's tier and its own policy. A key in the instance goes by the instance's."""
-    if name in SHARED:
-        policy = layout.policies.get("instance")
-        return (
-            "instance" if name == "Instance" else "persistent",
-            policy if policy and policy.extends else None,
-        )
-    if name not in layout.keys:
-        return "dropped", None
-    key = layout.keys[name]
-    return key.tier, layout.policy(key) if key.tier != "instance" or key.ttl else None
+def _tier(layout: Layout, name: str) -> str:
+    shared = {INSTANCE: "instance", CODE: "persistent"}
+    return layout.keys[name].tier if name in layout.keys else shared.get(name, DROPPED)

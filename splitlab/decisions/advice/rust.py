@@ -1,36 +1,113 @@
-"""A recommended policy as Rust, to paste into a contract."""
+"""Advice as a Rust module: the constants and functions to add, and where to use them."""
 
-import re
+from collections import Counter
+from collections.abc import Iterator
+from textwrap import TextWrapper
 
-from splitlab.layout.schema import Policy
+from splitlab.decisions.advice.edits import INSTANCE, Edit, policy_of
+from splitlab.decisions.advice.wording import when
+from splitlab.layout.layout import DROPPED, Layout
 from splitlab.protocol.network import Network
+from splitlab.units import days
 
-WHEN = {
-    ("create",): "when it is created",
-    ("write",): "on every write",
-    ("read",): "on every read",
-    ("read", "write"): "on every read and write",
-    ("call",): "on every call",
-}
+WIDTH = 100
+INDENT = "//     "
+
+CONSTANTS = """\
+pub const {NAME}_THRESHOLD: u32 = {threshold:_}; // {threshold_days}
+pub const {NAME}_EXTEND_TO: u32 = {extend_to:_}; // {extend_to_days}"""
+
+EXTEND_INSTANCE = """\
+pub fn extend_{name}(env: &Env) {{
+    env.storage().instance().extend_ttl({NAME}_THRESHOLD, {NAME}_EXTEND_TO);
+}}"""
+
+EXTEND_KEY = """\
+pub fn extend_{name}<K: IntoVal<Env, Val>>(env: &Env, key: &K) {{
+    let storage = env.storage().{tier}();
+    // extend_ttl traps if the key is absent.
+    if storage.has(key) {{
+        storage.extend_ttl(key, {NAME}_THRESHOLD, {NAME}_EXTEND_TO);
+    }}
+}}"""
+
+MOVE = """\
+pub fn {function}<K: IntoVal<Env, Val>>(env: &Env, key: &K) {{
+    if let Some(value) = env.storage().{old}().get::<K, Val>(key) {{
+        env.storage().{new}().set(key, &value);
+        env.storage().{old}().remove(key);{extend}
+    }}
+}}"""
 
 
-def when(policy: Policy) -> str:
-    triggers = [WHEN.get(policy.on, "on " + " and ".join(policy.on))] if policy.on else []
-    return " and ".join([*triggers, *(f"in {call}" for call in policy.calls)])
+class RustModule:
+    """Keys with the same policy share its constants, so no name comes from the layout's text."""
+
+    def __init__(self, edits: list[Edit], old: Layout, new: Layout, network: Network) -> None:
+        self._old, self._new, self._network = old, new, network
+        self._policy_names: dict[tuple[str, int, int], str] = {}
+        self._policies_in: Counter[str] = Counter()
+        self._items: dict[str, None] = {}  # in order, and each once
+        self.instructions = {edit.name: self._instructions(edit) for edit in edits}
+
+    @property
+    def text(self) -> str:
+        code = "\n\n".join(self._items)
+        used = "{Env, IntoVal, Val}" if "IntoVal" in code else "Env"
+        imports = f"use soroban_sdk::{used};" if code else ""
+        return "\n\n".join(filter(None, (*self.instructions.values(), imports, code)))
+
+    def _instructions(self, edit: Edit) -> str:
+        key = self._old.keys.get(edit.name)
+        steps = " ".join(self._steps(edit))
+        places = [f"In the source: {', '.join(key.places)}."] if key and key.places else []
+        return _comment(f"{edit.name}: {steps}", *places)
+
+    def _steps(self, edit: Edit) -> Iterator[str]:
+        if edit.moves_to == DROPPED:
+            yield "Delete every read, write and extension of this cache."
+            return
+        old = self._old.keys[edit.name].tier if edit.name != INSTANCE else "instance"
+        new, extend = edit.moves_to or old, self._extender(edit.name, edit.moves_to or old)
+        if edit.moves_to:
+            yield f"Use storage().{new}() in place of storage().{old}()."
+        if policy_of(self._old, edit.name) and not (edit.moves_to and old == "instance"):
+            yield "Delete its present extend_ttl calls."
+        if policy := policy_of(self._new, edit.name):
+            arguments = "&env" if new == "instance" else "&env, &key"
+            yield f"Call {extend}({arguments}) {when(policy)}."
+        if edit.moves_to:
+            function = f"move_{old}_to_{extend.removeprefix('extend_') or new}"
+            call = f"\n        {extend}(env, key);" if extend else ""
+            self._items[MOVE.format(function=function, old=old, new=new, extend=call)] = None
+            yield f"If the contract is deployed, call {function}(&env, &key) before every access."
+
+    def _extender(self, name: str, tier: str) -> str:
+        """Add the function that applies a key's new policy, and give its name."""
+        if not (policy := policy_of(self._new, name)):
+            return ""
+        numbers = tier, policy.threshold, policy.extend_to
+        if numbers not in self._policy_names:
+            self._policies_in[tier] += 1
+            count = self._policies_in[tier]
+            self._policy_names[numbers] = tier if count == 1 else f"{tier}_{count}"
+        own = self._policy_names[numbers]
+        template = CONSTANTS + "\n\n" + (EXTEND_INSTANCE if tier == "instance" else EXTEND_KEY)
+        item = template.format(
+            name=own,
+            NAME=own.upper(),
+            tier=tier,
+            threshold=policy.threshold,
+            extend_to=policy.extend_to,
+            threshold_days=days(self._network.days(policy.threshold)),
+            extend_to_days=days(self._network.days(policy.extend_to)),
+        )
+        self._items[item] = None
+        return f"extend_{own}"
 
 
-def constants(name: str, tier: str, policy: Policy, network: Network) -> str:
-    words = re.findall(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z]+[0-9]*|[0-9]+", name)
-    prefix = "_".join(words if words and words[0][0].isalpha() else ["KEY", *words]).upper()
-    figures = {f"{prefix}_THRESHOLD": policy.threshold, f"{prefix}_EXTEND_TO": policy.extend_to}
-    arguments = ", ".join(figures if tier == "instance" else ["&key", *figures])
-    return "\n".join(
-        [
-            " ".join(f"// {name}, {when(policy)}:".split()),
-            f"//     env.storage().{tier}().extend_ttl({arguments});",
-            *(
-                f"pub const {constant}: u32 = {ledgers:_}; // {network.days(ledgers):.4g} d"
-                for constant, ledgers in figures.items()
-            ),
-        ]
-    )
+def _comment(*paragraphs: str) -> str:
+    """No line break or control character in a name can end the comment or upset the compiler."""
+    printable = ("".join(c if c.isprintable() else " " for c in each) for each in paragraphs)
+    wrapper = TextWrapper(WIDTH - len(INDENT), break_long_words=False, break_on_hyphens=False)
+    return "// " + f"\n{INDENT}".join(line for text in printable for line in wrapper.wrap(text))

@@ -1,88 +1,90 @@
-"""What each family would cost and risk under each policy, all on the same timings."""
+"""What each key would cost and risk under each of a few TTL policies, on the same timings."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from splitlab.decisions.replay.bill import Bill
-from splitlab.decisions.replay.recording import Recording, check_work, shares
-from splitlab.decisions.replay.timing import Timing
-from splitlab.decisions.replay.walk import NEVER_DUE
-from splitlab.decisions.risk.ttl_grid import ladder
+from splitlab.decisions.advice.edits import CODE, INSTANCE, Edit, settings_of
+from splitlab.decisions.replay.chance import interval
+from splitlab.decisions.replay.recording import Recording, check_work, round_ttls, shares
+from splitlab.decisions.replay.timing import Sampling
 from splitlab.ledger.records import FOREVER, Extension
 from splitlab.protocol.network import Network
 from splitlab.simulation.plan import Plan
 from splitlab.units import DAY
 
-Floats = NDArray[np.float64]
-Part = tuple[Recording, int, Sequence[int]]
-
-NEVER = Extension(NEVER_DUE, 0)
-KEEP = "keep"  # in place of a trigger: the policy that the layout has now
-
-
-class Option(NamedTuple):
-    """One way to store a family, with its mean cost and the samples in which it is at risk."""
-
-    tier: str
-    extend_on: str
-    policy: Extension
-    cost: float
-    hits: int
-    code_cost: float = 0  # the part of the instance's cost that is the code's
-
-    def settings(self, target: str) -> dict[str, Any]:
-        if self.extend_on == KEEP:
-            return {}
-        figures = {} if self.extend_on == "never" else self.policy._asdict()
-        given = {"extend_on": self.extend_on, **figures}
-        return {f"{setting}.{target}": value for setting, value in given.items()}
-
-
-@dataclass(frozen=True)
-class Sampling:
-    timing: Timing
-    samples: int
-    seed: int
-    progress: Callable[[], object]  # hears of each scenario that has been replayed
-
-    def parts(self, plan: Plan, only: Collection[str]) -> Iterator[Part]:
-        """Each scenario's recording, with its share of the samples and their seed."""
-        for part, (each, count) in enumerate(shares(plan, self.samples, [self.seed])):
-            yield Recording(each, self.timing, only), count, (self.seed, part)
-            self.progress()
+SHORTEST_DAYS = 30  # a shorter TTL would not outlast a holiday, whatever a scenario says
+NEARLY_LEAST = 1.1
 
 
 def usual_policies(network: Network) -> list[Extension]:
-    """Round TTLs, each renewed when half spent, or once a day."""
-    day = network.ledgers(DAY)
-    pairs = ((low, high) for high in ladder(network) for low in (high // 2, high - day))
-    return [Extension(*pair) for pair in pairs if pair[0] > 0]
+    """Round TTLs, with a threshold a day lower so that an entry is extended at most once a day."""
+    day, ttls = network.ledgers(DAY), round_ttls(network)
+    long_enough = [each for each in ttls if each >= SHORTEST_DAYS * day] or ttls[-1:]
+    return [Extension(max(each - day, each // 2), each) for each in long_enough]
 
 
-def trials(
-    plan: Plan, names: Collection[str], policies: Sequence[Extension], sampling: Sampling
-) -> tuple[dict[str, Floats], dict[str, Floats]]:
-    """For a plan whose policies are blank: each family's mean cost and hits, by policy.
+class Trials:
+    """By name, with an item for each policy: the mean `fee`, and the `hits`.
 
-    A hit is a sample that restores the family, or looks for it after it has gone.
+    A hit is a sample that restores the entry or, if it is temporary, looks for it after it has
+    gone. `triggers` names the keys to try, and when each is extended.
     """
-    cost: dict[str, Floats] = defaultdict(lambda: np.zeros(len(policies)))
-    hits: dict[str, Floats] = defaultdict(lambda: np.zeros(len(policies)))
-    for recording, count, seed in sampling.parts(plan, names):
-        check_work(recording, sampling.samples, len(policies))
-        for name, fee in recording.write_fees.items():
-            cost[name] += fee * count / sampling.samples
-        for policy, ledgers, figures in recording.trials(policies, count, seed):
-            bill = Bill(recording.tape, ledgers, recording.idle, figures, cuts=False)
-            for name, fees in bill.fees():
-                cost[name] += np.bincount(policy, fees, len(policies)) / sampling.samples
-            for (id, event), first in bill.first.items():
-                if event != "lost":
-                    name = recording.trace.families[id].name
-                    hits[name] += np.bincount(policy, first < FOREVER, len(policies))
-    return cost, hits
+
+    def __init__(
+        self,
+        plan: Plan,
+        triggers: dict[str, str],
+        policies: Sequence[Extension],
+        sampling: Sampling,
+        poll: Callable[[], object],
+    ) -> None:
+        self.triggers, self.policies, self.samples = triggers, policies, sampling.samples
+        self.fee: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(len(policies)))
+        self.hits: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(len(policies)))
+        edits = [Edit(name, "restored", None, on, policies[0]) for name, on in triggers.items()]
+        varied = ["instance" if name == INSTANCE else name for name in triggers]
+        scenarios = shares(plan.but(settings_of(edits)), self.samples, [sampling.seed])
+        for part, (scenario, count) in enumerate(scenarios):
+            recording = Recording(scenario, sampling, {*triggers, CODE}, varied, poll=poll)
+            check_work(recording, self.samples, len(policies))
+            for name, fee in recording.write_fees.items():
+                self.fee[name] += fee * count / self.samples
+            for policy, replay in recording.trials(policies, count, [sampling.seed, part]):
+                for name, fees in replay.fees():
+                    self.fee[name] += np.bincount(policy, fees, len(policies)) / self.samples
+                for (name, event), first in replay.first.items():
+                    if event in ("restored", "missed"):
+                        self.hits[name] += np.bincount(policy, first < FOREVER, len(policies))
+
+    def least_risk(self, name: str) -> float:
+        return float(self.hits[name].min() / self.samples)
+
+    def meets(self, name: str, bound: float) -> NDArray[np.bool_]:
+        """By policy. The whole interval must be within the bound, or luck could flatter it."""
+        return np.asarray(interval(self.hits[name], self.samples)[1] <= bound)
+
+    def cost(self, name: str) -> NDArray[np.float64]:
+        """By policy. The instance's cost includes the code's, as they are extended together."""
+        return self.fee[name] + (self.fee[CODE] if name == INSTANCE else 0)
+
+    def shared(
+        self, names: Collection[str], bound: float, in_use: Extension | None = None
+    ) -> Extension:
+        """One policy for all these keys, which brings each within the bound or as near as any.
+
+        Of those that do, it is the one `in_use`, or else the cheapest, or else the longest.
+        """
+        cost, misses = np.zeros((2, len(self.policies)))
+        for name in names:
+            meets, hits = self.meets(name, bound), self.hits[name]
+            misses += ~(meets if meets.any() else hits <= hits.min() * NEARLY_LEAST)
+            cost += self.cost(name)
+
+        def rank(index: int) -> tuple[float, ...]:
+            policy = self.policies[index]
+            return misses[index], policy != in_use, round(cost[index]), -policy.threshold
+
+        return self.policies[min(range(len(self.policies)), key=rank)]

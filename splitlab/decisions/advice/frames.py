@@ -1,0 +1,99 @@
+"""The numbers behind advice, as tables. Fees and chances are from the timings not searched."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from splitlab.analysis.upgrade.migration import MigrationCost, migration_cost
+from splitlab.decisions.advice.edits import settings_of
+from splitlab.decisions.advice.measures import data_cost
+from splitlab.decisions.advice.search import Search
+from splitlab.decisions.replay.chance import interval
+from splitlab.decisions.risk.result import Risk
+from splitlab.protocol import sizes
+
+FRONTIER_BOUNDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1)
+
+
+def totals(designs: dict[str, Risk]) -> pd.DataFrame:
+    """For each design, a lifecycle's mean fees and its chances of a restoration and a loss."""
+    return pd.DataFrame({"design": name, **_total(risk)} for name, risk in designs.items())
+
+
+def frontier(search: Search) -> pd.DataFrame:
+    """The cost of the edits that each bound calls for. Only the chosen ones have been confirmed."""
+    provable = interval(0, search.sampling.samples)[1]
+    bounds = sorted({search.bound, *(each for each in FRONTIER_BOUNDS if each >= provable)})
+    rules, measured = search.policy_rules(bounds[0]), {tuple(search.edits): search.after}
+    rows = []
+    for bound in bounds:
+        edits = rules.edits(bound, search.withdrawn)
+        if tuple(edits) not in measured:
+            measured[tuple(edits)] = search.measure(search.original.but(settings_of(edits)))
+        risk = measured[tuple(edits)]
+        own = risk.families.query("kind in ('data', 'instance')")
+        unmet = int((own["restored"] > bound).sum())
+        rows.append({"bound": bound, **_total(risk), "unmet": unmet})
+    frame = pd.DataFrame(rows)
+    return frame.assign(chosen=frame["bound"] == search.bound)
+
+
+def fees(risk: Risk) -> dict[str, float]:
+    """Each family's mean fee, with the instance's shared among its keys by their sizes."""
+    held: dict[str, float] = {"Instance": sizes.EMPTY_INSTANCE}
+    for recording, count in risk.parts:
+        trace = recording.trace
+        rows = trace.applied & trace.of_kind("instance key")
+        peaks = np.zeros(len(trace.entries))
+        np.maximum.at(peaks, trace.entry[rows], trace.size[rows])
+        for entry in np.flatnonzero(peaks).tolist():
+            name = trace.entries[entry].family.name
+            held[name] = held.get(name, 0) + peaks[entry] * count / risk.count
+    per_byte = risk.fees["Instance"] / sum(held.values())
+    return {**risk.fees, **{name: size * per_byte for name, size in held.items()}}
+
+
+def usage(risk: Risk) -> pd.DataFrame:
+    """By family: its largest size as an entry, its entries, and the calls that touch each."""
+    frames = []
+    for recording, count in risk.parts:
+        trace = recording.trace
+        extra = trace.of_kind("instance key") * sizes.DATA_ENTRY
+        rows = pd.DataFrame({"id": trace.family, "entry": trace.entry, "bytes": trace.size + extra})
+        grouped = rows[trace.applied & (trace.size > 0)].groupby("id")
+        own = grouped.agg(
+            bytes=("bytes", "max"), rows=("entry", "size"), entries=("entry", "nunique")
+        )
+        own[["rows", "entries"]] *= count
+        frames.append(own.assign(name=[trace.families[id].name for id in own.index]))
+    total: pd.DataFrame = (
+        pd.concat(frames).groupby("name").agg({"bytes": "max", "rows": "sum", "entries": "sum"})
+    )
+    total["accesses"] = total.pop("rows") / total["entries"]
+    total["entries"] = total["entries"] / risk.count
+    return total.reset_index()
+
+
+def migrations(search: Search) -> dict[str, MigrationCost]:
+    """For each key that changes tier, the cost of moving the most entries of any one scenario."""
+    old, new, costs = search.original.layout.keys, search.plan.layout.keys, {}
+    for name in (edit.name for edit in search.edits if edit.moves_to and edit.name in new):
+        traces = (recording.trace for recording, _ in search.before.parts)
+        entries = max(
+            sum(trace.entries[id].family.name == name for id in set(trace.entry[trace.size > 0]))
+            for trace in traces
+        )
+        network = search.original.network
+        costs[name] = migration_cost(network, "move", old[name], new[name], max(entries, 1))
+    return costs
+
+
+def _total(risk: Risk) -> dict[str, Any]:
+    return {
+        "data_fee": data_cost(risk),
+        "code_fee": risk.fees["Code"],
+        "restored": risk.samples["restored"].mean(),
+        "lost": risk.samples["lost"].mean(),
+        "worst_family": risk.families["restored"].max(),
+    }
