@@ -116,8 +116,8 @@ class LimitSearch:
         spent = runs = 0
         while value < (self.fails_at or scale.most + 1) and scale.calls(value) <= self._most_calls:
             spent, runs = spent + max(scale.calls(value), 1), runs + 1
-            can_jump = self.forecast and self._can_reach(self.forecasts[0])
-            if runs > TREND_RUNS and (spent > budget or can_jump or runs > 2 * TREND_RUNS):
+            is_enough = self.forecast and (self._thrifty or self._can_reach(self.forecasts[0]))
+            if runs > TREND_RUNS and (spent > budget or is_enough or runs > 2 * TREND_RUNS):
                 return
             self._run(value)
             value *= 2
@@ -198,6 +198,8 @@ def searches(
     for scale in scales:
         has_answer = any(search.fails_at for search in found)
         found.append(LimitSearch(scale, most_calls, known, thrifty=has_answer))
+    if plan.parameters.is_guessed():  # no run could make it an all-clear
+        check_calls = most_calls
     if all(search.is_steady for search in found):
         found = [LimitSearch(scale, check_calls, known) for scale in scales]
     if len(found) > 1 and all(search.is_steady for search in found):

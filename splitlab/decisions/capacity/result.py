@@ -13,6 +13,7 @@ from splitlab.decisions.capacity.limit import LimitSearch, Probes, searches
 from splitlab.decisions.capacity.probe import Probe
 from splitlab.decisions.capacity.scale import TOGETHER, UNLIMITED, growable
 from splitlab.decisions.capacity.year import RENTS, YEAR_DAYS, Year, user_scale, value_for, year_at
+from splitlab.ledger.trace import Trace
 from splitlab.protocol.fees import Fees
 from splitlab.protocol.limits import LIMITS, allowed
 from splitlab.simulation.plan import Plan
@@ -61,7 +62,7 @@ class Capacity(Result):
             self._basis = f"at {users:,} users, taken as {scale.name}={value:,}"
             self._year_calls = scale.calls(value)
         else:
-            self._year = Year.of(plan.play(limits=False).trace)
+            self._year = Year.of(self._trace)
             self._basis, self._is_past_limit = "as set", False
 
     @property
@@ -186,7 +187,7 @@ class Capacity(Result):
 
     @cached_property
     def assumptions(self) -> list[str]:
-        network, *rest = assumptions(self.plan, self.plan.play().trace)
+        network, *rest = assumptions(self.plan, self._trace)
         own = [
             "While one setting is raised the others stay, and a value above one that fails would"
             " fail too.",
@@ -219,6 +220,10 @@ class Capacity(Result):
     @property
     def exit_code(self) -> int:
         return 2 if self._is_steady and self.plan.layout.file.unread else 0
+
+    @cached_property
+    def _trace(self) -> Trace:
+        return self.plan.play(limits=False).trace
 
     @property
     def _is_steady(self) -> bool:

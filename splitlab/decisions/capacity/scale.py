@@ -76,7 +76,9 @@ class Scale:
 
 
 def counts_and_time(plan: Plan) -> list[Scale]:
-    scales = (Scale.of(plan, name) for name in growable(plan))
+    """A guessed workload leaves some calls out, by a count of 0. Those stay out."""
+    is_guessed = plan.parameters.is_guessed()
+    scales = (Scale.of(plan, name) for name, now in growable(plan).items() if now or not is_guessed)
     return [scale for scale in scales if scale.is_count_or_time]
 
 
