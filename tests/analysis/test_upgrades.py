@@ -455,6 +455,6 @@ def test_a_bad_argument_is_one_message(ask):
 
 def test_the_answer_fits_a_terminal_and_takes_numbers_as_typed(cli):
     printed = cli("diff", "stream", "stream", "--old-variant", "v5", "--entries", "10,000").stdout
-    assert "28.21" in printed
+    assert "Migrating Stream costs 28.21 XLM" in printed
     assert max(map(len, printed.splitlines())) <= 100
     assert len(printed.splitlines()) <= 42

@@ -34,7 +34,9 @@ class Calls:
 
     def __init__(self, layout: Layout) -> None:
         self.layout, self.are_known = layout, layout.file.workload is not None
-        uses = list(Workload(layout).uses.values()) if self.are_known else []
+        workload = Workload(layout) if self.are_known else None
+        self.are_imported = bool(workload and workload.table.guessed)
+        uses = list(workload.uses.values()) if workload else []
         self.initialisers = [_name(use) for use in uses if _is_initialiser(use)]
         self._calls: dict[tuple[str, str], dict[str, None]] = {}
         for use in uses:

@@ -14,7 +14,7 @@ from splitlab.layout.compare import KeyChange, changes, on_any_sdk
 from splitlab.layout.compare_types import EFFECTS, LENIENT, STRICT, Effect
 from splitlab.layout.layout import Key, Layout
 from splitlab.protocol.network import Network
-from splitlab.units import counted, listed
+from splitlab.units import counted, listed, xlm
 from splitlab.views.result import Result, ResultTable, captioned, money
 from splitlab.views.theme import Figure
 from splitlab.views.verdicts import grid
@@ -47,10 +47,12 @@ class Upgrade(Result):
     ) -> None:
         self.old, self.new, self.network, self.sdk, self.entries = old, new, network, sdk, entries
         self._enforce_house_rules, self._new_calls = enforce_house_rules, Calls(new)
-        self._notes = list(dict.fromkeys((*old.file.assumptions, *new.file.assumptions)))
+        old_calls = Calls(old)
+        imported = (calls.layout for calls in (old_calls, self._new_calls) if calls.are_imported)
+        self._notes = list(dict.fromkeys(n for each in imported for n in each.file.assumptions))
         self._layout_changes = changes(old, new)
         self._added = [each.name for each in self._layout_changes if each.new and not each.old]
-        unmet = unmet_requirements(Calls(old), self._new_calls, set(self._added))
+        unmet = unmet_requirements(old_calls, self._new_calls, set(self._added))
         missing = {
             each.key.name: KeyChange(None, each.key, on_any_sdk("key", "trapping", str(each)))
             for each in unmet
@@ -136,6 +138,12 @@ class Upgrade(Result):
                 f"The importer had to guess the type of {listed(guessed)}. Write each side's layout"
                 ' with `splitlab import`, state the type, and take "type" out of its `guessed`.'
             )
+        if self.breaking:
+            lines.append(
+                f"Migrating {listed(self.migrations['key'], 3)} costs"
+                f" {xlm(self.migrations['fee'].sum())}, for up to"
+                f" {counted(self.entries, 'entry', 'entries')} of a key."
+            )
         if broken := [rule for rule, kept, _ in self.house_rules.to_numpy() if not kept]:
             lines.append(f"House rules broken: {listed(broken)}.")
         return "\n".join(lines + self.gaps)
@@ -165,7 +173,11 @@ class Upgrade(Result):
         notes = [f"  {note}" for note in self._notes[:MOST_NOTES]]
         more = len(self._notes) - len(notes)
         notes += [f"  and {more:,} more, among the assumptions"] * (more > 0)
-        return ["\n".join(["What the layouts assume or leave out:", *notes])] if notes else []
+        return (
+            ["\n".join(["The importer's notes, which leave the verdict standing:", *notes])]
+            if notes
+            else []
+        )
 
     @property
     def figure(self) -> Figure | None:
@@ -182,11 +194,11 @@ class Upgrade(Result):
         assumed += [ASSUMED] * self.breaking
         assumed += self._notes
         network = [f"Network: {self.network}."] * self.breaking
-        return [*network, *(f"Assumed: {each}" for each in assumed)]
+        return [*network, *(f"Assumed: {each}" for each in assumed), *self.gaps]
 
     @property
     def main_assumptions(self) -> list[str]:
-        priced = [f"{counted(self.entries, 'entry', 'entries')} of a key to migrate"]
+        priced = ["the smallest entries that their types allow"]
         return ["that what keeps its name and type keeps its meaning", *priced * self.breaking]
 
     @property
