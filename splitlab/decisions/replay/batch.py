@@ -116,7 +116,7 @@ class Batch:
     def _note(self, family: Family, event: Event, samples: Ints, ledger: Ints) -> None:
         if len(samples):
             first = self.first[family.name, event]
-            first[samples] = np.minimum(first[samples], ledger)
+            np.minimum.at(first, samples, ledger)
 
     def _charge(self, call: Call, changed: list[tuple[Touch, TtlEffect]]) -> None:
         """Fees round up once a call, so each entry pays what it adds to the call's running sum."""
@@ -125,29 +125,30 @@ class Batch:
         for touch, effect in changed:
             where, family, rent = effect.where, touch.family, None
             if touch.size:
-                is_extended = effect.until > effect.old_until
+                is_extended = (effect.until > effect.old_until).astype(np.int64)
                 rent = self._nth_ttl_write_fee[extended[where]] * is_extended
                 rent += self._rent(touch, effect)
-                extended[where] += is_extended
-                self.rent[family][where] += rent
-                paid[where] += rent
+                _add(extended, where, is_extended)
+                _add(self.rent[family], where, rent)
+                _add(paid, where, rent)
             if effect.renewed is not None and not touch.update.temporary:
                 positions = effect.renewed.nonzero()[0]
                 restored = _among(where, positions)
                 restored_bytes = restored_bytes or (self._zeros(), self._zeros())
                 fee = self._restoring_fee(call, touch, restored, *restored_bytes)
-                self.storage_fee[family][restored] += fee
-                paid[restored] += fee
-                self.restorations[restored] += 1
+                _add(self.storage_fee[family], restored, fee)
+                _add(paid, restored, fee)
+                _add(self.restorations, restored, 1)
                 self._note(family, "restored", restored, effect.ledger[positions])
                 in_all = fee if rent is None else fee + rent[positions]
                 self.restoration_fees[family.name] += in_all.sum(dtype=float)
 
     def _rent(self, touch: Touch, effect: TtlEffect) -> Number:
         temporary = touch.update.temporary
-        if not (touch.update.previous or touch.code_rent_bytes):  # a new entry: the usual case
-            ledgers = effect.until - effect.ledger + 1
-            return fees.rent_for(self._network, not temporary, touch.size, ledgers, np)
+        if not (touch.code_rent_bytes or 0 < touch.old_size < touch.size):
+            # Most entries do not grow, so they pay only for added ledgers, which is quicker.
+            added = effect.until - np.maximum(effect.old_until, effect.ledger - 1)
+            return fees.rent_for(self._network, not temporary, touch.size, added.clip(0), np)
         change = fees.RentChange.of(
             touch.old_size,
             touch.size,
@@ -179,9 +180,17 @@ class Batch:
             return fees.storage_fee(self._network, used, np)
 
         before = fee(0, 0)
-        read[samples] += touch.old_size
-        written[samples] += 0 if is_written else touch.size
+        _add(read, samples, touch.old_size)
+        _add(written, samples, 0 if is_written else touch.size)
         return fee(reads, writes) - before
+
+
+def _add(totals: Ints, where: Samples, amounts: Number) -> None:
+    """`totals[where] += amounts`, without the copies that NumPy would make for it."""
+    if isinstance(where, slice):
+        totals += amounts
+    else:
+        np.add.at(totals, where, amounts)
 
 
 def _among(where: Samples, positions: Ints) -> Ints:
