@@ -51,6 +51,7 @@ def test_paying_everyone_meets_the_event_limit_before_the_write_limit():
     capacity = sl.capacity(workload({}, calls))
     assert (capacity.fits, capacity.failure.setting) == (67, "tx_max_contract_events_size_bytes")
     assert capacity.headroom.set_index("limit")["used"]["writes"] == 68
+    assert "CPU" not in set(capacity.headroom["limit"])  # a model does not measure it
 
 
 def test_the_invoice_fails_where_a_full_run_does():

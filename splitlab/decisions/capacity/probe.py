@@ -9,7 +9,7 @@ import numpy as np
 from splitlab.layout.values import Val, describe
 from splitlab.ledger.records import REMOVE, RESTORE, WRITE, Call
 from splitlab.ledger.trace import Ints, Trace
-from splitlab.protocol.limits import LIMITS
+from splitlab.protocol.limits import LIMITS, Limit
 from splitlab.simulation.plan import Plan, no_cycle_collection
 from splitlab.simulation.scenario import play
 
@@ -50,6 +50,7 @@ class _EnoughError(Exception):
 
 
 class Probe(NamedTuple):
+    limits: tuple[Limit, ...]  # those that were measured
     peaks: dict[Gauge, Peak]
     calls: int
     failure: Failure | None
@@ -73,6 +74,7 @@ class Probe(NamedTuple):
         trace = model.env.trace()
         errors = {call.error for call in trace.calls if call.error}
         return cls(
+            trace.limits,
             dict(_entry_peaks(trace)) | _call_peaks(trace),
             len(trace.calls),
             _failure(trace),
@@ -110,7 +112,7 @@ def _call_peaks(trace: Trace) -> dict[Gauge, Peak]:
     calls = (call for call in reversed(trace.calls) if call.ok and call.index not in uploads)
     first_of_each = {(call.name, call.usage): call for call in calls}
     for call in sorted(first_of_each.values(), key=lambda call: call.index):
-        for limit, amount in enumerate(call.usage):
+        for limit, amount in enumerate(call.usage[: len(trace.limits)]):
             gauge = Gauge(limit, call.name)
             if limit != ENTRY_SIZE and (gauge not in peaks or amount > peaks[gauge].amount):
                 peaks[gauge] = Peak(amount, call)

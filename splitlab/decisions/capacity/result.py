@@ -100,8 +100,8 @@ class Capacity(Result):
         checked = [each for each in reversed(first.forecasts) if each.is_checked] if first else []
         reached = {LIMITS[each.gauge.limit].setting: each.value for each in checked}
         reached |= {self.failure.setting: self.fails_at} if self.failure and self.fails_at else {}
-        frame = pd.DataFrame(LIMITS).rename(columns={"label": "limit"})
-        frame["allowed"] = list(allowed(self.plan.network))
+        frame = pd.DataFrame(run.limits).rename(columns={"label": "limit"})
+        frame["allowed"] = list(allowed(self.plan.network)[: len(frame)])
         frame["used"] = [highest[index].amount for index in frame.index]
         frame["call"] = [highest[index].call.name for index in frame.index]
         frame["headroom"] = 1 - frame["used"] / frame["allowed"]
