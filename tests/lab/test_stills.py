@@ -1,0 +1,70 @@
+"""`splitlab lab` in a real browser: from a still to a live widget, and back at each save."""
+
+import sys
+
+import pytest
+from playwright.sync_api import expect
+
+from splitlab.lab.stills import WIDGET, keep_stills
+from tests.browser import PATIENCE_MS, jupyter_lab, needs_browser
+
+KERNEL_IS_IDLE = (
+    "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
+)
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("notebooks")
+    command = [sys.executable, "-m", "splitlab", "lab", folder]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JUPYTER_DATA_DIR", str(tmp_path_factory.mktemp("jupyter")))
+        with jupyter_lab(folder, command=command, width=1366, height=768) as lab:
+            yield lab
+
+
+def opened(lab, name):
+    lab.page.goto(f"{lab.url}/lab/tree/{name}?reset&token={lab.token}")
+    lab.page.wait_for_function(KERNEL_IS_IDLE)
+    return lab.page
+
+
+@needs_browser
+def test_one_click_makes_it_live_and_a_save_keeps_its_last_state(lab):
+    page = opened(lab, "02-group.ipynb")
+    expect(page.get_by_text("This is a saved picture.")).to_be_in_viewport(timeout=PATIENCE_MS)
+    page.get_by_role("button", name="Run this notebook").first.click()
+    page.locator(".splitlab-dashboard .main-svg").first.wait_for()
+    page.wait_for_function(KERNEL_IS_IDLE)
+    expect(page.get_by_role("heading", name="How much does a savings")).to_be_in_viewport()
+
+    lab.redrawn(lambda: lab.type("Members", "12"))
+    lab.settled()
+    for _ in range(60):  # the still follows once the widget has come to rest
+        page.evaluate("jupyterapp.commands.execute('docmanager:save')")
+        if "members=12" in (lab.folder / "02-group.ipynb").read_text("utf-8"):
+            break
+        page.wait_for_timeout(1_000)
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+
+    still = opened(lab, "02-group.ipynb").locator(".splitlab-still")
+    expect(still).to_contain_text("members=12", timeout=PATIENCE_MS)
+    expect(still.locator(".main-svg").first).to_be_visible()
+    expect(still.get_by_role("button", name="Run this notebook")).to_be_visible()
+    assert "Error displaying widget" not in page.locator(".jp-Notebook").inner_text()
+
+
+@needs_browser
+def test_the_manual_opens_from_the_tour(lab):
+    page = opened(lab, "01-tour.ipynb")
+    page.get_by_role("link", name="The manual").click()
+    page.locator(".jp-MarkdownViewer").get_by_role("link", name="Settings").click()
+    page.get_by_role("heading", name="Settings and assumptions").wait_for()
+
+
+def test_a_save_leaves_other_peoples_widgets_alone(tmp_path, monkeypatch):
+    monkeypatch.setenv("SPLITLAB_STILLS", str(tmp_path))
+    (tmp_path / "ours.html").write_text("still")
+    outputs = [{"data": {WIDGET: {"model_id": id}}} for id in ("ours", "theirs", "../ours")]
+    keep_stills({"type": "notebook", "content": {"cells": [{"outputs": outputs}]}})
+    assert [list(output["data"]) for output in outputs] == [["text/html"], [WIDGET], [WIDGET]]
