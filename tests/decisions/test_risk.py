@@ -1,5 +1,6 @@
 import json
 import tomllib
+from contextlib import suppress
 from math import exp
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from splitlab.decisions.risk import quick_risk
 from splitlab.layout.design import Design
 from splitlab.ledger.records import RESTORE
 from tests.random_layouts import random_design
-from tests.toys import LEDGERS_A_DAY, days, policy, toy
+from tests.toys import ALICE, LEDGERS_A_DAY, days, policy, toy
 
 CALM = {"dormancy": 0, "late_days": 0}
 PUNCTUAL = {"gaps": "fixed", **CALM}
@@ -173,6 +174,40 @@ def test_a_call_that_fails_on_an_expired_entry_is_a_loss_whatever_needed_says(ne
 def test_an_expired_entry_that_a_call_can_do_without_is_no_loss():
     risk = sl.risk(escrow(verb="reads", withdraw_wait_days=38), samples=300)
     assert family(risk, "Deposit")[["missed", "lost", "failed"]].tolist() == [1, 0, 0]
+
+
+def test_each_branch_of_an_entry_point_is_tried_without_the_entry():
+    def act(contract, other_key, needs_it):
+        with suppress(sl.Trap), contract.env.call("act", ALICE):
+            contract.keys[other_key].get()
+            sl.require(contract.keys["A"].has() or not needs_it, "Absent")
+
+    keys = {"A": {"tier": "temporary", "needed": "one call"}, "B": {}, "C": {}}
+    steps = [[("write", "A", 0)], days(0.5), lambda contract: act(contract, "B", False)]
+    steps += [days(2), lambda contract: act(contract, "C", True)]
+    assert sl.risk(toy(keys, steps), samples=5).chance("failed", "A").estimate == 1
+
+
+def test_trying_a_model_without_an_entry_survives_its_crash():
+    def measure(contract):
+        with contract.env.call("measure", ALICE):
+            len(contract.keys["A"].get())
+
+    def read_b(contract):
+        contract.act(ALICE, ("read", "B"))
+
+    brief = {"tier": "temporary", "needed": "one call"}
+    steps = [[("write", "A", 0), ("write", "B", 0)], days(0.5), measure, days(2), read_b]
+    risk = sl.risk(toy({"A": brief, "B": brief}, steps), samples=5)
+    assert (risk.chance("missed", "B").estimate, risk.lost) == (1, 0)
+
+
+def test_calls_that_fail_on_any_timing_are_in_the_headline():
+    key = {"tier": "temporary", "ttl": policy(1, 365)}
+    assert (
+        "Calls of act fail" in sl.risk(toy({"A": key}, [[("write", "A", 0)]]), samples=5).headline
+    )
+    assert "fail" not in sl.risk("group", members=3, samples=200).headline
 
 
 def test_only_the_late_withdrawals_fail():

@@ -5,7 +5,6 @@ scenario is played again with the entry taken away, which works for any model.
 """
 
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
 from functools import cached_property
 
 from splitlab.decisions.replay.tape import Lookup
@@ -59,8 +58,14 @@ class RequiredEntries:
                 for entry in store.entries[id : id + 1]:  # another path may not have made it
                     entry.stored, entry.size, entry.live_until = None, 0, 0
 
-        with suppress(_Finished):
+        crashed = set()
+        try:
             story = self._plan.scenario.story(model, self._plan.parameters)
             play(model.env, story, progress=after_a_moment)
+        except _Finished:
+            pass
+        except Exception:  # the model never expected to lack it, as with `unwrap` in Rust
+            crashed = {len(store.calls)}
+        self._poll()  # if that was the caller giving up, it raises again here
         pairs = zip(trace.calls, store.calls, strict=False)
-        return {recorded.index for recorded, call in pairs if recorded.ok and not call.ok}
+        return crashed | {before.index for before, call in pairs if before.ok and not call.ok}

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -65,6 +66,7 @@ class Lookup(NamedTuple):
     """A place in the contract that looks for a temporary entry."""
 
     entry_point: str
+    branch: frozenset[int]  # the families that the call touches, which tell its branches apart
     family: Family
     position: int  # among the entries of that family that the call touches
     call_failed: bool  # when it was recorded, with nothing expired
@@ -117,6 +119,7 @@ class Tape:
         trace, code_rent_bytes = self.trace, self._code_rent_bytes
         needs, requests = _needs(trace), _requests(trace)
         positions: Counter[tuple[int, int]] = Counter()
+        branch = cache(lambda call: frozenset(trace.family[trace.rows(trace.calls[call])].tolist()))
         moment = self.moments[0]
         for row, index, entry, family_id, ops, old_size, size in _rows_with_a_ttl(trace, only):
             call, family = trace.calls[index], trace.families[family_id]
@@ -127,7 +130,7 @@ class Tape:
                 position = min(positions[index, family_id], LAST_POSITION)
                 positions[index, family_id] += 1
                 if "renew" not in self._done_this_moment.get(entry, ()):
-                    lookup = Lookup(call.name, family, position, not call.ok)
+                    lookup = Lookup(call.name, branch(index), family, position, not call.ok)
                     self.first_rows.setdefault(lookup, row)
                     moment.lookups[lookup, self._values[entry]] = None
             if call.error or call.simulated:

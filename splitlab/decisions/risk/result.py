@@ -46,8 +46,8 @@ class Risk(Result):
     """Chances are shares of lifecycles, with 95% intervals. docs/risk.md describes the frames.
 
     `rerun_calls` is about how many calls to spend on running cut samples in full. Without `cuts`
-    none is run, and every sample is priced along the recorded calls. `with_grid` adds the grid of
-    TTL policies to what is shown.
+    none is run, and every sample is priced along the recorded calls. Set `with_grid` to show the
+    grid of TTL policies too.
     """
 
     def __init__(
@@ -232,6 +232,8 @@ class Risk(Result):
         ]
         if failed := self.chance("failed").estimate:
             lines.append(f"In {percent(failed)} a call fails because an entry has expired.")
+        if failing := self._always_failing():
+            lines.append(f"Calls of {listed(failing)} fail even if nothing expires: see check.")
         if later := self._lost_later():
             lines.append(
                 f"Not counted: {listed(later)} will be lost after the last call, being temporary"
@@ -371,6 +373,12 @@ class Risk(Result):
     def _hits(self, name: str, event: Event) -> np.ndarray:
         hits = sum((scenario.hits(name, event) for scenario in self._scenarios), np.zeros(3))
         return hits.clip(0, self.count)
+
+    def _always_failing(self) -> list[str]:
+        """The entry points that fail unexpectedly in a recording, where nothing expires."""
+        recordings = (each for each, _ in self.parts if not all(c.ok for c in each.trace.calls))
+        runs = (Run(recording.plan, recording.trace) for recording in recordings)
+        return list(dict.fromkeys(call.name for run in runs for call in run.unexpected_failures))
 
     def _lost_later(self) -> list[str]:
         """The families that outlast some lifecycles, but not the time for which they are needed."""
