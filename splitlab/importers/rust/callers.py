@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from splitlab.importers.rust.effects import Equality, Signature
 from splitlab.importers.rust.entry_points import EntryPoint
 from splitlab.importers.rust.families import Family
-from splitlab.importers.rust.values import Access, Fact, Slot, Source, name_of
+from splitlab.importers.rust.values import THIS_CONTRACT, Access, Slot, Source, name_of
 
 INITIALISER = re.compile(r"init(ialize|ialise)?")
 AMOUNTS = ("i128", "u128", "i64", "u64")
@@ -45,9 +45,8 @@ class Callers:
                 keys += (source.root for source in test.sources)
         for read in call.all(Access):
             is_amount = read.value and name_of(read.value.type) in AMOUNTS
-            is_found = read.operation == "read" and Fact("found", read.slot) in call.facts
-            if is_found and read.key and _mentions(read.key.sources, parameter) and not is_amount:
-                keys.append(read.slot)
+            if read.key and _mentions(read.key.sources, parameter) and not is_amount:
+                keys += [read.slot] * _must_exist(call, read.slot)
         return set(self.families(*keys))
 
     def _runs_once(self, call: EntryPoint) -> bool:
@@ -66,9 +65,15 @@ class Callers:
         for signature in call.all(Signature):
             for source in signature.signer:
                 keys = self.families(source.root) or self.vetted_by(call, source)
-                if not self.trusted.isdisjoint(keys):
+                if source == THIS_CONTRACT or not self.trusted.isdisjoint(keys):
                     return True
         return False
+
+
+def _must_exist(call: EntryPoint, slot: Slot) -> bool:
+    """It is found, or it is only read and decides whether the call goes on, as a role does."""
+    facts = {fact.kind for fact in call.facts if fact.subject == slot}
+    return "found" in facts or facts - {"maintained"} == {"tested"}
 
 
 def _mentions(sources: Iterable[Source], parameter: Source) -> bool:

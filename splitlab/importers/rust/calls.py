@@ -228,13 +228,7 @@ def macro(scope: Scope, node: Node) -> Value:
             return _parsed(scope, root, place) if is_open else unknown()
     if name.startswith("debug_assert") or name == "log":
         return Value(UNIT)
-    if name == "matches":
-        subject, *pattern = syntax.split(parts(node)[-1].children[1:-1], ",") or [[]]
-        arm = ", ".join(" ".join(map(text, each)) for each in pattern)
-        source = f"match {' '.join(map(text, subject))} {{ {arm} => true, _ => false }}"
-    else:
-        source = f"[{tokens}\n]"
-    root = syntax.parse(f"const _: () = {source};")
+    root = _as_match(node) if name == "matches" else syntax.parse(f"const _: () = [{tokens}\n];")
     is_readable = not root.has_error and not syntax.too_deep(root)
     if not is_readable and "storage" in tokens:
         scope.tracer.program.cannot_read(place, f"storage is used inside {name}!")
@@ -244,9 +238,25 @@ def macro(scope: Scope, node: Node) -> Value:
     items = value.forms[0].items if value.forms and isinstance(value.forms[0], Built) else ()
     if name.startswith("assert"):
         _assert(scope, name, items)
-    elif name not in BUILT_IN and any(name_of(item.type) == "Env" for item in items):
+    elif (
+        not scope.module.macro(name)
+        and name not in BUILT_IN
+        and any(name_of(item.type) == "Env" for item in items)
+    ):
         scope.tracer.unfollowed((f"{name}!",), scope, node)
     return _macro_value(name, items) or (value if name == "matches" else unknown(*items))
+
+
+def _as_match(matches: Node) -> Node:
+    """The subject may hold commas of its own, between a turbofish's angle brackets."""
+    tokens = syntax.split(parts(matches)[-1].children[1:-1], ",")
+    pieces = [" ".join(map(text, piece)) for piece in tokens]
+    for cut in range(1, max(len(pieces), 2)):
+        subject, pattern = ", ".join(pieces[:cut]), ", ".join(pieces[cut:])
+        root = syntax.parse(f"const _: () = match {subject} {{ {pattern} => true, _ => false }};")
+        if not root.has_error:
+            break
+    return root
 
 
 def _assert(scope: Scope, name: str, items: tuple[Value, ...]) -> None:
@@ -424,7 +434,7 @@ def _record_effects(
         storage.change(scope, "insert", receiver, place, first)
     elif name in library.GROWING:
         storage.change(scope, "append", receiver, place, (arguments or [first])[-1])
-    elif name in library.SHRINKING:
+    elif name.removesuffix("_unchecked") in library.SHRINKING:
         storage.change(scope, "shrink", receiver, place, NOTHING)
     elif name in ("checked_add", "saturating_add", "wrapping_add"):
         count(scope, receiver, first, callee)

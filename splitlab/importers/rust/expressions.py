@@ -38,7 +38,7 @@ from splitlab.importers.rust.values import (
 
 ITEMS = {*TYPE_ITEMS, *VALUE_ITEMS, "use_declaration", "macro_definition"}
 LITERAL = re.compile(r"(.{1,80}?)_?([ui](?:8|16|32|64|128|size))?")
-STOPS_EARLY = re.compile(r"\bbreak\b")
+STOPS_EARLY = re.compile(r"\bbreak\b|[<>]=? *\w*(?:max|limit)", re.IGNORECASE)
 
 
 def _anything(scope: Scope, node: Node) -> Value:

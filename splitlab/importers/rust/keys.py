@@ -46,6 +46,9 @@ class KeyTables:
     def in_other_tiers(self, family: Family) -> list[Family]:
         return [other for other in self._tiers[family.key] if other is not family]
 
+    def are_stored_alike(self, one: str, other: str) -> bool:
+        return self._spelling.as_stored(one) == self._spelling.as_stored(other)
+
     def value_types(self, family: Family) -> dict[str, list[Access]]:
         """The types that it is certainly read or written as. `Some(x)` is stored as `x` is."""
         types = defaultdict(list)

@@ -61,6 +61,15 @@ class Module:
     def declarations(self, body: Node | None) -> Iterator[Declaration]:
         return syntax.declarations(body, self.has_feature)
 
+    def macro(self, name: str) -> Node | None:
+        """The crate's own, or else that of the crate that it is imported from, or of any other."""
+        crate = self.crate
+        if name in crate.macros or name in macros.BUILT_IN:
+            return crate.macros.get(name)
+        names = *(path[0] for path in self.imports.get(name, ())), *crate.package.dependencies
+        others = filter(None, map(crate.dependency, names))
+        return next((other.macros[name] for other in others if name in other.macros), None)
+
     def has_feature(self, name: str, node: Node) -> bool:
         if name not in self.crate.package.features:
             self.crate.features_off.setdefault(name, self.origin.of(node))
@@ -110,12 +119,6 @@ class Crate:
                 is_known = name == "soroban_token_sdk"
                 self._dependencies[name] = self.program.token_sdk() if is_known else None
         return self._dependencies[name]
-
-    def macro(self, name: str) -> Node | None:
-        if name in self.macros or name in macros.BUILT_IN:
-            return self.macros.get(name)
-        crates = filter(None, map(self.dependency, self.package.dependencies))
-        return next((crate.macros[name] for crate in crates if name in crate.macros), None)
 
 
 class Program:
@@ -182,7 +185,7 @@ class Program:
     def expand(self, use: Node, module: Module, place: Place, around: str) -> Node | None:
         """A `macro_rules!` macro's output, parsed in place of the `{}` in `around`."""
         name = segments(field(use, "macro"))[-1]
-        if not (definition := module.crate.macro(name)):
+        if not (definition := module.macro(name)):
             return None
         self._expansions += 1
         if self._expansions > MAX_EXPANSIONS:
@@ -274,7 +277,7 @@ class Program:
             if root := self.expand(use, module, place, "{}"):
                 for declaration in module.declarations(root):
                     self._add(module, declaration, Origin(*place), self._folder, owner)
-            elif not module.crate.macro(name) and name not in macros.BUILT_IN:
+            elif not module.macro(name) and name not in macros.BUILT_IN:
                 self.cannot_read(place, f"{name}! is defined elsewhere, and may use storage")
 
 

@@ -12,6 +12,7 @@ from splitlab.layout.syntax import UNSUPPORTED, Types
 from splitlab.layout.types import PRIMITIVES
 
 STAND_IN = "i128"
+MOST_LEVELS_COMPARED = 2
 # The SDK's other types, as they are stored. Its older names for BLS12-381 have no prefix.
 BLS = {"G1Affine": "BytesN<96>", "G2Affine": "BytesN<192>", "Fp": "BytesN<48>", "Fp2": "BytesN<96>"}
 ALIASES = {
@@ -89,6 +90,18 @@ class Spelling:
                 doubts.append(f"{name} is not a #[contracttype], but is taken to be stored as one")
             doubts[:] = (f"{doubt} ({item.place})" for doubt in doubts)
         return self._named[item]
+
+    def as_stored(self, spelled: str, inside: tuple[str, ...] = ()) -> str:
+        """With definitions in place of names. Two types that give the same are stored alike."""
+
+        def defined(word: re.Match[str]) -> str:
+            definition = self._definitions.get(word[0])
+            if definition is None or word[0] in inside or len(inside) > MOST_LEVELS_COMPARED:
+                return word[0]
+            listed = sorted(definition.items()) if isinstance(definition, dict) else definition
+            return self.as_stored(str(listed), (*inside, word[0]))
+
+        return re.sub(r"\w+", defined, spelled)
 
     def doubts(self, needs: list[str]) -> list[str]:
         return [doubt for name in self._all(needs) for doubt in self._doubts[name]]

@@ -34,12 +34,14 @@ def use(
     slot = read.slot
     rounds = (source for source in (key.sources if key else ()) if source.is_loop_item)
     content = Value(types[1] if types[1:] else Hole(), (), (read,), (Source(slot), *rounds))
-    answer = content._replace(if_true=facts_about(slot, "found", "present"), if_false=_absent(slot))
+    answer = content._replace(
+        if_true=facts_about(slot, "found", "present", "tested"), if_false=_absent(slot)
+    )
 
     def write(value: Value) -> None:
         written = Value(typed(value, content.type).type, sources=value.sources)
         frame.record(Access("write", tier, place, key, written))
-        frame.assume(facts_about(slot, "present"))
+        frame.assume(facts_about(slot, "present", "tested"))
 
     def extend(threshold: Value, extend_to: Value) -> None:
         ttl = typed(threshold, U32), typed(extend_to, U32)
@@ -100,4 +102,6 @@ def change(scope: Scope, operation: Operation, part: Value, place: Place, item: 
 
 
 def _absent(slot: Slot) -> Facts:
-    return facts_about(slot, "missing", "maintained")
+    """Code that asks whether the instance holds a key may be asking whether it is set up."""
+    holder = Slot("instance") if slot.tier == "instance" else slot
+    return facts_about(slot, "missing") | facts_about(holder, "maintained")

@@ -172,7 +172,7 @@ FactKind: TypeAlias = Literal[
     "found",  # a read showed that the entry existed
     "missing",  # a read showed that it did not
     "present",  # it was found or written; also said of an item in a stored Map
-    "tested",  # a branch depends on its value, which may be a way of asking whether it exists
+    "tested",  # it is present, or a branch depends on its value, which may come to the same
     "maintained",  # it was extended, or has no need to be: it is missing or was removed
 ]
 

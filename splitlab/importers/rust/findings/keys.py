@@ -65,7 +65,9 @@ def two_types(usage: Usage) -> Iterator[dict[str, Any]]:
         if len(types) < 2 or not writes or not _is_one_key(family):
             continue
         written, write = writes[0]
-        other = next(type_ for type_ in types if type_ != written)
+        other = next((t for t in types if not usage.keys.are_stored_alike(t, written)), None)
+        if other is None:
+            continue
         clash = max(types[other], key=lambda access: access.operation == "write")
         verb = "written" if clash.operation == "write" else "read"
         yield usage.finding(

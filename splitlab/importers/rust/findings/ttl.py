@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from splitlab.importers.rust.effects import Need
 from splitlab.importers.rust.entry_points import EntryPoint
 from splitlab.importers.rust.families import Family
 from splitlab.importers.rust.findings.keys import written_elsewhere
@@ -40,7 +41,8 @@ def _why_absent(usage: Usage, family: Family, use: Use) -> str:
     writers = {write.call.name for write in usage.uses(family, "write")}
     if writers == {call.name} and family not in usage.known(facts, "tested"):
         return "on a path that has not written it, and no other call writes it"
-    if family in usage.known(facts | call.facts, "tested", "found") or _exists(usage, family, use):
+    is_needed_anyway = family in usage.callers.families(*(need.slot for need in call.all(Need)))
+    if is_needed_anyway or family in usage.known(facts, "tested") or _exists(usage, family, use):
         return ""
     if usage.does(call, family, "write"):
         return "on a path that has not yet written it or tested for it"
@@ -56,13 +58,13 @@ def _why_absent(usage: Usage, family: Family, use: Use) -> str:
 def _exists(usage: Usage, family: Family, use: Use) -> bool:
     """Whether it is likely to have been written along with something that the call has found."""
     writers = {write.call.name: write.call for write in usage.uses(family, "write")}
-    writers.pop(use.call.name, None)
-    if not usage.callers.initialisers.isdisjoint(writers):
+    if usage.callers.initialisers & writers.keys() - {use.call.name}:
         return True
     if use.access.key and any(source.is_stored for source in use.access.key.sources):
         return True
-    found = usage.known(use.context.facts, "found", "tested")
-    found += usage.known(use.call.facts, "found")
+    facts = use.context.facts
+    found = {*usage.known(facts, "tested")} - {*usage.known(facts, "present")}
+    found.update(usage.known(facts | use.call.facts, "found"))
     return any(
         usage.does(writer, companion, "write")
         for companion in found
@@ -72,7 +74,7 @@ def _exists(usage: Usage, family: Family, use: Use) -> bool:
 
 
 def impossible_ttls(usage: Usage) -> Iterator[dict[str, Any]]:
-    """One finding for each place, however many keys a helper there extends."""
+    """One finding for each pair of numbers, however many keys are extended with it."""
     most, seen = load_network("mainnet").max_entry_ttl - 1, set()
     extensions: list[tuple[Family | None, Access]] = [
         *((None, access) for _, access in _instance_extensions(usage)),
@@ -80,15 +82,18 @@ def impossible_ttls(usage: Usage) -> Iterator[dict[str, Any]]:
     ]
     for family, access in extensions:
         threshold, extend_to = (value.number for value in access.ttl or ())
-        if extend_to is None or (access.place, threshold, extend_to) in seen:
+        is_temporary = access.tier == "temporary"
+        if extend_to is None or (is_temporary, threshold, extend_to) in seen:
             continue
-        seen.add((access.place, threshold, extend_to))
+        seen.add((is_temporary, threshold, extend_to))
         if threshold is not None and threshold > extend_to:
             evidence = f"threshold {threshold:,} is above extend_to {extend_to:,}, which traps."
             yield usage.finding("extension-traps", family, access.place, evidence)
-        elif extend_to > most:
+        elif extend_to > most + (
+            not is_temporary
+        ):  # a persistent entry loses nothing by one ledger
             evidence = f"extend_to is {extend_to:,} ledgers."
-            rule = "extension-traps" if access.tier == "temporary" else "ttl-too-long"
+            rule = "extension-traps" if is_temporary else "ttl-too-long"
             yield usage.finding(rule, family, access.place, evidence, extend_to=extend_to)
 
 
@@ -116,6 +121,28 @@ def instance_not_extended(usage: Usage) -> Iterator[dict[str, Any]]:
             f"{calls} can succeed without reaching this extension of the instance.",
             severity="warning" if len(partial) == len(later) else "info",
         )
+    extending = {call.name for call, _ in later}
+    reads = (use for family in held for use in usage.uses(family, "read", "write"))
+    skipping = [
+        use for use in reads if _is_submitted(usage, use) and use.call.name not in extending
+    ]
+    if later and skipping:
+        users = extending - usage.callers.restricted
+        is_idle = not any(usage.changes_state(usage.callers.calls[name]) for name in users)
+        by_users = [use for use in skipping if use.call.name not in usage.callers.restricted]
+        yield usage.finding(
+            "partly-extended",
+            None,
+            (by_users or skipping)[0].access.place,
+            f"The instance is extended in {listed(sorted(extending), 3)}, but not in"
+            f" {calls_of(by_users or skipping)}, where it is used too.",
+            severity="warning" if is_idle and by_users else "info",
+        )
+
+
+def _is_submitted(usage: Usage, use: Use) -> bool:
+    """After deployment. A call that changes nothing is only simulated, and extends nothing."""
+    return usage.changes_state(use.call) and use.call.name not in usage.callers.initialisers
 
 
 def key_not_extended(usage: Usage) -> Iterator[dict[str, Any]]:
@@ -159,6 +186,23 @@ def _partly_extended(
             " extension.",
             severity="warning" if len(partial) == len(extensions) else "info",
         )
+    returning = [
+        use
+        for use in usage.uses(family, "read")
+        if _is_submitted(usage, use)
+        and family not in usage.known(use.call.facts, "missing")
+        and not usage.does(use.call, family, "remove")
+    ]
+    if skipping := [use for use in returning if not usage.does(use.call, family, "extend")]:
+        only_on_write = all(usage.does(use.call, family, "write") for use in extensions)
+        yield usage.finding(
+            "partly-extended",
+            family,
+            skipping[0].access.place,
+            f"{usage.names[family]} is extended in {calls_of(extensions)}, but not in"
+            f" {calls_of(skipping)}, where it is used later.",
+            severity="warning" if only_on_write and len(skipping) == len(returning) else "info",
+        )
 
 
 def _temporary_key(usage: Usage, family: Family) -> Iterator[dict[str, Any]]:
@@ -178,13 +222,18 @@ def _temporary_key(usage: Usage, family: Family) -> Iterator[dict[str, Any]]:
         for use in usage.uses(family, "read")
         if family in usage.callers.families(*use.call.needs)
     ]
-    effect = f"Without it {calls_of(needing)} fails" if needing else "It then reads as never set"
+    piling = usage.uses(family, "append", "insert")
+    effect = "It then reads as never set"
+    if needing:
+        effect = f"Without it {calls_of(needing)} fails"
+    elif piling:
+        effect = f"All that {calls_of(piling)} added to it is then lost"
     yield usage.finding(
         "never-extended",
         family,
         lasting[0].access.place,
         f"{name} is temporary. {deleted}. {effect}.",
-        severity="warning" if needing else "info",
+        severity="warning" if needing or piling else "info",
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from splitlab.importers.rust.callers import Callers
-from splitlab.importers.rust.effects import Context
+from splitlab.importers.rust.effects import Context, Transfer
 from splitlab.importers.rust.entry_points import EntryPoint
 from splitlab.importers.rust.families import Family, Part
 from splitlab.importers.rust.keys import KeyTables
@@ -38,6 +38,12 @@ class Usage:
                     use = Use(call, access, key, call.effects[access])
                     self._uses[family, access.operation].append(use)
                     self._by_call[family, name].add(access.operation)
+        self._changing = {
+            name
+            for name, call in callers.calls.items()
+            if call.all(Transfer)
+            or any(a.operation in ("write", "remove") for a in call.all(Access))
+        }
         # A key that was only partly worked out may be any other, and may be written under it.
         self._vague_tiers = {f.tier for f in self.names if f.key.is_argument and f.key.doubts}
 
@@ -46,6 +52,9 @@ class Usage:
 
     def does(self, call: EntryPoint, family: Family, *operations: str) -> bool:
         return not self._by_call[family, call.name].isdisjoint(operations)
+
+    def changes_state(self, call: EntryPoint) -> bool:
+        return call.name in self._changing
 
     def known(self, facts: Facts, *kinds: FactKind) -> list[Family]:
         """The families about which one of these kinds of fact is certain."""
