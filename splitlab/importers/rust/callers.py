@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from splitlab.importers.rust.effects import Equality, Signature
 from splitlab.importers.rust.entry_points import EntryPoint
 from splitlab.importers.rust.families import Family
-from splitlab.importers.rust.values import THIS_CONTRACT, Access, Slot, Source, name_of
+from splitlab.importers.rust.values import THIS_CONTRACT, Access, Fact, Slot, Source, name_of
 
 INITIALISER = re.compile(r"init(ialize|ialise)?")
 AMOUNTS = ("i128", "u128", "i64", "u64")
@@ -21,12 +21,7 @@ class Callers:
             for _, access in family.uses:
                 self._families[access.slot][family] = None
         self.initialisers = {name for name, call in self.calls.items() if self._runs_once(call)}
-        # An admin can name the next admin, so start from trusting all, and strike out.
-        self.restricted = set(self.calls)
-        self.trusted = set(families)  # keys that only restricted calls write
-        while opened := {n for n in self.restricted if not self._is_restricted(self.calls[n])}:
-            self.restricted -= opened
-            self.trusted -= {f for f in self.trusted if not opened.isdisjoint(f.calls("write"))}
+        self.restricted = self._restricted(families)
 
     def families(self, *slots: object) -> list[Family]:
         return [
@@ -59,15 +54,46 @@ class Callers:
         guards = (f for f in settings if f in missing and f.tier != "temporary")
         return not call.needs and any(not guard.calls("remove") for guard in guards)
 
-    def _is_restricted(self, call: EntryPoint) -> bool:
-        if call.name in self.initialisers:
-            return True
-        for signature in call.all(Signature):
-            for source in signature.signer:
-                keys = self.families(source.root) or self.vetted_by(call, source)
-                if source == THIS_CONTRACT or not self.trusted.isdisjoint(keys):
-                    return True
-        return False
+    def _restricted(self, families: Collection[Family]) -> set[str]:
+        """The calls that need the signature of someone whom only such calls can appoint.
+
+        An admin appoints the next admin, so what is set up at deployment is trusted to begin with.
+        It is struck out if it then turns out that anyone can write it.
+        """
+        writers = {family: self.calls.keys() & family.calls("write") for family in families}
+        signers = {name: self._signers(call) for name, call in self.calls.items()}
+        roots = {f for f in families if writers[f] & self.initialisers or not f.key.arguments}
+        while True:
+            restricted = {name for name in signers if signers[name] is None}
+            closed: set[Family] = set()
+            while added := {
+                name
+                for name, keys in signers.items()
+                if name not in restricted and keys and not keys.isdisjoint(roots | closed)
+            }:
+                restricted |= added
+                closed = {family for family in families if writers[family] <= restricted}
+            if not (opened := {root for root in roots if not writers[root] <= restricted}):
+                return restricted
+            roots -= opened
+
+    def _sets_up(self, call: EntryPoint, signature: Signature) -> bool:
+        """It is asked for only until a setting is first written, as of the first admin."""
+        facts = call.effects[signature].facts - call.facts
+        missing = self.families(*(fact.subject for fact in facts if fact.kind == "missing"))
+        return any(not f.key.arguments and call.name in f.calls("write") for f in missing)
+
+    def _signers(self, call: EntryPoint) -> set[Family] | None:
+        """The keys that say who may make a call. None if only the contract or its deployer can."""
+        signatures = [each for each in call.all(Signature) if not self._sets_up(call, each)]
+        sources = [source for signature in signatures for source in signature.signer]
+        if call.name in self.initialisers or THIS_CONTRACT in sources:
+            return None
+        keys = {s: {*self.families(s.root)} or self.vetted_by(call, s) for s in sources}
+        always = [keys[s] for s in sources if Fact("signed", s) in call.facts]
+        if not always and not all(keys.values()):
+            return set()  # on one path, anyone's signature will do
+        return set().union(*keys.values())
 
 
 def _must_exist(call: EntryPoint, slot: Slot) -> bool:

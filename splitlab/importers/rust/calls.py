@@ -30,6 +30,7 @@ from splitlab.importers.rust.values import (
     U32,
     UNIT,
     Built,
+    Fact,
     Function,
     Hole,
     Number,
@@ -131,7 +132,8 @@ def compare(scope: Scope, operator: str, left: Value, right: Value) -> Value:
     if operator in ORDER:
         a, b = left.number, right.number
         return truth(None if a is None or b is None else ORDER[operator](a, b), left, right)
-    _record_equality(scope, left, right)
+    if not library.INTEGER.fullmatch(name_of(left.type)):
+        _record_equality(scope, left, right)
     answer = truth(same, left, right)
     if isinstance(right.number, bool):
         answer = left if right.number else left.negated()
@@ -426,6 +428,7 @@ def _record_effects(
     first = arguments[0] if arguments else NOTHING
     if name.startswith("require_auth"):
         scope.frame.record(Signature(receiver.sources))
+        scope.frame.assume(frozenset(Fact("signed", source) for source in receiver.sources))
     elif name in TRANSFERS and kind.endswith("Client"):
         scope.frame.record(Transfer(place))
     elif name == "invoke_contract":

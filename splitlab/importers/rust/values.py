@@ -173,6 +173,7 @@ FactKind: TypeAlias = Literal[
     "missing",  # a read showed that it did not
     "present",  # it was found or written; also said of an item in a stored Map
     "tested",  # it is present, or a branch depends on its value, which may come to the same
+    "signed",  # an address has authorised the call
     "maintained",  # it was extended, or has no need to be: it is missing or was removed
 ]
 

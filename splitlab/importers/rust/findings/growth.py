@@ -67,7 +67,7 @@ def _growth(
         call = use.call
         if call.name in usage.callers.initialisers or _is_capped(usage, family, use):
             continue
-        is_listed = bool(identity) and all(_is_listed(usage, family, call, s) for s in identity)
+        is_listed = bool(identity) and all(_is_listed(usage, call, s) for s in identity)
         is_few = is_listed or call.name in usage.callers.restricted
         found[use.access.path][is_few].append(use)
     return dict(found)
@@ -123,9 +123,10 @@ def _counted(call: EntryPoint) -> set[Source]:
     }
 
 
-def _is_listed(usage: Usage, family: Family, call: EntryPoint, source: Source) -> bool:
-    """Whether it must already be in another key, which then bounds this one."""
-    return source.is_parameter and bool(usage.callers.vetted_by(call, source) - {family})
+def _is_listed(usage: Usage, call: EntryPoint, source: Source) -> bool:
+    """Whether it must already be in a key that the call leaves alone, which bounds this one."""
+    lists = usage.callers.vetted_by(call, source) if source.is_parameter else ()
+    return any(not usage.does(call, each, "write") for each in lists)
 
 
 def _is_capped(usage: Usage, family: Family, use: Use) -> bool:
@@ -133,17 +134,14 @@ def _is_capped(usage: Usage, family: Family, use: Use) -> bool:
     trims = (u for u in usage.uses(family, "shrink") if u.call is use.call)
     if any(each.access.path == use.access.path for each in trims):
         return True
-    counted, families = _counted(use.call), usage.callers.families
-    return any(
-        bound.bounded in counted
-        # A count that each user has for themselves does not cap a list that they all share.
-        and (_is_per_entry(family) or not any(map(_is_per_entry, families(bound.bounded.root))))
-        for bound in use.call.all(Bound)
-    )
-
-
-def _is_per_entry(family: Family) -> bool:
-    return bool(family.key.arguments)
+    for bound in use.call.all(Bound):
+        if bound.bounded in _counted(use.call):
+            holders = usage.callers.families(bound.bounded.root)
+            # A count that each user has for themselves does not cap what they all share.
+            is_shared = family.tier == "instance" or not family.key.arguments
+            if family in holders or not (is_shared and any(f.key.arguments for f in holders)):
+                return True
+    return False
 
 
 def _loops(

@@ -129,6 +129,7 @@ def instance_not_extended(usage: Usage) -> Iterator[dict[str, Any]]:
     if later and skipping:
         users = extending - usage.callers.restricted
         is_idle = not any(usage.changes_state(usage.callers.calls[name]) for name in users)
+        is_idle &= len(extending) < len({use.call.name for use in skipping})
         by_users = [use for use in skipping if use.call.name not in usage.callers.restricted]
         yield usage.finding(
             "partly-extended",
@@ -194,14 +195,21 @@ def _partly_extended(
         and not usage.does(use.call, family, "remove")
     ]
     if skipping := [use for use in returning if not usage.does(use.call, family, "extend")]:
-        only_on_write = all(usage.does(use.call, family, "write") for use in extensions)
+        # Users keep reading what an admin wrote once. Their own records may well be done with.
+        restricted = usage.callers.restricted
+        is_idle = len(skipping) == len(returning) and all(
+            use.call.name in restricted and usage.does(use.call, family, "write")
+            for use in extensions
+        )
+        by_users = [use for use in skipping if use.call.name not in restricted]
+        skipping = by_users or skipping
         yield usage.finding(
             "partly-extended",
             family,
             skipping[0].access.place,
             f"{usage.names[family]} is extended in {calls_of(extensions)}, but not in"
             f" {calls_of(skipping)}, where it is used later.",
-            severity="warning" if only_on_write and len(skipping) == len(returning) else "info",
+            severity="warning" if is_idle and by_users else "info",
         )
 
 
