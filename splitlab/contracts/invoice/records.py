@@ -79,7 +79,7 @@ class Records:
         refunded = invoice["funded"] - released if invoice["status"] == "Refunded" else 0
         invoice.loaded({"released": released, "refunded": refunded})
         self._shards(invoice)
-        invoice.loaded({name: self._record_key(invoice, name).get(id) for name in (EXT, EXT2)})
+        invoice.loaded({name: self._stored_extension(invoice, name) for name in (EXT, EXT2)})
         self.keys["Invoice.InvoiceCompact"].get(id)
         invoice.loaded({"metadata_hash": self.keys["Invoice.MetadataHash"].get(id)})
         return invoice
@@ -131,6 +131,9 @@ class Records:
     def _shards(self, invoice: Invoice) -> list[Vec[Fields]]:
         shards = self.keys["Invoice.PaymentShard"]
         return [shards.get(invoice.id, number, default=()) for number in range(SHARDS)]
+
+    def _stored_extension(self, invoice: Invoice, name: str) -> Any:
+        return self._record_key(invoice, name).need(invoice.id, error="InvoiceNotFound")
 
     def _record_key(self, invoice: Invoice, record: str) -> TypedKey:
         return self.keys[f"{'Archive' if invoice.archived else 'Invoice'}.{record}"]
@@ -191,7 +194,7 @@ class IncrementalRecords(Records):
         if name not in invoice:
             cache = self.keys[f"Invoice.{name}Cache"]
             if (extension := cache.get(invoice.id)) is None:
-                extension = self._record_key(invoice, name).get(invoice.id)
+                extension = self._stored_extension(invoice, name)
                 cache.set(invoice.id, to=extension)
             if extension.get("milestones"):
                 mask = self.keys["Invoice.FieldMilestones"].get(invoice.id, default=0)

@@ -358,3 +358,11 @@ def test_both_designs_agree_on_any_sequence_of_calls(recipients, prepaid, steps)
         unkeyed = {"claimed": None, "completion_time": None}
         histories.append(history + [each | unkeyed for each in assert_money_is_conserved(contract)])
     assert histories[0] == histories[1]
+
+
+@pytest.mark.parametrize("variant", ["incremental", "whole-entry"])
+@pytest.mark.parametrize("key", ["Invoice.InvoiceExt", "Invoice.InvoiceExt2"])
+def test_an_extension_that_has_expired_fails_the_call(variant, key):
+    lapsing = {"tier": {key: "temporary"}, "extend_on": {key: "never"}}
+    run = sl.simulate("invoice", variant=variant, invoices=1, days_to_pay=60, **lapsing)
+    assert "InvoiceNotFound" in set(run.calls["error"])
