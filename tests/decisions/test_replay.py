@@ -13,6 +13,7 @@ from splitlab.analysis.subjects import plan_for
 from splitlab.decisions.replay.recording import Recording
 from splitlab.decisions.replay.timing import Clock, Timing
 from splitlab.ledger.records import FOREVER, Extension
+from splitlab.ledger.store import OPAQUE
 from splitlab.protocol.ttl import TIERS
 from splitlab.simulation.scenario import Moment
 from tests.decisions import simpy_replay
@@ -184,6 +185,33 @@ def test_a_keeper_in_the_scenario_replays_exactly():
     ]
     recording = Recording(toy({"A": {}}, steps), Timing())
     assert_replays_exactly(recording, 20)
+
+
+def test_two_contracts_replay_exactly_each_with_its_own_code_rent():
+    pool = sl.contract("pool")
+
+    def deploy(contract):
+        store = contract.env.store
+        second = store.add_contract(pool, code_rent_bytes=123_456, prefix="Pool.")
+        with contract.env.call("deploy_pool", ALICE):
+            store.put(second.code, OPAQUE, 5_000)
+            store.put(second.instance, OPAQUE, 300)
+
+    def use(contract):
+        store = contract.env.store
+        with contract.env.call("swap", ALICE):
+            for entry in (store.contracts[pool].instance, store.contracts[pool].code):
+                store.extend(entry, Extension(1_000_000, 2_000_000))
+
+    plan = toy({"A": {}}, [deploy, *[days(70, open=True), use] * 4])
+    assert_replays_exactly(Recording(plan, Timing()), 20)
+    risk = sl.risk(plan, samples=500)
+    assert (
+        0 < risk.chance("restored", "Pool.Code").estimate < risk.chance("restored", "Code").estimate
+    )
+    kept = sl.keep_alive(plan)
+    code = kept.families.set_index("name")["on_demand"][["Code", "Pool.Code"]]
+    assert kept.strategies["code_fee"].iloc[-1] == code.sum()
 
 
 def test_simpy_agrees_to_the_stroop():

@@ -17,7 +17,6 @@ from splitlab.errors import InputError
 from splitlab.ledger.records import REMOVE, WRITE, Extension
 from splitlab.ledger.trace import Ints
 from splitlab.protocol import ttl
-from splitlab.protocol.arithmetic import Number
 from splitlab.protocol.network import Network
 from splitlab.simulation.plan import Plan, no_cycle_collection
 from splitlab.simulation.scenario import play
@@ -76,7 +75,8 @@ class Recording:
         trace, network = self.trace, self.plan.network
         written = trace.applied & (trace.ops & (WRITE | REMOVE) > 0)
         written &= ~trace.of_kind("instance key", "classic", "outside")
-        fees = np.bincount(trace.family[written], write_fee(network, trace.size[written]))
+        each = network.fee_per_write_entry + trace.size[written] * network.fee_per_write_1kb / 1024
+        fees = np.bincount(trace.family[written], each)
         return {trace.families[id].name: fee for id, fee in enumerate(fees.tolist()) if fee}
 
     def replay(self, ledgers: Ints, policy: SampledPolicy | None = None) -> Batch:
@@ -141,10 +141,6 @@ def round_ttls(network: Network) -> list[int]:
     longest = ttl.max_live_until(network, 0)
     ttls = (network.ledgers(days * DAY) for days in ROUND_TTL_DAYS)
     return [*(each for each in ttls if each < longest), longest]
-
-
-def write_fee(network: Network, size: Number) -> Number:
-    return network.fee_per_write_entry + size * network.fee_per_write_1kb / 1024
 
 
 def shares(plan: Plan, samples: int, seed: Sequence[int]) -> list[tuple[Plan, int]]:
