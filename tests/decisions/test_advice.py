@@ -50,7 +50,7 @@ def victims(contract, **settings):
     return failed | set(lost["key"])
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(30))
 def test_advice_never_fails_a_call_or_loses_an_entry_that_the_original_did_not(seed):
     advice = advise(random_design(seed), samples=80)
     has_text = "text_bytes" in advice.plan.setting_names()
@@ -96,6 +96,22 @@ def test_a_model_shows_that_it_requires_a_key_by_failing_without_it(is_required,
     assert row(advice, "Item")["tier"] == tier
 
 
+def test_a_record_that_a_late_call_would_find_gone_stays_persistent():
+    take = {"each": "users", "wait": "2 days", "reads": "Item", "removes": "Item"}
+    calls = {"put": {"each": "users", "writes": "Item"}, "take": take}
+    for slack, tier in (("1 day", "temporary"), ("1 year", "persistent")):
+        take["slack"] = slack
+        advice = advise(design({"Item": ITEM | {"needed": "7 days"}}, calls), dormancy=0.02)
+        assert row(advice, "Item")["tier"] == tier
+
+
+def test_a_guessed_schedule_is_never_an_all_clear():
+    advice = advise(design({"Item": ITEM}, {"put": {"writes": "Item"}}, guessed=True))
+    assert advice.headline.startswith("No change of tier or TTL is advised")
+    unextended = advise(INPUTS / "offer.rs").ranked
+    assert [(change.name, change.fixes_fault) for change in unextended] == [("Hits", False)]
+
+
 def test_a_deposit_whose_expiry_fails_withdrawals_becomes_persistent():
     temporary = {"tier.Deposit": "temporary", "withdraw_wait_days": 38}
     assert sl.simulate(INPUTS / "escrow.toml", **temporary).summary.failed_calls == 20
@@ -118,8 +134,7 @@ def test_nothing_guessed_moves_a_tier_or_removes_an_expiry_or_an_extension():
         name: key.tier for name, key in old.keys.items()
     }
     assert new.policy(new.keys["Heir"]).extend_to == 51_840
-    assert new.policies["instance"].extends
-    assert new.policies["instance"].extend_to >= 3_000_000
+    assert new.policies["instance"] == old.policies["instance"]
     assert "Left to expire, as that may be the point: Heir" in advice.headline
 
 

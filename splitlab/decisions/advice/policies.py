@@ -59,10 +59,14 @@ class PolicyRules:
         return sorted(edits, key=self._urgency)
 
     def _fixes(self, bound: float) -> Iterator[Edit]:
-        """Extend what is restored too often, if that meets the bound or halves the risk."""
+        """Extend what is restored too often, if that meets the bound or halves the risk.
+
+        A guessed schedule is no reason to replace a policy, only to suggest one where none is.
+        """
         for name in self._free:
             risk, least = self._risks[name], self.trials.least_risk(name)
-            if risk > bound and (self.trials.meets(name, bound).any() or least <= risk / 2):
+            helps = self.trials.meets(name, bound).any() or least <= risk / 2
+            if risk > bound and helps and (self._is_stated or not policy_of(self._layout, name)):
                 yield Edit(name, "restored", extend_on="access")
             elif name == INSTANCE and any(map(self._extends_the_instance, self._leaving)):
                 yield Edit(name, "unextended", extend_on="access")
@@ -82,7 +86,8 @@ class PolicyRules:
 
     def _long_enough(self, edit: Edit, policy: Extension) -> Extension:
         """Only a measured risk, on a stated schedule, is a reason to replace a longer TTL."""
-        old = policy_of(self._layout, edit.name)
+        key = self._layout.keys.get(edit.name)
+        old = self._layout.policies.get((key.ttl or key.tier) if key else "instance")
         if not old or edit.moves_to or (edit.cause == "restored" and self._is_stated):
             return policy
         return Extension(max(policy.threshold, old.threshold), max(policy.extend_to, old.extend_to))

@@ -8,7 +8,7 @@ import pandas as pd
 from splitlab.analysis.upgrade.migration import ASSUMED as MIGRATION_ASSUMED
 from splitlab.analysis.upgrade.migration import MigrationCost
 from splitlab.decisions.advice import charts, frames, wording
-from splitlab.decisions.advice.edits import CODE, INSTANCE, policy_of, settings_of
+from splitlab.decisions.advice.edits import CODE, INSTANCE, Edit, policy_of, settings_of
 from splitlab.decisions.advice.measures import WORTHWHILE, chances
 from splitlab.decisions.advice.rust import RustModule
 from splitlab.decisions.advice.search import Search
@@ -19,6 +19,7 @@ from splitlab.units import counted, xlm
 from splitlab.views.result import Result
 from splitlab.views.theme import Figure
 
+OTHER_FAULTS = "`check` looks for the faults that no tier or TTL cures."
 FIRST_CHANGES = 8  # so many are always listed, and the rest if there is room
 
 
@@ -49,29 +50,24 @@ class Advice(Result):
 
     @property
     def headline(self) -> str:
-        faults = sum(change.fixes_fault for change in self.ranked)
-        savings = len(self.ranked) - faults
-        goal = f"for at most a {percent(self.bound)} chance of restoring any one key"
         old, new = self.totals.to_dict("records")
-        if not self.ranked:
-            verdict = "No change is advised" if self.notes else "Leave it as it is"
+        if self.ranked:
             lines = [
-                f"{verdict}, {goal}.",
-                f"A lifecycle costs {xlm(old['data_fee'])} for data and {xlm(old['code_fee'])} for"
-                f" code. No safe change saves {percent(WORTHWHILE)} of the data's cost.",
-            ]
-        else:
-            lines = [
-                f"{counted(len(self.ranked), 'change')} {goal}: {faults} for faults,"
-                f" {savings} for cost.",
+                self._verdict,
                 f"A lifecycle costs {xlm(new['data_fee'])} for data (now {xlm(old['data_fee'])})"
                 f" and {xlm(new['code_fee'])} for code (now {xlm(old['code_fee'])}).",
                 f"Confirmed on {counted(self.after.count, 'new timing')} and in"
                 f" {counted(len(self._search.runs), 'full run')}: the changes fail no call and"
                 " lose no entry.",
             ]
-        if self.original.parameters.is_guessed():
-            lines.append("The schedule is a guess, so chances and costs are only estimates.")
+        else:
+            costs = f"{xlm(old['data_fee'])} for data and {xlm(old['code_fee'])} for code"
+            lines = [self._verdict, f"A lifecycle costs {costs}.", OTHER_FAULTS]
+        if not self._search.is_stated:
+            lines.append(
+                "The schedule is a guess, so chances and costs are estimates. State a [workload]"
+                " for full advice."
+            )
         if self._migrations:
             lines.append(wording.stranded(self._migrations))
         return "\n".join([*lines, *self.notes])
@@ -125,23 +121,8 @@ class Advice(Result):
     @cached_property
     def ranked(self) -> list[Recommendation]:
         """The changes: those that remove a fault, the worst first, and then the savings."""
-        search, ranked = self._search, []
-        for edit in search.edits:
-            name, cost = edit.name, self._migrations.get(edit.name)
-            saving = self._saving(name) + (self._saving(CODE) if name == INSTANCE else 0)
-            policy = policy_of(self.plan.layout, name) if edit.moves_to != DROPPED else None
-            ranked.append(
-                Recommendation(
-                    name,
-                    wording.title(edit, policy, self.plan.network),
-                    wording.effect(search, edit, saving),
-                    wording.stranded({name: cost}) if cost else "",
-                    edit.settings,
-                    saving,
-                    edit.cause != "saving",
-                )
-            )
-        return sorted(ranked, key=lambda each: (1, -each.saving) if not each.fixes_fault else (0,))
+        ranked = list(map(self._recommendation, self._search.edits))
+        return sorted(ranked, key=lambda each: (0, 0) if each.fixes_fault else (1, -each.saving))
 
     @cached_property
     def notes(self) -> list[str]:
@@ -200,6 +181,29 @@ class Advice(Result):
         return tiers.merge(frames.usage(self.before), on="name")
 
     @property
+    def _verdict(self) -> str:
+        bound, edits = percent(self.bound), self._search.edits
+        if not edits and (self.notes or not self._search.is_stated):
+            return "No change of tier or TTL is advised."
+        if not edits:
+            return (
+                f"Leave it as it is: each key's risk of restoration is within {bound}, and no safe"
+                f" change saves {percent(WORTHWHILE)} of the data's cost."
+            )
+        faults = sum(change.fixes_fault for change in self.ranked)
+        savings = sum(edit.cause == "saving" for edit in edits)
+        counts = {
+            "for faults": faults,
+            "on a guess": len(edits) - faults - savings,
+            "for cost": savings,
+        }
+        kinds = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
+        return (
+            f"{counted(len(edits), 'change')} ({kinds}), aiming at a risk of restoration of at most"
+            f" {bound} for each key."
+        )
+
+    @property
     def _numbered(self) -> list[str]:
         return [
             f"{number}. {change.title}.\n   {change.effect}"
@@ -222,6 +226,21 @@ class Advice(Result):
     @cached_property
     def _restored(self) -> tuple[dict[str, float], dict[str, float]]:
         return chances(self.before, "restored"), chances(self.after, "restored")
+
+    def _recommendation(self, edit: Edit) -> Recommendation:
+        name, cost = edit.name, self._migrations.get(edit.name)
+        saving = self._saving(name) + (self._saving(CODE) if name == INSTANCE else 0)
+        policy = policy_of(self.plan.layout, name) if edit.moves_to != DROPPED else None
+        rests_on_a_guess = edit.cause == "restored" and not self._search.is_stated
+        return Recommendation(
+            name=name,
+            title=wording.title(edit, policy, self.plan.network),
+            effect=wording.effect(self._search, edit, saving),
+            caveat=wording.stranded({name: cost}) if cost else "",
+            settings=edit.settings,
+            saving=saving,
+            fixes_fault=edit.cause != "saving" and not rests_on_a_guess,
+        )
 
     def _saving(self, name: str) -> float:
         old, new = self._fees

@@ -68,8 +68,11 @@ class Search:
 
     def _serves_its_purpose(self, edit: Edit) -> bool:
         name, before, after = edit.name, self.before, self.after
-        if edit.moves_to == "temporary" and chances(after, "missed")[name] > self.bound:
-            return False
+        if edit.moves_to == "temporary":
+            # A contract expects a guard or a cache to be absent at times, but not a record.
+            allowed = 0 if self.original.layout.keys[name].role == "record" else self.bound
+            if chances(after, "missed")[name] > allowed:
+                return False
         match edit.cause:
             case "lost" if self.is_stated:
                 planned = (run for case, run in self.runs if case.name == confirm.AS_PLANNED)

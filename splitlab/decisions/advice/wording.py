@@ -64,6 +64,7 @@ def effect(search: Search, edit: Edit, saving: float) -> str:
             before = chances(search.before, "restored")[edit.name]
             after = chances(search.after, "restored")[edit.name]
             gain = f"It is restored in {percent(after)} of lifecycles instead of {percent(before)}"
+            gain += "" if search.is_stated else ", on the guessed schedule"
         case _ if key and edit.moves_to:
             why = "is a cache" if is_cache(key) else f"is needed for {key.needed.text}"
             gain = f"It {why} and no call requires it, so it can expire"
@@ -75,7 +76,7 @@ def effect(search: Search, edit: Edit, saving: float) -> str:
 def stranded(costs: dict[str, MigrationCost]) -> str:
     entries = counted(sum(cost.entries for cost in costs.values()), "entry", "entries")
     return (
-        f"Moving {listed(costs, 3)} strands the data of a deployed contract in the old tier."
+        f"Moving {listed(costs, 4)} strands the data of a deployed contract in the old tier."
         f" Migrating {entries} costs at least {xlm(sum(cost.fee for cost in costs.values()))}."
     )
 
@@ -127,6 +128,10 @@ def notes(search: Search) -> Iterator[str]:
                 ' If such calls must succeed, write needed = "forever".'
             )
     yield from _over_the_bound(search)
+    families = search.after.families.query("kind in ('data', 'instance')")
+    if len(near := families.query("restored <= @search.bound < restored_high")):
+        names = listed(near["name"] + " (" + near["restored"].map(percent) + ")", 3)
+        yield f"Too near the bound to be sure: {names}. More samples would tell."
 
 
 def _over_the_bound(search: Search) -> Iterator[str]:
@@ -143,13 +148,15 @@ def _over_the_bound(search: Search) -> Iterator[str]:
 def _why_over(search: Search, name: str) -> str:
     if harm := search.withdrawn.get((name, None)):
         return f"If it were extended, {_harm(harm)}."
+    if not search.is_stated:
+        return "That rests on the guessed schedule, which is no reason to change a policy."
     if name not in search.policies.trials.triggers:
         return "Its TTL is a deadline, or could not be read, or must first stop trapping."
     if search.policies.trials.least_risk(name) <= search.bound:
         return "It is near the bound, and more samples may find a policy that meets it."
     return (
-        "The calls that could extend them come too far apart for any policy: use a keeper, or let"
-        " them be restored."
+        "Calls come too far apart for any policy to meet it: use a keeper, or accept the"
+        " restorations."
     )
 
 
