@@ -58,20 +58,20 @@ def size_card(run: Run, pinned: Run | None = None) -> str:
     entries = counted(summary.entries, "entry", "entries")
     detail = tag("span", f"{entries}, {summary.archived_entries:,} archived")
     was = versus(summary.bytes, pinned.summary.bytes, _bytes) if pinned else ""
-    return card(_bytes(summary.bytes), "" if was else "at the end", detail, was)
+    return card(_bytes(summary.bytes), "" if was else "stored", detail, was)
 
 
 def cost_card(run: Run, pinned: Run | None = None, flag: str = FLAG) -> str:
     """`flag` follows a code rent that rests on an assumed size."""
-    now, before = _costs(run), _costs(pinned) if pinned else {}
-    parts = [
-        f"{name} {xlm_amount(amount)}"
-        + (f" {versus(amount, before[name], xlm)}" if _differs(name, amount, before) else "")
-        + (f" {flag}" if name == "code" and not run.plan.code_rent_bytes else "")
-        for name, amount in now.items()
-    ]
-    was = versus(run.summary.fee, pinned.summary.fee, xlm) if pinned else ""
-    return card(xlm(run.summary.fee), "in all", " · ".join(parts), was)
+    summary, parts = run.summary, []
+    for name in ("data", "code"):
+        rent = getattr(summary, f"{name}_rent")
+        was = getattr(pinned.summary, f"{name}_rent") if pinned else rent
+        parts.append(f"{name} {xlm_amount(rent)} {versus(rent, was, xlm) if rent != was else ''}")
+    detail = f"{'' if pinned else 'rent: '}{' · '.join(parts)} {'' if run.plan.code_rent_bytes else flag}"
+    fees = f"with {xlm_amount(summary.fee - summary.fees.rent)} of fees"
+    mark = versus(summary.fee, pinned.summary.fee, xlm) if pinned else ""
+    return card(xlm(summary.fee), fees, detail, mark)
 
 
 def versus(now: float, before: float, spell: Callable[[Any], str]) -> str:
@@ -81,16 +81,5 @@ def versus(now: float, before: float, spell: Callable[[Any], str]) -> str:
     return element("mark", text, {"class": kind, "title": f"Pinned: {spell(before)}"})
 
 
-def _differs(name: str, amount: int, before: dict[str, int]) -> bool:
-    """There is room to compare only the two rents."""
-    return name != "fees" and amount != before.get(name, amount)
-
-
 def _bytes(size: int) -> str:
     return f"{size:,} B"
-
-
-def _costs(run: Run) -> dict[str, int]:
-    summary = run.summary
-    rest = summary.fee - summary.data_rent - summary.code_rent
-    return {"data": summary.data_rent, "code": summary.code_rent, "fees": rest}

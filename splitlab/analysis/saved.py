@@ -51,13 +51,19 @@ def save_design(plan: Plan, path: str | Path) -> Path:
     source, settings = plan.design.source, dict(plan.plain_settings)
     if plan.contract_for is not contract_for or Path(source).suffix.lower() == ".py":
         raise InputError("A saved design never runs code, and this contract's calls are in Python.")
-    if source not in shipped_tomls("layouts") and not Path(source).exists():
+    if not can_be_named(plan):
         raise InputError(f"{source}: this layout is not in a file, so a design cannot refer to it")
     if "network" in settings:
         settings["network"] = _to_folder(str(settings["network"]), "networks", target.parent)
     document = {"format": 1, "contract": _to_folder(source, "layouts", target.parent)}
     write_text(target, HEADER + tomli_w.dumps(document | {"settings": settings}))
     return target
+
+
+def can_be_named(plan: Plan) -> bool:
+    """Whether its contract is a built-in or a file, rather than something made in Python."""
+    source = plan.design.source
+    return source in shipped_tomls("layouts") or Path(source).exists()
 
 
 def _from_folder(name: str, kind: str, folder: Path) -> str:

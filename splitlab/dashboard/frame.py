@@ -99,4 +99,5 @@ def _risk_card(now: Answers, pinned: Answers | None) -> str:
         was = tag("mark", "same" if kind == "same" else f"was {percentage(before)}", kind)
     detail = f"of {names[outcome]}; {percentage(getattr(risk, other))} of {names[other]}"
     meaning = "guessed risk" if risk.is_guessed else "risk"
-    return card(percentage(share), meaning, tag("span", detail), was)
+    told = element("span", detail, {"title": f"If people are late. {risk.headline}"})
+    return card(percentage(share), meaning, told, was)

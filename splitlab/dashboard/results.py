@@ -25,7 +25,7 @@ from splitlab.views.live import Chart, Markup, explain
 if TYPE_CHECKING:
     from splitlab.decisions.advice.result import Advice
 
-QUICK_SECONDS = 0.3  # a run this quick is drawn even in a drag; a slower one waits for its end
+QUICK_SECONDS = 0.3  # a run this quick is drawn even in a drag; a slower one is abandoned
 REST_SECONDS = 0.25  # controls that have been still for this long have come to rest
 EXPIRY_ROWS = {"overview": 8, "risk": 18}
 BUSY = "splitlab-busy"
@@ -51,7 +51,7 @@ class Results:
         self.body = ipywidgets.Box(_dom_classes=["splitlab-body"])
         self.stepper: ipywidgets.Widget | None = None
         self.worker, self.looks_ahead = Worker(self._catch_up), False
-        self._wanted, self._refuse, self._is_slow = state, refuse, False
+        self._wanted, self._refuse, self._run_seconds = state, refuse, 0.0
         self._drawn, self._is_drawn = state, Condition()
         self._last_chances: Chances = {}
         self._key_order: list[str] = []
@@ -113,24 +113,27 @@ class Results:
         for known in filter(None, (self.now, self.pinned)):
             if known.run.plan.settings == plan.settings:
                 return known
-        if self._is_slow:
+        if self._run_seconds > QUICK_SECONDS:
             self._show_busy(True)
-            self.worker.rest(REST_SECONDS)
-        deadline, self._is_slow = time.monotonic() + QUICK_SECONDS, False
+            self.worker.rest(min(self._run_seconds / 10, REST_SECONDS))
+        start = time.monotonic()
 
         def poll() -> None:
-            if time.monotonic() > deadline:
-                self._is_slow = True
+            self._run_seconds = max(self._run_seconds, time.monotonic() - start)
+            if self._run_seconds > QUICK_SECONDS:
                 self._show_busy(True)
                 if plan.settings != self._wanted.plan.settings:
                     raise Abandoned
 
-        return Answers(Run(plan, plan.play(poll=poll).trace))
+        trace = plan.play(poll=poll).trace
+        self._run_seconds = time.monotonic() - start
+        return Answers(Run(plan, trace))
 
     def _show_busy(self, is_busy: bool) -> None:
         """What is on show is dimmed while it is out of date."""
-        for widget in (self.headline, self.body):
-            (widget.add_class if is_busy else widget.remove_class)(BUSY)
+        if is_busy != (BUSY in self.body._dom_classes):
+            for widget in (self.headline, self.body):
+                (widget.add_class if is_busy else widget.remove_class)(BUSY)
 
     def _draw_slow_answers(self, state: State) -> None:
         for answers in filter(None, (self.now, self.pinned)):

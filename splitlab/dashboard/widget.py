@@ -12,7 +12,7 @@ import ipywidgets
 
 from splitlab.analysis.report import report_page
 from splitlab.analysis.run import Run
-from splitlab.analysis.saved import save_design
+from splitlab.analysis.saved import can_be_named, save_design
 from splitlab.analysis.subjects import plan_for
 from splitlab.dashboard import frame
 from splitlab.dashboard.controls import controls
@@ -20,7 +20,8 @@ from splitlab.dashboard.results import Results
 from splitlab.dashboard.sidebar import Sidebar
 from splitlab.dashboard.state import State
 from splitlab.errors import InputError, choose
-from splitlab.files import write_text
+from splitlab.files import PAGE, write_output
+from splitlab.lab.camera import displayed
 from splitlab.simulation.plan import Plan
 from splitlab.views.live import Markup, explain
 
@@ -33,7 +34,7 @@ class Dashboard(ipywidgets.Box):  # type: ignore[misc]
     """`plan` and `run` are those on show. The methods that change it give it back, to chain."""
 
     def __init__(self, plan: Plan) -> None:
-        self.state, self._lock = State(plan), RLock()
+        self.state, self._opened_with, self._lock = State(plan), plan.settings, RLock()
         self.results = Results(self.state, self.act, self._go_back)
         self.sidebar = Sidebar(lambda name, value: self.act("edit", name, value))
         self.changes = Markup(self.act, "splitlab-changes")
@@ -58,8 +59,17 @@ class Dashboard(ipywidgets.Box):  # type: ignore[misc]
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         self._look_ahead()
-        # ipywidgets cuts the text at 110 characters, and nbval must see every number.
-        return {**super()._repr_mimebundle_(**options), "text/plain": repr(self)}
+        return displayed(self)
+
+    def to_reopen(self) -> str:
+        """The Python that makes the design as it now stands, if the controls have changed it."""
+        plan = self.state.plan
+        if plan.settings == self._opened_with:
+            return ""
+        named = [f"{name}={to!r}" for name, to in plan.plain_settings.items() if "." not in name]
+        dotted = {name: to for name, to in plan.plain_settings.items() if "." in name}
+        contract = repr(plan.design.source) if can_be_named(plan) else "contract"
+        return f"sl.explore({', '.join([contract, *named, *[f'**{dotted!r}'] * bool(dotted)])})"
 
     def set(self, **settings: Any) -> Self:
         """Change settings, given as to `explore`."""
@@ -150,7 +160,7 @@ class Dashboard(ipywidgets.Box):  # type: ignore[misc]
 
     def _save_report(self) -> None:
         path = self._new_file("report", ".html")
-        write_text(path, report_page(self.run))
+        write_output(path, PAGE, report_page(self.run))
         self._tell(f"Saved as {path}, in the notebook's folder.")
 
     def _new_file(self, kind: str, suffix: str) -> Path:

@@ -22,5 +22,7 @@ def change(now: float, before: float) -> str:
         return "from 0"
     if (ratio := now / before) >= 2:
         return f"×{ratio:,.1f}"
-    sign = "+" if ratio > 1 else "−"
-    return sign + percentage(abs(ratio - 1))
+    sign, share = "+" if ratio > 1 else "−", abs(ratio - 1)
+    if 0.0005 < share < 0.01:
+        return f"{sign}{share:.1%}"
+    return sign + (percentage(share) if share >= 0.01 else "<0.1%")

@@ -13,6 +13,7 @@ import traitlets
 from plotly.offline import get_plotlyjs
 
 from splitlab.errors import InputError
+from splitlab.lab.camera import displayed
 from splitlab.views.html import banner, tag
 from splitlab.views.theme import Figure, to_json
 
@@ -101,8 +102,7 @@ class Panel(ipywidgets.VBox):  # type: ignore[misc]
         return self.summary
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
-        # ipywidgets cuts the text at 110 characters, and nbval must see every number.
-        return {**super()._repr_mimebundle_(**options), "text/plain": self.summary}
+        return displayed(self)
 
     def redraw(self, change: object = None) -> None:
         try:

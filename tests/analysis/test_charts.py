@@ -80,4 +80,4 @@ def test_a_small_chance_or_difference_never_reads_as_none():
         "100%",
     ]
     pairs = ((5, 5), (1001, 1000), (50, 100), (7, 2), (1, 0))
-    assert [change(*pair) for pair in pairs] == ["", "+<1%", "−50%", "×3.5", "from 0"]
+    assert [change(*pair) for pair in pairs] == ["", "+0.1%", "−50%", "×3.5", "from 0"]

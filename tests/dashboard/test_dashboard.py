@@ -384,3 +384,10 @@ def test_a_workloads_counts_and_a_few_rates_become_sliders():
     assert list(dashboard.sidebar.rows)[:9] == ["users", *waits, "last_every_days", "last_times"]
     assert dashboard.sidebar.rows["users"].slider.max == 40
     assert shown(dashboard, "c2_wait_hours") == "2.5"
+
+
+def test_the_line_that_a_still_prints_makes_the_design_again():
+    dashboard = sl.explore("group", members=2)
+    assert not dashboard.to_reopen()
+    slide(enter(dashboard, "scenario", "quitter"), "threshold.persistent", 7)
+    assert eval(dashboard.to_reopen()).plan.settings == dashboard.plan.settings

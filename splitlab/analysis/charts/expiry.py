@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from splitlab.analysis.run import Run
 from splitlab.analysis.spans import OUTCOMES
 from splitlab.ledger.records import FOREVER
-from splitlab.units import counted, xlm_amount
+from splitlab.units import XLM, counted, xlm_amount
 from splitlab.views import theme
 from splitlab.views.amounts import percentage
 from splitlab.views.theme import Figure, caption, label, numbers, shortened, swatch
@@ -19,6 +19,7 @@ ROW_HEIGHT, TOOTH = 17, 0.8  # in pixels; and the share of a row that the maximu
 MARGIN = {"l": 158, "r": 4, "t": 46, "b": 4}
 GLYPHS = {"restored": "◆", "lost": "✕", "dormant": "■", "lapsed": "○"}
 TIME, RISK = [0, 0.61], [0.655, 1]  # the columns
+NOTABLE = 0.05  # a chance that differs from the pinned one by a smaller share is not remarked on
 CHANCE_FROM, COST_AT = -0.38, 1.65  # the ends of the risk's axis, whose bars run from 0 to 1
 
 
@@ -137,7 +138,8 @@ def _rows(
     def trouble(name: str) -> tuple[float, ...]:
         now, before = chances.get(name, FamilyRisk()), pinned.get(name, FamilyRisk())
         lost, restored = ((name, outcome) in met for outcome in ("lost", "restored"))
-        return lost, now.lost, restored, now.restored, before.worst
+        # A family that was in trouble when pinned keeps its place, so that a cure shows.
+        return lost, now.lost, restored or before.restored == 1, max(now.restored, before.worst)
 
     names, kinds, rents = (run.placement[column].tolist() for column in ("name", "kind", "rent"))
     ranked = sorted(
@@ -150,11 +152,12 @@ def _rows(
     )
     ordered = [name for *_, name in ranked]
     apart = max(sum(any(troubles) for troubles, *_ in ranked), least - 1)
-    in_trouble = sum(any(troubles[:-1]) for troubles, *_ in ranked)  # now, whatever was pinned
+    in_trouble = {name for name, outcome in met if outcome in ("lost", "restored")}
+    in_trouble |= {name for name, risk in chances.items() if risk.worst}
     rows, rest = {name: [name] for name in ordered[:apart]}, ordered[apart:]
     if rest:
         rows[f"{len(rest)} others, no trouble" if rest[1:] else rest[0]] = rest
-    return rows, in_trouble
+    return rows, len(in_trouble & set(ordered))
 
 
 def _teeth(run: Run, groups: dict[str, list[str]]) -> dict[str, Any]:
@@ -244,8 +247,13 @@ def _add_risk(
     }
     if pinned is not None:
         before = [pinned.get(name, FamilyRisk()).worst for name in names]
-        changed = zip(map(percentage, before), texts["chances"][1], strict=True)
-        texts["pinned"] = (1, [f"was {old}" if old != new else "" for old, new in changed])
+        was = [
+            f"was {percentage(old)}"
+            if abs(old - new.worst) >= NOTABLE * max(old, new.worst) > 0
+            else ""
+            for old, new in zip(before, now, strict=True)
+        ]
+        texts["pinned"] = (1, was)
     words = {"type": "scatter", "mode": "text", "textposition": "middle left", **column}
     for name, (x, text) in () if note else texts.items():
         figure["data"].append(words | {"name": name, "x": [x - 0.03] * len(rows), "text": text})
@@ -262,4 +270,6 @@ def _add_risk(
 def _cost(chance: FamilyRisk) -> str:
     if chance.lost:
         return "lost" if chance.lost >= chance.restored else f"{percentage(chance.lost)} lost"
-    return xlm_amount(chance.cost) if chance.cost else "–"
+    # A sampled mean has no more digits than these.
+    rough = "<0.001" if chance.cost < XLM / 1000 else xlm_amount(float(f"{chance.cost:.2g}"))
+    return rough if chance.cost else "–"

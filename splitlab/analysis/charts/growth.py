@@ -21,7 +21,7 @@ Sizes = dict[str, Ints]  # bytes at each sample, by family
 
 
 def growth_chart(run: Run, pinned: Run | None = None) -> Figure:
-    days, sizes = _days(run), _sizes(run)
+    days, sizes = _history(run)
     bands, x = _bands(sizes), numbers(days, 2)
     colours = [*theme.colours(list(bands)[:MOST_BANDS]), theme.GREY]
     traces, key, wide = [], [], STRIPE_SHARE * _peak(sizes)
@@ -35,9 +35,10 @@ def growth_chart(run: Run, pinned: Run | None = None) -> Figure:
         traces.append(_line("Document's estimate", [x[0], x[-1]], [estimate / KB] * 2, line))
         key.append(swatch("- -", theme.HIGHLIGHT, f"Document: {estimate / KB:,.1f} KB"))
     if pinned:
-        total = sum(_sizes(pinned).values(), np.zeros(1)) / KB
+        days, sizes = _history(pinned)
+        total = np.sum(list(sizes.values()), 0) / KB
         line = {"dash": "dot", "shape": "hv", "color": theme.INK}
-        traces.append(_line("Pinned", numbers(_days(pinned), 2), numbers(total), line))
+        traces.append(_line("Pinned", numbers(days, 2), numbers(total), line))
         key.append(f"<b>···</b> Pinned: {total[-1]:,.1f} KB")
     return theme.figure(
         traces,
@@ -54,19 +55,18 @@ def growth_chart(run: Run, pinned: Run | None = None) -> Figure:
     )
 
 
-def _days(run: Run) -> Any:
-    return run.trace.day(run.timeline.ledgers)
-
-
-def _sizes(run: Run) -> Sizes:
-    """Each of the contract's families through the run, the largest first."""
+def _history(run: Run) -> tuple[Any, Sizes]:
+    """The days on which a size changes, and each of the contract's families, largest first."""
     timeline = run.timeline
-    families = zip(timeline.families, timeline.bytes, strict=True)
+    is_kept = np.diff(timeline.bytes, prepend=-1).any(axis=0)
+    is_kept[-1] = True
+    families = zip(timeline.families, timeline.bytes[:, is_kept], strict=True)
     sizes: Sizes = {}
     for family, size in families:  # a compiled contract may keep one key in two tiers
         if family.kind in OWN_KINDS:
             sizes[family.name] = sizes.get(family.name, 0) + size
-    return dict(sorted(sizes.items(), key=lambda item: -item[1].max()))
+    days = run.trace.day(timeline.ledgers[is_kept])
+    return days, dict(sorted(sizes.items(), key=lambda item: -item[1].max()))
 
 
 def _bands(sizes: Sizes) -> dict[str, Sizes]:
