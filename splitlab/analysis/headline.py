@@ -68,7 +68,7 @@ def cost_card(run: Run, pinned: Run | None = None, flag: str = FLAG) -> str:
         rent = getattr(summary, f"{name}_rent")
         was = getattr(pinned.summary, f"{name}_rent") if pinned else rent
         parts.append(f"{name} {xlm_amount(rent)} {versus(rent, was, xlm) if rent != was else ''}")
-    detail = f"{'' if pinned else 'rent: '}{' · '.join(parts)} {'' if run.plan.code_rent_bytes else flag}"
+    detail = f"rent: {' · '.join(parts)} {'' if run.plan.code_rent_bytes else flag}"
     fees = f"with {xlm_amount(summary.fee - summary.fees.rent)} of fees"
     mark = versus(summary.fee, pinned.summary.fee, xlm) if pinned else ""
     return card(xlm(summary.fee), fees, detail, mark)

@@ -31,6 +31,7 @@ class Answers:
             self.why_no_risk = str(error)
             return
         if risk:
-            columns = risk.families[["name", "restored", "lost", "restoration_fee"]].fillna(0)
+            own = risk.families[risk.families["kind"] != "instance key"]
+            columns = own[["name", "restored", "lost", "restoration_fee"]].fillna(0)
             self.chances = {name: FamilyRisk(*rest) for name, *rest in columns.to_numpy().tolist()}
         self.risk, self.why_no_risk = risk, "" if risk else TOO_LARGE

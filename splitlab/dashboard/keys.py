@@ -35,12 +35,14 @@ def keys_page(now: Answers, pinned: Answers | None, order: Sequence[str]) -> str
         size, rent = amounts.get(name, (0, 0))
         was = before.get(name, (0, 0))[1] if before else rent
         purpose = designed[name].purpose if name in designed else ""
+        key = plan.layout.keys.get(name)
+        holder = "Instance" if key and key.tier == "instance" and name in amounts else name
         cells = [
             element("th", tag("span", name), {"title": f"{name}. {purpose}"}),
             *(_settings(plan, name) if name in designed else _fixed(plan, name)),
             tag("td", kilobytes(size) if name in amounts else "unused", "number"),
             f'<td class="number">{versus(rent, was, xlm) * (rent != was)} {xlm_amount(rent)}</td>',
-            _risk(now.chances.get(name, FamilyRisk())) if now.risk else "<td></td>",
+            _risk(now.chances.get(holder, FamilyRisk())) if now.risk else "<td></td>",
         ]
         rows.append(f'<tr class="{"unused" * (name not in amounts)}">{"".join(cells)}</tr>')
     heads = "".join(tag("th", head, "number" * (place > 2)) for place, head in enumerate(HEADS))

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 QUICK_SECONDS = 0.3  # a run this quick is drawn even in a drag; a slower one is abandoned
 REST_SECONDS = 0.25  # controls that have been still for this long have come to rest
-EXPIRY_ROWS = {"overview": 8, "risk": 18}
+OVERVIEW_ROWS, RISK_ROWS = 10, 18
 BUSY = "splitlab-busy"
 
 
@@ -185,7 +185,9 @@ class Results:
             self._last_chances = now.chances
         before = pinned.chances if pinned and pinned.risk else None
         note = "Not sampled" if now.is_complete and not now.risk else now.why_no_risk
-        figure = expiry_chart(now.run, self._last_chances, before, rows=EXPIRY_ROWS[tab], note=note)
+        at_risk = sum(risk.worst > 0 for risk in self._last_chances.values())
+        rows = max(RISK_ROWS, at_risk + 1) if tab == "risk" else OVERVIEW_ROWS
+        figure = expiry_chart(now.run, self._last_chances, before, rows=rows, note=note)
         self.expiry.show(figure)
         return self.expiry
 

@@ -143,7 +143,7 @@ def test_a_random_walk_ends_with_the_controls_the_run_and_the_command_in_agreeme
     wait_for_run(page, run)
     assert by_command(page.locator(".command code").inner_text()) == totals(run)
     on_screen = page.locator(".splitlab-row").evaluate_all(
-        """rows => rows.map(row => [row.querySelector("label").textContent,
+        """rows => rows.map(row => [row.querySelector("label > span").textContent,
           row.querySelector("input, select").value,
           Number(row.querySelector(".noUi-handle")?.ariaValueNow ?? -1)])"""
     )

@@ -15,8 +15,9 @@ from splitlab.views import theme
 from splitlab.views.amounts import percentage
 from splitlab.views.theme import Figure, caption, label, numbers, shortened, swatch
 
-ROW_HEIGHT, TOOTH = 17, 0.8  # in pixels; and the share of a row that the maximum TTL fills
+ROW_HEIGHT, TOOTH = 15, 0.8  # in pixels; and the share of a row that the maximum TTL fills
 MARGIN = {"l": 158, "r": 4, "t": 46, "b": 4}
+TROUBLES = ("restored", "lost")
 GLYPHS = {"restored": "◆", "lost": "✕", "dormant": "■", "lapsed": "○"}
 TIME, RISK = [0, 0.61], [0.655, 1]  # the columns
 NOTABLE = 0.05  # a chance that differs from the pinned one by a smaller share is not remarked on
@@ -75,23 +76,27 @@ def expiry_chart(
     rows: int,
     note: str = "",
 ) -> Figure:
-    """Every family in trouble has a row. The dearest others fill `rows`, and the rest share one.
+    """A family that is restored or lost always has a row. The riskiest others fill `rows`.
 
     With `chances` it has columns of risk, and a `note` stands in for numbers that are out of date.
     """
     every_mark = marks(run)
-    groups, in_trouble = _rows(run, every_mark, chances or {}, pinned or {}, rows)
+    met = {(mark.family, mark.outcome) for mark in every_mark if mark.outcome in TROUBLES}
+    groups = _rows(run, met, chances or {}, pinned or {}, rows)
     row_of = {name: row for row, names in enumerate(groups.values()) for name in names}
     last_day = float(run.trace.day(run.trace.end_ledger)) or 1
     longest = run.network.days(run.network.max_entry_ttl)
     key = [swatch("◣", theme.TTL_COLOUR, f"TTL left, of {longest:,.0f} d")]
     key += [swatch(glyph, theme.OUTCOME_COLOURS[name], name) for name, glyph in GLYPHS.items()]
     title = "<b>Expiry</b>" if chances is None else "<b>Expiry risk</b>"
-    tally = f"{counted(in_trouble, 'family', 'families')} in trouble"
+    in_trouble = {name for name, _ in met} | {
+        n for n, risk in (chances or {}).items() if risk.worst
+    }
+    tally = f"{counted(len(in_trouble & row_of.keys()), 'family', 'families')} in trouble"
     height = ROW_HEIGHT * len(groups) + MARGIN["t"] + MARGIN["b"]
     figure = theme.figure(
         [_teeth(run, groups), *_marks(every_mark, row_of)],
-        height=height,
+        height=height + 4 * len(groups),
         meta={"least_height": height},
         margin=MARGIN,
         showlegend=False,
@@ -122,42 +127,36 @@ def expiry_chart(
         ],
     )
     if chances is not None:
-        _add_risk(figure, [names[0] for names in groups.values()], chances, pinned, note)
+        _add_risk(figure, [*groups.values()], chances, pinned, note)
     return figure
 
 
 def _rows(
-    run: Run, every_mark: list[Mark], chances: Chances, pinned: Chances, least: int
-) -> tuple[dict[str, list[str]], int]:
-    """The families of each row, by its title, and how many are in trouble.
-
-    Keys in the instance have no row, as they expire with it.
-    """
-    met = {(mark.family, mark.outcome) for mark in every_mark}
+    run: Run, met: set[tuple[str, str]], chances: Chances, pinned: Chances, room: int
+) -> dict[str, list[str]]:
+    """The families of each row, by its title. Keys in the instance expire with it."""
 
     def trouble(name: str) -> tuple[float, ...]:
         now, before = chances.get(name, FamilyRisk()), pinned.get(name, FamilyRisk())
-        lost, restored = ((name, outcome) in met for outcome in ("lost", "restored"))
         # A family that was in trouble when pinned keeps its place, so that a cure shows.
-        return lost, now.lost, restored or before.restored == 1, max(now.restored, before.worst)
+        is_restored = (name, "restored") in met or before.worst == 1
+        return (name, "lost") in met, is_restored, now.lost, max(now.restored, before.worst)
 
     names, kinds, rents = (run.placement[column].tolist() for column in ("name", "kind", "rent"))
-    ranked = sorted(
-        (
-            (trouble(name), kind in ("instance", "code"), rent, name)
-            for name, kind, rent in zip(names, kinds, rents, strict=True)
-            if kind != "instance key"
-        ),
-        reverse=True,
-    )
-    ordered = [name for *_, name in ranked]
-    apart = max(sum(any(troubles) for troubles, *_ in ranked), least - 1)
-    in_trouble = {name for name, outcome in met if outcome in ("lost", "restored")}
-    in_trouble |= {name for name, risk in chances.items() if risk.worst}
-    rows, rest = {name: [name] for name in ordered[:apart]}, ordered[apart:]
-    if rest:
-        rows[f"{len(rest)} others, no trouble" if rest[1:] else rest[0]] = rest
-    return rows, len(in_trouble & set(ordered))
+    ranks = {
+        name: (*trouble(name), kind in ("instance", "code"), rent)
+        for name, kind, rent in zip(names, kinds, rents, strict=True)
+        if kind != "instance key"
+    }
+    ordered = sorted(ranks, key=ranks.__getitem__, reverse=True)
+    certain = sum(lost or restored for lost, restored, *_ in ranks.values())
+    at_risk = {name for name in ordered if chances.get(name, FamilyRisk()).worst}
+    apart = max(int(certain), room - 1 - bool(at_risk - set(ordered[: room - 1])))
+    rows = {name: [name] for name in ordered[:apart]}
+    for title, is_at_risk in (("more at risk", True), ("others, no trouble", False)):
+        if rest := [name for name in ordered[apart:] if (name in at_risk) == is_at_risk]:
+            rows[f"{len(rest)} {title}" if rest[1:] else rest[0]] = rest
+    return rows
 
 
 def _teeth(run: Run, groups: dict[str, list[str]]) -> dict[str, Any]:
@@ -222,7 +221,7 @@ def _marks(every_mark: list[Mark], row_of: dict[str, int]) -> list[dict[str, Any
             "marker": {
                 "symbol": theme.OUTCOME_SYMBOLS[outcome],
                 "color": theme.OUTCOME_COLOURS[outcome],
-                "size": 9 if outcome in ("restored", "lost") else 5,
+                "size": 9 if outcome in TROUBLES else 5,
             },
             "hovertemplate": f"%{{text}} from day %{{x:,.1f}}<br>{meaning}<extra></extra>",
         }
@@ -232,10 +231,10 @@ def _marks(every_mark: list[Mark], row_of: dict[str, int]) -> list[dict[str, Any
 
 
 def _add_risk(
-    figure: Figure, names: list[str], chances: Chances, pinned: Chances | None, note: str
+    figure: Figure, groups: list[list[str]], chances: Chances, pinned: Chances | None, note: str
 ) -> None:
     """Two more columns: the chance of a restoration or a loss, and what restoring costs."""
-    now, rows = [chances.get(name, FamilyRisk()) for name in names], list(range(len(names)))
+    now, rows = [_together(names, chances) for names in groups], list(range(len(groups)))
     column = {"y": rows, "xaxis": "x4", "yaxis": "y3", "hoverinfo": "skip"}
     colours = [theme.OUTCOME_COLOURS["lost" if each.lost else "restored"] for each in now]
     bars = {"type": "bar", "orientation": "h", "name": "chance", "width": 0.7, **column}
@@ -246,7 +245,7 @@ def _add_risk(
         "costs": (COST_AT, [_cost(each) for each in now]),
     }
     if pinned is not None:
-        before = [pinned.get(name, FamilyRisk()).worst for name in names]
+        before = [_together(names, pinned).worst for names in groups]
         was = [
             f"was {percentage(old)}"
             if abs(old - new.worst) >= NOTABLE * max(old, new.worst) > 0
@@ -265,6 +264,12 @@ def _add_risk(
     if not note:
         last = caption("Mean<br>XLM", "3", x=1, xanchor="right", align="right", **heads)
         layout["annotations"].append(last)
+
+
+def _together(names: list[str], chances: Chances) -> FamilyRisk:
+    """For families that share a row: the highest chances, and all the cost."""
+    restored, lost, cost = zip(*(chances.get(name, FamilyRisk()) for name in names), strict=True)
+    return FamilyRisk(max(restored), max(lost), sum(cost))
 
 
 def _cost(chance: FamilyRisk) -> str:

@@ -58,14 +58,14 @@ def growth_chart(run: Run, pinned: Run | None = None) -> Figure:
 def _history(run: Run) -> tuple[Any, Sizes]:
     """The days on which a size changes, and each of the contract's families, largest first."""
     timeline = run.timeline
-    is_kept = np.diff(timeline.bytes, prepend=-1).any(axis=0)
-    is_kept[-1] = True
-    families = zip(timeline.families, timeline.bytes[:, is_kept], strict=True)
+    changes = np.flatnonzero(np.diff(timeline.bytes, prepend=-1).any(axis=0))
+    kept = np.union1d(changes, [len(timeline.ledgers) - 1])
+    families = zip(timeline.families, timeline.bytes[:, kept], strict=True)
     sizes: Sizes = {}
     for family, size in families:  # a compiled contract may keep one key in two tiers
         if family.kind in OWN_KINDS:
             sizes[family.name] = sizes.get(family.name, 0) + size
-    days = run.trace.day(timeline.ledgers[is_kept])
+    days = run.trace.day(timeline.ledgers[kept])
     return days, dict(sorted(sizes.items(), key=lambda item: -item[1].max()))
 
 
