@@ -139,7 +139,3 @@ def make_folder(given: object) -> Path:
     except OSError as error:
         raise InputError(f"{folder}: cannot make the folder: {error.strerror}") from None
     return folder
-
-
-def writable(name: str | Path) -> Path:
-    return Path(name)

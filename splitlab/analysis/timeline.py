@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from splitlab.analysis.spans import NONE, OUTCOMES, Spans
+from splitlab.analysis.spans import NONE, Spans
 from splitlab.ledger.records import FOREVER, Entry
 from splitlab.ledger.trace import Ints, Trace
 
@@ -107,26 +107,6 @@ class Timeline:
             peak_bytes=self.bytes.max(axis=1),
             accesses=np.bincount(spans.family, minlength=len(rent))[self._ids],
             rent=rent[self._ids],
-        )
-
-    def expiry_counts(self) -> pd.DataFrame:
-        """Expiries by family and outcome, gathered by the even sample that follows them."""
-        trace, spans = self.trace, self.spans
-        expired = np.flatnonzero(spans.expires)
-        ledger, width = spans.live_until[expired] + 1, len(self.even_ledgers)
-        group = spans.family[expired] * len(OUTCOMES) + spans.outcomes(expired)
-        cell = group * width + np.searchsorted(self.even_ledgers, ledger)
-        cells, position, count = np.unique(cell, return_inverse=True, return_counts=True)
-        first = np.full(len(cells), FOREVER)
-        np.minimum.at(first, position, ledger)
-        family, outcome = np.divmod(cells // width, len(OUTCOMES))
-        return pd.DataFrame(
-            {
-                "name": np.array([family.name for family in trace.families])[family],
-                "outcome": np.array(list(OUTCOMES))[outcome],
-                "day": trace.day(first),
-                "entries": count,
-            }
         )
 
     def _families(self) -> pd.DataFrame:

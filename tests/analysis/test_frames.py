@@ -99,7 +99,6 @@ def test_growth_and_entries_equal_looking_at_the_ledger(steps):
     assert run.summary.fee == run.calls["fee"].sum()
     restorations = run.accesses.query("restored and applied")
     assert (run.expiries["outcome"] == "restored").sum() == len(restorations)
-    assert run.timeline.expiry_counts()["entries"].sum() == len(run.expiries)
 
 
 def test_the_four_outcomes_are_told_apart():
