@@ -50,7 +50,7 @@ def victims(contract, **settings):
     return failed | set(lost["key"])
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(40))
 def test_advice_never_fails_a_call_or_loses_an_entry_that_the_original_did_not(seed):
     advice = advise(random_design(seed), samples=80)
     has_text = "text_bytes" in advice.plan.setting_names()

@@ -13,7 +13,7 @@ from splitlab.decisions.replay.chance import interval
 from splitlab.decisions.risk.result import Risk
 from splitlab.protocol import sizes
 
-FRONTIER_BOUNDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1)
+FRONTIER_BOUNDS = (0.01, 0.05, 0.2, 0.5, 1)
 
 
 def totals(designs: dict[str, Risk]) -> pd.DataFrame:
