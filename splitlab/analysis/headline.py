@@ -58,7 +58,7 @@ def size_card(run: Run, pinned: Run | None = None) -> str:
     entries = counted(summary.entries, "entry", "entries")
     detail = tag("span", f"{entries}, {summary.archived_entries:,} archived")
     was = versus(summary.bytes, pinned.summary.bytes, _bytes) if pinned else ""
-    return card(_bytes(summary.bytes), "" if was else "stored", detail, was)
+    return card(_bytes(summary.bytes), "stored", detail, was)
 
 
 def cost_card(run: Run, pinned: Run | None = None, flag: str = FLAG) -> str:
@@ -69,7 +69,7 @@ def cost_card(run: Run, pinned: Run | None = None, flag: str = FLAG) -> str:
         was = getattr(pinned.summary, f"{name}_rent") if pinned else rent
         parts.append(f"{name} {xlm_amount(rent)} {versus(rent, was, xlm) if rent != was else ''}")
     detail = f"rent: {' · '.join(parts)} {'' if run.plan.code_rent_bytes else flag}"
-    fees = f"with {xlm_amount(summary.fee - summary.fees.rent)} of fees"
+    fees = f"in all (fees {xlm_amount(summary.fee - summary.fees.rent)})"
     mark = versus(summary.fee, pinned.summary.fee, xlm) if pinned else ""
     return card(xlm(summary.fee), fees, detail, mark)
 

@@ -19,7 +19,7 @@ from splitlab.simulation.tuning import EXTEND_ON
 from splitlab.units import DAY, counted, days
 
 Section = Literal["story", "workload", "ttl", "more", "code"]
-MAIN_PARAMETERS, MAIN_POLICIES = 5, 4  # the rest are folded away
+MAIN_PARAMETERS, MAIN_POLICIES = 6, 4  # the rest are folded away
 TTL_HINTS = {
     "threshold": "An extension acts only when this many ledgers or fewer are left",
     "extend_to": "How many ledgers an extension leaves",

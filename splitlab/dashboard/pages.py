@@ -2,20 +2,18 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from splitlab.analysis.headline import ASSUMED_SIZE, versus
 from splitlab.analysis.run import Run
 from splitlab.dashboard.answers import Answers
+from splitlab.decisions.advice.result import Advice
 from splitlab.simulation.plan import Plan
 from splitlab.units import xlm, xlm_amount
 from splitlab.views.html import bullets, tag
 from splitlab.views.live import button, element
-
-if TYPE_CHECKING:
-    from splitlab.decisions.advice.result import Advice
 
 NUMBERING = re.compile(r" of group \d+|\[\d+\]| ?\d+")  # what tells one person of a role apart
 
@@ -44,7 +42,7 @@ def roles(run: Run) -> pd.DataFrame:
     return totals.sort_values("fee", ascending=False, kind="stable")
 
 
-def advice_page(advice: "Advice", plan: Plan) -> str:
+def advice_page(advice: Advice, plan: Plan) -> str:
     items = []
     for number, advised in enumerate(advice.ranked):
         is_applied = _has(plan, advised.settings)

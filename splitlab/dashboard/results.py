@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from threading import Condition
-from typing import TYPE_CHECKING
 
 import ipywidgets
 
@@ -16,14 +15,13 @@ from splitlab.dashboard.answers import Answers
 from splitlab.dashboard.keys import by_cost, keys_page
 from splitlab.dashboard.state import State
 from splitlab.dashboard.worker import Abandoned, Worker
+from splitlab.decisions.advice import advise
+from splitlab.decisions.advice.result import Advice
 from splitlab.errors import InputError
 from splitlab.simulation.plan import Plan
 from splitlab.stepper import step
 from splitlab.views.html import banner
-from splitlab.views.live import Chart, Markup, explain
-
-if TYPE_CHECKING:
-    from splitlab.decisions.advice.result import Advice
+from splitlab.views.live import Chart, Markup, close, explain
 
 QUICK_SECONDS = 0.3  # a run this quick is drawn even in a drag; a slower one is abandoned
 REST_SECONDS = 0.25  # controls that have been still for this long have come to rest
@@ -68,7 +66,7 @@ class Results:
             self._is_drawn.wait_for(lambda: self._drawn is self._wanted)
             return self.now.run
 
-    def advice_for(self, plan: Plan) -> "Advice | None":
+    def advice_for(self, plan: Plan) -> Advice | None:
         """Advice stands while the only changes since are its own."""
         if not (advice := self.advice):
             return None
@@ -142,8 +140,6 @@ class Results:
                 answers.sample_risk(self.worker.poll)
                 self._draw(state)
         if state.tab == "advice" and not self.advice_for(state.plan):
-            from splitlab.decisions.advice import advise
-
             try:
                 self.advice = advise(state.plan, poll=self.worker.poll)
             except InputError as error:
@@ -194,6 +190,8 @@ class Results:
     def _stepper(self, state: State) -> ipywidgets.Widget:
         """It stays at its step until the run, or the call asked for, is another."""
         if self._steps_of != (self.now.run, state.call):
+            if self.stepper:
+                close(self.stepper)
             self.stepper = step(self.now.run, at=state.call)
             self._steps_of = (self.now.run, state.call)
         return self.stepper

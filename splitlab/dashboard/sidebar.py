@@ -9,7 +9,7 @@ import ipywidgets
 from splitlab.dashboard.controls import Control, Section
 from splitlab.units import whole_if_possible
 from splitlab.views.html import tag
-from splitlab.views.live import element
+from splitlab.views.live import close, element
 
 Edit = Callable[[str, Any], object]
 MAIN: tuple[Section, ...] = ("story", "workload", "ttl")
@@ -49,11 +49,6 @@ class Row(ipywidgets.Box):  # type: ignore[misc]
             self._place_handle()
         finally:
             self._is_drawing = False
-
-    def close(self) -> None:
-        for part in self.children:
-            part.close()
-        super().close()
 
     def _place_handle(self) -> None:
         """A value past the end stretches the slider, and it never shrinks under the hand."""
@@ -104,7 +99,7 @@ class Sidebar(ipywidgets.VBox):  # type: ignore[misc]
         for section, box in self._folded.items():
             box.children = rows_of(section)
         for row in gone:
-            row.close()
+            close(row)
 
     def unfold(self, section: Section) -> None:
         self._folds.selected_index = list(FOLDS).index(section)

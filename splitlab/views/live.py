@@ -117,6 +117,13 @@ class Panel(ipywidgets.VBox):  # type: ignore[misc]
             self.text.value = picture.html or tag("div", picture.summary, "splitlab-text")
 
 
+def close(widget: ipywidgets.Widget) -> None:
+    """ipywidgets keeps every widget, and all that it refers to, until each one is closed."""
+    for child in getattr(widget, "children", ()):
+        close(child)
+    widget.close()
+
+
 def explain(error: Exception) -> str:
     return str(error) if isinstance(error, InputError) else repr(error)
 

@@ -122,7 +122,7 @@ def label(text: object) -> str:
     return escape(str(text), quote=False).replace("%{", "&#37;{")
 
 
-def shortened(name: str, most: int = 24) -> str:
+def shortened(name: str, most: int) -> str:
     """Keys of one enum start alike, so the end is kept too."""
     return name if len(name) <= most else f"{name[:9]}…{name[10 - most :]}"
 

@@ -17,6 +17,7 @@ from splitlab.views.theme import Figure, caption, label, numbers, shortened, swa
 
 ROW_HEIGHT, TOOTH = 15, 0.8  # in pixels; and the share of a row that the maximum TTL fills
 MARGIN = {"l": 158, "r": 4, "t": 46, "b": 4}
+FEWEST_ROWS = 6  # with fewer, the rest is left empty rather than each row made tall
 TROUBLES = ("restored", "lost")
 GLYPHS = {"restored": "◆", "lost": "✕", "dormant": "■", "lapsed": "○"}
 TIME, RISK = [0, 0.61], [0.655, 1]  # the columns
@@ -93,7 +94,7 @@ def expiry_chart(
         n for n, risk in (chances or {}).items() if risk.worst
     }
     tally = f"{counted(len(in_trouble & row_of.keys()), 'family', 'families')} in trouble"
-    height = ROW_HEIGHT * len(groups) + MARGIN["t"] + MARGIN["b"]
+    height = ROW_HEIGHT * max(len(groups), FEWEST_ROWS) + MARGIN["t"] + MARGIN["b"]
     figure = theme.figure(
         [_teeth(run, groups), *_marks(every_mark, row_of)],
         height=height + 4 * len(groups),
@@ -112,7 +113,7 @@ def expiry_chart(
             **theme.FIXED,
         },
         yaxis3={
-            "range": [len(groups) - 0.5, -0.5],
+            "range": [max(len(groups), FEWEST_ROWS) - 0.5, -0.5],
             "tickvals": list(range(len(groups))),
             "ticktext": [label(shortened(title, 26)) for title in groups],
             "anchor": "x3",

@@ -29,7 +29,7 @@ def growth_chart(run: Run, pinned: Run | None = None) -> Figure:
         shades = cycle((colour, theme.paler(colour)))
         stripes = _stripes(title, families, wide).items()
         traces += [_stripe(name, x, size, next(shades)) for name, size in stripes]
-        key.append(swatch("■", colour, shortened(title)))
+        key.append(swatch("■", colour, shortened(title, 23)))
     if estimate := run.estimate:
         line = {"dash": "dash", "color": theme.HIGHLIGHT}
         traces.append(_line("Document's estimate", [x[0], x[-1]], [estimate / KB] * 2, line))
@@ -43,7 +43,7 @@ def growth_chart(run: Run, pinned: Run | None = None) -> Figure:
     return theme.figure(
         traces,
         height=250,
-        margin={"l": 44, "r": 142, "t": 26, "b": 22},
+        margin={"l": 44, "r": 150, "t": 26, "b": 22},
         showlegend=False,
         font={"size": 11},
         xaxis={"anchor": "y", "ticksuffix": " d", "nticks": 6, **theme.FIXED},
