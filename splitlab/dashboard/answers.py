@@ -7,7 +7,7 @@ from splitlab.analysis.charts.expiry import FamilyRisk
 from splitlab.analysis.run import Run
 from splitlab.decisions.risk import quick_risk
 from splitlab.decisions.risk.result import Risk
-from splitlab.errors import InputError
+from splitlab.views.live import explain
 
 SAMPLING = "Sampling…"
 TOO_LARGE = "Too large to sample here: use sl.risk"
@@ -27,8 +27,8 @@ class Answers:
     def sample_risk(self, poll: Callable[[], object]) -> None:
         try:
             risk = quick_risk(self.run.plan, poll)
-        except InputError as error:
-            self.why_no_risk = str(error)
+        except Exception as error:  # the run still stands
+            self.why_no_risk = explain(error)
             return
         if risk:
             own = risk.families[risk.families["kind"] != "instance key"]

@@ -30,13 +30,13 @@ BUSY = "splitlab-busy"
 
 
 class Results:
-    """`refuse` hears of a plan that could not be run, with the last one that could."""
+    """`now` and `pinned` are on show. `refuse` hears of a state that could not be run."""
 
     def __init__(
         self,
         state: State,
         act: Callable[..., object],
-        refuse: Callable[[Plan, Plan, Exception], object],
+        refuse: Callable[[State, Exception], object],
     ) -> None:
         self.now = Answers(Run.of(state.plan))
         self.pinned: Answers | None = None
@@ -83,8 +83,6 @@ class Results:
                 self._settle(state)
                 if self.looks_ahead:
                     self._draw_slow_answers(state)
-        except Abandoned:
-            raise
         except Exception as error:  # in this thread, it would reach nobody
             self.page.show(banner(explain(error), "error"))
             self.body.children = [self.page]
@@ -100,10 +98,8 @@ class Results:
         try:
             self.pinned = self._answers(state.pinned) if state.pinned else None
             self.now = self._answers(state.plan)
-        except Abandoned:
-            raise
         except Exception as error:
-            self._refuse(state.plan, self.now.run.plan, error)
+            self._refuse(state, error)
             return False
         return True
 

@@ -101,8 +101,11 @@ class Sidebar(ipywidgets.VBox):  # type: ignore[misc]
         for row in gone:
             close(row)
 
-    def unfold(self, section: Section) -> None:
-        self._folds.selected_index = list(FOLDS).index(section)
+    def reveal(self, name: str) -> None:
+        """Unfold a control, and put the cursor in it."""
+        row = self.rows[name]
+        self._folds.selected_index = list(FOLDS).index(row.control.section)
+        row.entry.focus()
 
 
 def typed(value: Any) -> str:

@@ -106,7 +106,7 @@ class Dashboard(ipywidgets.Box):  # type: ignore[misc]
             "unpin": lambda: self._change(lambda state: replace(state, pinned=None)),
             "open": self.show,
             "step": self._open_stepper,
-            "set_code_size": lambda: self.sidebar.unfold("code"),
+            "set_code_size": lambda: self.sidebar.reveal("wasm_bytes"),
             "save": lambda: self._tell(f'Saved. sl.explore("{self.save()}") opens it again.'),
             "report": self._save_report,
             "dismiss": lambda: self._tell(""),
@@ -140,10 +140,13 @@ class Dashboard(ipywidgets.Box):  # type: ignore[misc]
     def _tell(self, notice: str, *, is_refusal: bool = False) -> None:
         self._change(lambda state: replace(state, notice=notice, is_refusal=is_refusal))
 
-    def _go_back(self, failed: Plan, last_run: Plan, error: Exception) -> None:
+    def _go_back(self, failed: State, error: Exception) -> None:
+        """To the design on show, unless the controls have already moved on."""
         with self._lock:
-            if self.state.plan is failed:
-                self.state = replace(self.state, plan=last_run)
+            if self.state is failed:
+                now, pinned = self.results.now, self.results.pinned
+                pin = pinned.run.plan if pinned else None
+                self.state = replace(self.state, plan=now.run.plan, pinned=pin)
                 self._tell(f"Nothing changed. {explain(error)}", is_refusal=True)
 
     def _apply_advice(self, number: str | None = None) -> None:

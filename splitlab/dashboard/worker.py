@@ -4,8 +4,8 @@ from collections.abc import Callable
 from threading import Event, Lock, Thread
 
 
-class Abandoned(Exception):
-    """Raised inside work whose answer nobody wants any more."""
+class Abandoned(BaseException):
+    """Raised inside work whose answer nobody wants any more. It is no error for that to catch."""
 
 
 class Worker:

@@ -153,6 +153,33 @@ def test_a_random_walk_ends_with_the_controls_the_run_and_the_command_in_agreeme
     )
 
 
+def test_a_drag_across_slow_runs_keeps_the_controls_alive_and_ends_on_the_last_value(lab):
+    page = explore(lab, "'group', members=30")
+    groups = lab.control("Groups")
+    track = groups.locator(".noUi-base").bounding_box()
+    groups.locator(".noUi-handle").hover()
+    page.mouse.down()
+    page.mouse.move(track["x"] + track["width"], track["y"], steps=20)
+    expect(groups.locator("input")).to_have_value("20")
+    expect(page.locator(".splitlab-busy").first).to_be_attached()
+    page.mouse.move(track["x"] + track["width"] / 19, track["y"], steps=20)
+    page.mouse.up()
+    wait_for_run(page, sl.simulate("group", members=30, groups=2))
+    expect(groups.locator("input")).to_have_value("2")
+
+
+def test_a_click_applies_advice_opens_a_trouble_or_sets_the_codes_size(lab):
+    page = explore(lab, "'stream', streams=3")
+    page.get_by_role("button", name="assumed size").click()
+    expect(lab.control("Wasm bytes").locator("input")).to_be_focused()
+    page.locator("button.splitlab-banner").click()
+    expect(page.locator(".splitlab-stepper")).to_contain_text("On day 120")
+    page.get_by_role("tab", name="Advice").click()
+    page.get_by_role("button", name="Apply all").click()
+    advised_fee = sl.xlm(sl.simulate(sl.advise("stream", streams=3).plan).summary.fee)
+    expect(page.locator(".splitlab-cards")).to_contain_text(advised_fee)
+
+
 def test_the_dark_theme_is_legible(lab):
     page = explore(lab, "'group'")
     theme = "jupyterapp.commands.execute('apputils:change-theme', {theme: 'JupyterLab Dark'})"

@@ -296,8 +296,8 @@ def test_in_a_drag_across_slow_runs_only_the_last_value_is_run(monkeypatch):
 def test_a_run_that_breaks_puts_the_controls_back(monkeypatch):
     dashboard = sl.explore("group", members=2)
     monkeypatch.setattr(Plan, "play", lambda plan, **options: 1 / 0)
-    assert slide(dashboard, "members", 3).plan.settings == {"members": 2}
-    assert "ZeroDivisionError" in text(dashboard.footer)
+    assert slide(dashboard, "members", 3).pin().plan.settings == {"members": 2}
+    assert "ZeroDivisionError" in slide(dashboard, "members", 3).wait().state.notice
     assert_controls_show_the_run(dashboard)
 
 

@@ -43,7 +43,7 @@ def growth_chart(run: Run, pinned: Run | None = None) -> Figure:
     return theme.figure(
         traces,
         height=250,
-        margin={"l": 44, "r": 150, "t": 26, "b": 22},
+        margin={"l": 44, "r": 156, "t": 26, "b": 22},
         showlegend=False,
         font={"size": 11},
         xaxis={"anchor": "y", "ticksuffix": " d", "nticks": 6, **theme.FIXED},
