@@ -12,7 +12,7 @@ from splitlab.dashboard.answers import Answers
 from splitlab.decisions.advice.result import Advice
 from splitlab.simulation.plan import Plan
 from splitlab.units import xlm, xlm_amount
-from splitlab.views.html import bullets, tag
+from splitlab.views.html import assumptions_fold, bullets, tag
 from splitlab.views.live import button, element
 
 NUMBERING = re.compile(r" of group \d+|\[\d+\]| ?\d+")  # what tells one person of a role apart
@@ -59,6 +59,7 @@ def advice_page(advice: Advice, plan: Plan) -> str:
         parts.append(
             f"<details><summary>The Rust</summary>{copy}{tag('pre', advice.rust)}</details>"
         )
+    parts.append(assumptions_fold(advice.assumptions))
     return f'<div class="advice">{"".join(parts)}</div>'
 
 

@@ -14,7 +14,7 @@ from tests.browser import PATIENCE_MS, jupyter_lab, needs_browser
 from tests.dashboard.test_dashboard import by_command, totals
 
 pytestmark = needs_browser
-expect.set_options(timeout=PATIENCE_MS)
+expect.set_options(timeout=PATIENCE_MS / 4)
 
 STACK_TOP = """Math.round(1000 *
   (document.querySelector('.splitlab-growth .splitlab-chart')?.data ?? [])
