@@ -27,6 +27,7 @@ TOTALS = (
     "failed calls",
 )
 EXACT = ("failed calls",)  # no tolerance applies
+EACH = "bytes each"  # with text and collections empty, so that it rests on no workload
 
 Amount = Annotated[int, Field(ge=0, le=2**63, strict=True)]
 
@@ -123,7 +124,7 @@ def moves(
 ) -> pd.DataFrame:
     """Every number and finding that differs, regressions first. `tolerance` is a percentage.
 
-    The numbers of a guessed workload are estimates, so they are listed but never regress.
+    The numbers of a guessed workload are estimates, so only what the layout says is compared.
     """
     if missing := [name for name in after.scenarios if name not in before.scenarios]:
         raise InputError(
@@ -135,8 +136,10 @@ def moves(
         then = before.scenarios[name]
         rows += _finding_moves(name, then, now, fail_on)
         # A key that is new, or renamed, regresses only through the totals.
-        numbers = _number_moves(name, then.totals | then.keys, now.totals | now.keys, tolerance)
-        rows += (move._replace(regression=False) if is_guessed else move for move in numbers)
+        old, new = then.totals | then.keys, now.totals | now.keys
+        if is_guessed:
+            old, new = ({m: n for m, n in each.items() if m.endswith(EACH)} for each in (old, new))
+        rows += _number_moves(name, old, new, tolerance)
     rows.sort(key=lambda move: not move.regression)
     types = {"before": "Int64", "after": "Int64", "regression": "bool"}
     return pd.DataFrame(rows, columns=Move._fields, dtype=object).astype(types)
@@ -171,9 +174,15 @@ def _number_moves(
 def _measures(run: Run) -> Measures:
     summary = run.summary
     keys: dict[str, int] = {}
-    families = run.placement[run.placement["kind"] != "code"].sort_values("name")
-    for name, size, rent in families[["name", "peak_bytes", "rent"]].to_numpy():
-        keys |= {f"{name} bytes": int(size), f"{name} rent": int(rent)}
+    findings = run.findings
+    if run.guesses.schedule:
+        sized = (key for key in run.layout.keys.values() if "type" not in key.guessed)
+        keys = {f"{key.name} ({key.tier}) {EACH}": key.empty_size for key in sized}
+        findings = findings.query("basis != 'guessed'")
+    else:
+        families = run.placement[run.placement["kind"] != "code"].sort_values("name")
+        for name, size, rent in families[["name", "peak_bytes", "rent"]].to_numpy():
+            keys |= {f"{name} bytes": int(size), f"{name} rent": int(rent)}
     stored = run.trace.applied & run.trace.of_kind("data", "instance")
     totals = {
         "entries": summary.entries,
@@ -184,5 +193,5 @@ def _measures(run: Run) -> Measures:
         "storage fee": summary.storage_fee,
         "failed calls": summary.failed_calls,
     }
-    found = sorted(zip(run.findings["id"], run.findings["severity"], strict=True))
+    found = sorted(zip(findings["id"], findings["severity"], strict=True))
     return Measures(totals=totals, keys=keys, findings=dict(found))

@@ -11,10 +11,11 @@ import pandas as pd
 from splitlab.analysis.baseline import Baseline, moves, recorded_scenarios
 from splitlab.analysis.findings import tally
 from splitlab.analysis.findings.rules import SEVERITIES, Severity
+from splitlab.analysis.findings.sarif import SARIF, as_sarif
 from splitlab.analysis.run import Run
 from splitlab.analysis.subjects import Subject, plan_for, replayable_plan, run_of
 from splitlab.errors import InputError, choose
-from splitlab.files import BASELINE, as_path, output_path
+from splitlab.files import BASELINE, as_path, output_path, write_output
 from splitlab.simulation.plan import Plan
 from splitlab.units import counted, listed
 from splitlab.views.result import Column, Result, ResultTable
@@ -93,8 +94,8 @@ class Check(Result):
         guesses, open_questions = self._guesses, []
         if guesses.schedule:
             open_questions.append(
-                "anything that depends on who calls, how often and with how much (growth, limits,"
-                " expiry and cost), as the workload is a guess; state one in [workload]"
+                "anything that depends on who calls, how often and with how much (when a limit is"
+                " reached, expiry and cost), as the workload is a guess; state one in [workload]"
             )
         for names, question in (
             (guesses.keys_with("needed", "role", tier="temporary"), "how long {} must live"),
@@ -123,7 +124,10 @@ class Check(Result):
             where = "in the guessed workload" if self._guesses.schedule else "all the same"
             lines.append(f"{counted(failed, 'call fails', 'calls fail')} {where}.")
         if self.not_established:
-            lines.append("Established: what the keys, their tiers and their TTL constants show.")
+            source = "the source, " * any(key.places for key in self._guesses.layout.keys.values())
+            lines.append(
+                f"Established: what {source}the keys, their tiers and their TTL constants show."
+            )
             lines += (f"Not established: {question}." for question in self.not_established)
         return "\n".join([*lines, *self.runs[0].what_ifs, *self.notes])
 
@@ -136,7 +140,13 @@ class Check(Result):
 
     @property
     def details(self) -> list[str]:
-        paragraphs = [self._described(row) for row in self._explained.to_dict("records")]
+        rows = self._explained.to_dict("records")
+        alike = [row for row in rows if self._is_one_of_many(row)]
+        paragraphs = [self._described(row) for row in rows if row not in alike]
+        if alike:
+            others = ", ".join(f"{row['key']} at {row['place']}" for row in alike[1:])
+            also = f"\n  The same holds for {others}." if others else ""
+            paragraphs.append(self._described(alike[0]) + also)
         if self.moved is None:
             paragraphs.append(self._in_brief())
         elif self.moved.empty and not self.written:
@@ -165,6 +175,10 @@ class Check(Result):
             "network": {"name": network.name, "as_of": str(network.as_of)},
             **{name: getattr(self, name) for name in shown},
         }
+
+    def to_sarif(self, path: str | Path) -> None:
+        """Write the findings for a code host to show in a pull request."""
+        write_output(path, SARIF, as_sarif(self.findings, self.runs[0].plan.design))
 
     def __repr__(self) -> str:
         """With every finding, since a notebook shows this."""
@@ -201,6 +215,12 @@ class Check(Result):
         heading += f" (guessed: {row['guessed']})" if row["guessed"] else ""
         see = [f"See: {row['step']}"] if row["step"] else []
         return "\n  ".join([heading, row["evidence"], f"Fix: {row['fix']}", *see])
+
+    def _is_one_of_many(self, row: Mapping[Any, Any]) -> bool:
+        """Source that extends nothing has the same fault in every persistent key."""
+        key = self._guesses.layout.keys.get(row["key"])
+        is_persistent = key is not None and key.tier == "persistent"
+        return bool(row["rule"] == "never-extended" and row["place"] and is_persistent)
 
     def _in_brief(self) -> str:
         """The other findings by name, and the waived ones with their reasons."""

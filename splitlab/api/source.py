@@ -1,7 +1,9 @@
 """Writing a layout and a notebook for each contract in some Rust source."""
 
 import json
-from dataclasses import dataclass
+import shlex
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -9,31 +11,42 @@ from typing import Any
 import tomli_w
 
 from splitlab.errors import InputError
-from splitlab.files import MAX_TOML_BYTES, read_text, write_text
+from splitlab.files import MAX_TOML_BYTES, as_path, make_folder, read_text, write_text
 from splitlab.importers.rust import Source, read_source
 from splitlab.units import counted
+from splitlab.views.result import Result
 
+MOST_LISTED = 12
 STAMP = "# Written by `splitlab import`, which will not replace it once edited. Checksum "
 
+RUN_BUTTON = (
+    '<button data-commandlinker-command="notebook:run-all-cells">▶ Run this notebook</button>'
+)
 # Markdown, then the code that follows it.
 CELLS = [
     (
-        "# What will this contract's storage cost, and what breaks first?\n\n"
-        "The layout beside this notebook was read from the contract's source. Edit it and run the"
-        " cells again. Start with its `assumptions`, each key's `assumed`, and the `[workload]`."
-        " The code's rent is a guess until you add the `[code]` table that"
-        " `splitlab inspect NAME.wasm` prints.",
-        "import splitlab as sl\n\nlayout = {layout}\nrun = sl.simulate(layout)\nrun",
+        "# {name}: what will its storage cost, and what breaks first?\n\n"
+        "The layout beside this notebook was read from the contract's source. Its workload is a"
+        " sketch, so the costs are estimates until you say who calls and how often.\n\n"
+        + RUN_BUTTON,
+        "import splitlab as sl\n\nlayout = {layout}\nsl.explore(layout)",
     ),
-    ("## Change the numbers", "sl.explore(layout)"),
+    ("## What is wrong", "sl.check(layout)"),
     (
         "## The keys",
         'sl.keys(layout)[["name", "tier", "type", "extend_on", "threshold", "extend_to"]]',
     ),
-    ("## What is assumed", 'print("\\n".join(run.assumptions))'),
-    ("## What is wrong", "sl.check(layout)"),
+    ("## What is assumed", 'run = sl.simulate(layout)\nprint("\\n".join(run.assumptions))'),
     ("## Which tier and TTL each key should have", "sl.advise(layout)"),
     ("## Follow it call by call", "sl.step(run)"),
+    (
+        "## How to go on\n\n"
+        "Edit the layout and run the cells again. Start with `[workload]` and each key's `needed`,"
+        " and delete `guessed` wherever you have stated the truth. For numbers to quote, run the"
+        " compiled contract.\n\n"
+        "`splitlab lab DIR` puts the manual in `DIR/manual`: see `workloads.md` and `host.md`.",
+        "",
+    ),
 ]
 
 
@@ -44,16 +57,15 @@ class ImportedContract:
     notebook: Path
     keys: int
     calls: int
-    notes: tuple[str, ...]  # all that was assumed or could not be worked out
-
-    def __str__(self) -> str:
-        counts = f"{counted(self.keys, 'key')} and {counted(self.calls, 'call')}"
-        heading = f"{self.name}: {counts}, in {self.layout.name} and {self.notebook.name}"
-        return "\n".join([heading, *(f"  {note}" for note in self.notes)])
+    findings: int
+    unread: tuple[str, ...]  # storage that could not be read, which stops a verdict
+    notes: tuple[str, ...]  # all that was assumed or left out
+    is_kept: bool  # the layout had been edited, and was left as it was
 
 
 @dataclass(frozen=True, repr=False)
-class Imported:
+class Imported(Result):
+    source: Path
     contracts: tuple[ImportedContract, ...]
 
     @property
@@ -63,34 +75,70 @@ class Imported:
             raise InputError("the source held several contracts; take a layout from .contracts")
         return self.contracts[0].layout
 
+    @property
+    def title(self) -> str:
+        return f"Imported {self.source} into {self.contracts[0].layout.parent}"
+
+    @property
+    def headline(self) -> str:
+        first = self.contracts[0]
+        lines = [_summary(contract) for contract in self.contracts[:MOST_LISTED]]
+        if more := self.contracts[MOST_LISTED:]:
+            lines.append(f"And {counted(len(more), 'more contract')}.")
+        lines.append(f"Next: splitlab check {shlex.quote(str(first.layout))}")
+        lines.append(f"  or: splitlab lab {shlex.quote(str(first.layout.parent))}")
+        return "\n".join(lines)
+
+    @property
+    def details(self) -> list[str]:
+        unread = [f"{each.name}, not read: {gap}" for each in self.contracts for gap in each.unread]
+        return unread + [f"{each.name}: {note}" for each in self.contracts for note in each.notes]
+
+    @property
+    def data(self) -> Mapping[str, Any]:
+        files = ({"layout": str(c.layout), "notebook": str(c.notebook)} for c in self.contracts)
+        return {"contracts": [asdict(c) | f for c, f in zip(self.contracts, files, strict=True)]}
+
     def __repr__(self) -> str:
-        return "\n".join(map(str, self.contracts))
+        """With every gap and guess, since a notebook shows this."""
+        return "\n".join([super().__repr__(), *self.details])
 
 
-def import_source(source: str | Path, folder: str | Path) -> Imported:
+def _summary(contract: ImportedContract) -> str:
+    if contract.is_kept:
+        return f"{contract.name}: kept {contract.layout.name}, which has been edited."
+    counts = f"{counted(contract.keys, 'key')} and {counted(contract.calls, 'call')}"
+    line = f"{contract.name}: {counts}, in {contract.layout.name} and {contract.notebook.name}."
+    if contract.unread:
+        return f"{line} Storage in {counted(len(contract.unread), 'place')} could not be read."
+    return line + f" The source shows {counted(contract.findings, 'finding')}." * bool(
+        contract.findings
+    )
+
+
+def import_source(source: str | Path, folder: str | Path, *, keep_edits: bool = False) -> Imported:
     """Write NAME.toml and NAME.ipynb for each contract in a Rust file, crate or workspace.
 
-    A notebook that exists is kept. If any layout there has been edited, nothing is written.
+    A notebook that exists is kept. If a layout there has been edited, nothing is written, or with
+    `keep_edits`, everything but that layout.
     """
-    folder = Path(folder)
-    documents = _by_name(read_source(Path(source)))
+    source, folder = as_path(source), as_path(folder)
+    documents = _by_name(read_source(source))
     contracts = [_contract(name, document, folder) for name, document in documents.items()]
     for contract in contracts:
-        if contract.layout.exists() and not _is_unedited(contract.layout):
+        if contract.is_kept and not keep_edits:
             raise InputError(
                 f"{contract.layout}: has been edited, so nothing was written. Import into another"
                 " folder, or compare it with the source using `splitlab diff`"
             )
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot make the folder: {error.strerror}") from None
+    make_folder(folder)
     for contract in contracts:
-        body = tomli_w.dumps(documents[contract.name])
-        write_text(contract.layout, f"{_stamp(body)}\n{body}")
+        if not contract.is_kept:
+            body = tomli_w.dumps(documents[contract.name])
+            write_text(contract.layout, f"{_stamp(body)}\n{body}")
         if not contract.notebook.exists():
-            write_text(contract.notebook, _notebook(contract.layout.name))
-    return Imported(tuple(contracts))
+            write_text(contract.notebook, _notebook(contract))
+    return Imported(source, tuple(contracts))
 
 
 def _by_name(sources: list[Source]) -> dict[str, dict[str, Any]]:
@@ -106,11 +154,18 @@ def _by_name(sources: list[Source]) -> dict[str, dict[str, Any]]:
 
 
 def _contract(name: str, document: dict[str, Any], folder: Path) -> ImportedContract:
-    keys, calls = document["keys"], document.get("workload", {}).get("calls", ())
+    keys, layout = document["keys"], folder / f"{name}.toml"
     marked = (f"{key}: {table['assumed']}" for key, table in keys.items() if "assumed" in table)
-    files = folder / f"{name}.toml", folder / f"{name}.ipynb"
     return ImportedContract(
-        name, *files, len(keys), len(calls), (*marked, *document["assumptions"])
+        name=name,
+        layout=layout,
+        notebook=folder / f"{name}.ipynb",
+        keys=len(keys),
+        calls=len(document["workload"]["calls"]),
+        findings=len(document.get("findings", ())),
+        unread=tuple(f"{gap['place']}: {gap['why']}" for gap in document.get("unread", ())),
+        notes=(*marked, *document["assumptions"]),
+        is_kept=layout.exists() and not _is_unedited(layout),
     )
 
 
@@ -123,14 +178,14 @@ def _is_unedited(layout: Path) -> bool:
     return first == _stamp(body)
 
 
-def _notebook(layout: str) -> str:
+def _notebook(contract: ImportedContract) -> str:
     cells: list[dict[str, Any]] = []
+    layout = json.dumps(contract.layout.name, ensure_ascii=False)
     for markdown, code in CELLS:
-        source = code.replace("{layout}", json.dumps(layout, ensure_ascii=False))
-        cells.append({"cell_type": "markdown", "source": markdown})
-        cells.append(
-            {"cell_type": "code", "source": source, "execution_count": None, "outputs": []}
-        )
+        cells.append({"cell_type": "markdown", "source": markdown.replace("{name}", contract.name)})
+        if source := code.replace("{layout}", layout):
+            unrun = {"execution_count": None, "outputs": []}
+            cells.append({"cell_type": "code", "source": source, **unrun})
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     notebook = {
         "cells": [cell | {"id": f"cell-{n}", "metadata": {}} for n, cell in enumerate(cells)],

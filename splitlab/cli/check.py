@@ -5,7 +5,9 @@ import click
 
 from splitlab.analysis.check import TOLERANCE, Check, check
 from splitlab.analysis.findings.rules import SEVERITIES
+from splitlab.analysis.findings.sarif import SARIF
 from splitlab.cli.options import prints_result, takes_plan
+from splitlab.files import output_path
 from splitlab.simulation.plan import Plan
 
 
@@ -24,6 +26,12 @@ from splitlab.simulation.plan import Plan
 @click.option(
     "--tolerance", default=TOLERANCE, metavar="PERCENT", help="How far a size or a fee may rise."
 )
-def command(plan: Plan, **options: Any) -> Check:
+@click.option("--sarif", type=Path, metavar="FILE", help="Also write the findings as SARIF.")
+def command(plan: Plan, sarif: Path | None, **options: Any) -> Check:
     """Report a design's findings, or compare it with a baseline. Exits 1 on a fault."""
-    return check(plan, **options)
+    if sarif:
+        output_path(sarif, SARIF)  # refused now, before a baseline is written
+    result = check(plan, **options)
+    if sarif:
+        result.to_sarif(sarif)
+    return result

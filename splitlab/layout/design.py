@@ -18,8 +18,11 @@ FORMAT = 1
 
 
 class Design:
-    def __init__(self, document: Mapping[str, Any], source: str) -> None:
-        """`source` is how the user names it: a built-in's name or a path."""
+    def __init__(self, document: Mapping[str, Any], source: str, crate: Path | None = None) -> None:
+        """`source` is how the user names it: a built-in's name or a path.
+
+        `crate` is the folder that its places start from, if it was read from Rust just now.
+        """
         if document.get("format") != FORMAT:
             found = (
                 f"has format {document['format']!r}" if "format" in document else "has no format"
@@ -27,7 +30,7 @@ class Design:
             raise InputError(
                 f"{source}: {found}; this splitlab reads layouts with format = {FORMAT}"
             )
-        self.source = source
+        self.source, self.crate = source, crate
         self._base = with_marks_as_data(dict(document))
         self.default = str(self._base.pop("variant", "default"))
         overlays = self._base.pop("variants", {})

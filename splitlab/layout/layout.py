@@ -36,6 +36,12 @@ class Key:
     guessed: tuple[Fact, ...] = ()  # a guess may give an estimate, but never decides a verdict
     places: tuple[str, ...] = ()
 
+    @property
+    def empty_size(self) -> int:
+        """The bytes of one key and its value, with text and collections empty."""
+        arguments = tuple(argument.type.default for argument in self.shape.arguments)
+        return self.shape.size(arguments) + self.type.size(self.type.default)
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -116,7 +122,11 @@ class Layout:
                     raise InputError(
                         f"{key.name} cannot move to {key.tier} storage: it would become the same"
                         f" entry as {other.name}"
-                        + (f". Drop one instead, with tier.{caches[0]}={DROPPED}" if caches else "")
+                        + (
+                            f'. Drop {caches[0]} instead: its tier can be "{DROPPED}"'
+                            if caches
+                            else ""
+                        )
                     )
         return replace(self, keys=keys, dropped=(*self.dropped, *sorted(self.keys.keys() - keys)))
 

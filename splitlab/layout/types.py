@@ -4,7 +4,7 @@ Sizes are added up here rather than measured by encoding, which is far too slow 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -351,3 +351,32 @@ def collection_at(type_: Type, path: tuple[str, ...]) -> VecOf | MapOf | None:
     if path and isinstance(type_, Struct) and path[0] in type_.fields:
         return collection_at(type_.fields[path[0]], path[1:])
     return type_ if not path and isinstance(type_, VecOf | MapOf) else None
+
+
+def parts(type_: Type) -> Iterator[Type]:
+    """A type and those inside it, down to but not into its collections."""
+    yield type_
+    inner: list[Type] = []
+    match type_:
+        case Option():
+            inner = [type_.some]
+        case Tuple():
+            inner = list(type_.items)
+        case Struct():
+            inner = list(type_.fields.values())
+        case Enum():
+            inner = [item for payload in type_.variants.values() for item in payload]
+    for part in inner:
+        yield from parts(part)
+
+
+def is_open_ended(type_: Type) -> bool:
+    if isinstance(type_, Scalar):
+        return type_.tag in (Tag.BYTES, Tag.STRING) and not type_.fixed_size
+    return isinstance(type_, VecOf | MapOf | AnyVal)
+
+
+def is_choice(type_: Type) -> bool:
+    """Whether it has only a few values."""
+    few = Enum | IntEnum | Option
+    return all(isinstance(part, few) or part.name == "bool" for part in parts(type_))

@@ -147,7 +147,7 @@ def test_the_costs_of_a_guessed_workload_never_regress(tmp_path):
     path, layout = tmp_path / "b.json", design('keys.A = { type = "u32", tier = "persistent" }')
     sl.check(layout, baseline=path, update_baseline=True)
     checked = sl.check(layout, baseline=path, wasm_bytes=80_000)
-    assert "code rent" in set(checked.moved["measure"])
+    assert checked.moved.empty
     assert checked.verdict.startswith("No fault is established: 0 regressions")
 
 

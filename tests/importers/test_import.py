@@ -177,3 +177,21 @@ def test_damaged_source_runs_or_is_refused(tmp_path_factory, start, length):
     except sl.InputError as error:
         outcome = str(error)
     assert "damaged" in outcome
+
+
+def test_an_edited_layout_can_be_kept_without_a_refusal(crate, tmp_path):
+    layout = sl.import_source(crate, tmp_path).layout
+    layout.write_text(edited := layout.read_text() + "# mine\n")
+    again = sl.import_source(crate, tmp_path, keep_edits=True)
+    assert layout.read_text() == edited
+    assert "kept loyalty.toml, which has been edited" in again.headline
+
+
+def test_import_answers_first_within_a_screen_and_json_has_everything(tmp_path):
+    calls = "".join(f"pub fn f{n}(e: Env) {{ other{n}::save(&e) }}\n" for n in range(60))
+    (tmp_path / "gaps.rs").write_text(f"#[contractimpl] impl C {{ {calls} }}")
+    arguments = "import", tmp_path / "gaps.rs", "-o", tmp_path
+    lines = splitlab(*arguments).output.splitlines()
+    assert "Storage in 60 places could not be read" in " ".join(" ".join(lines[:6]).split())
+    assert len(lines) <= 40
+    assert len(json.loads(splitlab(*arguments, "--json").output)["contracts"][0]["unread"]) == 60

@@ -1,11 +1,14 @@
 """What `check` finds in Rust source, from the faulty and fixed contracts in tests/inputs."""
 
+import json
 import tomllib
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import splitlab as sl
+from splitlab.cli import main
 from splitlab.layout.design import load_design
 
 INPUTS = Path(__file__).parents[1] / "inputs"
@@ -171,3 +174,70 @@ def test_a_mark_that_was_deleted_from_such_a_layout_counts_as_stated(tmp_path):
     lines = (RELEASED / "imported.toml").read_text().splitlines()
     (tmp_path / "own.toml").write_text("\n".join(x for x in lines if "is a guess" not in x))
     assert not sl.simulate(tmp_path / "own.toml").guesses.schedule
+
+
+def test_the_codes_rent_is_not_a_second_finding_for_the_same_cause():
+    for name in ("ttl-in-seconds", "busy-balances-idle-instance"):
+        assert "one-payer:Code" not in sl.check(faulty(name)).findings["id"].tolist()
+
+
+def test_keys_that_nothing_extends_are_told_once():
+    check = sl.check(INPUTS / "capped.rs")
+    told = [paragraph for paragraph in check.details if "Nothing extends" in paragraph]
+    assert len(told) == 1
+    assert told[0].endswith("The same holds for Notes at capped.rs:19.")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "regressions"),
+    [
+        (
+            "impl Mini {",
+            "impl Mini { pub fn keep(e: Env) { e.storage().instance().extend_ttl(9, 3_000_000) }",
+            [],
+        ),
+        ("pub price: i128,", "pub price: i128, pub tip: i128,", ["Meal (persistent) bytes each"]),
+        ("store.extend_ttl(&Key::Served(table), LOW, HIGH);", "", ["never-extended:Served"]),
+    ],
+)
+def test_a_baseline_on_source_compares_what_the_source_says(tmp_path, old, new, regressions):
+    source, baseline = tmp_path / "meals.rs", tmp_path / "baseline.json"
+    text = faulty("unbounded-vec").with_name("fixed.rs").read_text()
+    source.write_text(text)
+    sl.check(source, baseline=baseline, update_baseline=True)
+    assert old in text
+    source.write_text(text.replace(old, new))
+    check = sl.check(source, baseline=baseline)
+    assert check.moved["measure"].tolist() == regressions
+    assert check.passed == (not regressions)
+
+
+def test_sarif_points_at_the_line_from_the_working_folder(tmp_path, monkeypatch):
+    crate = tmp_path / "my contracts" / "src"
+    crate.mkdir(parents=True)
+    (crate / "lib.rs").write_text(faulty("extend-before-set").read_text())
+    monkeypatch.chdir(tmp_path)
+    for _ in range(2):  # its own earlier file is replaced
+        done = CliRunner().invoke(main, ["check", "my contracts/src", "--sarif", "found.sarif"])
+        assert done.exit_code == 1
+    (run,) = json.loads(Path("found.sarif").read_text())["runs"]
+    (result,) = run["results"]
+    assert [rule["id"] for rule in run["tool"]["driver"]["rules"]] == [result["ruleId"]]
+    assert (result["ruleId"], result["level"]) == ("extension-traps", "error")
+    assert result["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": "my%20contracts/src/lib.rs"},
+        "region": {"startLine": 22},
+    }
+
+
+def test_sarif_from_a_layout_points_at_the_layout_and_replaces_no_other_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    check = sl.check(sl.import_source(faulty("extend-before-set"), "out").layout)
+    check.to_sarif("found.sarif")
+    (result,) = json.loads(Path("found.sarif").read_text())["runs"][0]["results"]
+    assert (
+        result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "out/faulty.toml"
+    )
+    assert "Imported from faulty.rs:22" in result["message"]["text"]
+    with pytest.raises(sl.InputError, match="is not a SARIF file from splitlab"):
+        check.to_sarif("out/faulty.toml")

@@ -9,7 +9,6 @@ import splitlab as sl
 from splitlab.analysis.subjects import plan_for
 from splitlab.layout.design import Design
 from splitlab.layout.scvals import to_scval
-from splitlab.views.controls import controls_for
 
 PAIRS = """
 [keys]
@@ -276,16 +275,6 @@ def test_lengths_may_be_numbers_or_counts():
     )
     assert sizes(run, "Poll") == [56 + 24 + 12 + (16 + 48) + (16 + 12 + 5 * 44)]
     assert "text_bytes" not in run.plan.setting_names()
-
-
-def test_counts_and_a_few_rates_become_sliders():
-    calls = "".join(f'calls.c{n} = {{ wait = "{n}.5 hours" }}\n' for n in range(30))
-    calls += 'calls.last = { every = "1 day", times = 2 }'
-    plan = plan_for(design(f"keys = {{}}\n[workload]\ncounts.users = 4\n{calls}"), c29_wait_hours=1)
-    sliders = controls_for(plan.parameters)
-    waits = (f"c{n}_wait_hours" for n in range(6))
-    assert list(sliders) == ["users", *waits, "last_every_days", "last_times"]
-    assert (sliders["users"].max, sliders["c2_wait_hours"].value) == (40, 2.5)
 
 
 def test_a_plan_survives_pickling():

@@ -50,6 +50,11 @@ COLUMNS = {
     "cost": "Int64",
     **dict.fromkeys(TEXT[4:], "str"),
 }
+# Each of these already says why one caller gets the whole bill for the code.
+CAUSES_OF_CODE_RENT = [
+    f"{rule}:Instance"
+    for rule in ("never-extended", "extension-never-fires", "restored-in-use", "ttl-too-long")
+]
 
 Waivers = Mapping[tuple[str, str | None], str]
 
@@ -63,6 +68,8 @@ def findings(run: Evidence, design: Design) -> pd.DataFrame:
     rows = [_row(run, finding, waivers) for finding in found]
     rows.sort(key=lambda r: (SEVERITIES.index(r["severity"]), order.index(r["rule"]), r["key"]))
     frame = pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
+    if frame["id"].isin(CAUSES_OF_CODE_RENT).any():
+        frame = frame[frame["id"] != "one-payer:Code"]
     return frame.drop_duplicates("id", ignore_index=True)
 
 

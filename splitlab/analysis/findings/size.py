@@ -12,8 +12,8 @@ from splitlab.analysis.findings.rules import Finding
 from splitlab.analysis.spans import LIMIT_ERRORS
 from splitlab.analysis.troubles import failure_sentence
 from splitlab.layout import types
-from splitlab.layout.extent import is_choice, is_open_ended, parts
 from splitlab.layout.layout import Key
+from splitlab.layout.types import is_choice, is_open_ended, parts
 from splitlab.ledger.records import RESTORE, WRITE, Call, Family
 from splitlab.ledger.trace import Ints
 from splitlab.protocol import sizes

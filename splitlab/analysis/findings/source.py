@@ -94,24 +94,21 @@ def _room(layout: Layout, key: Key, path: tuple[str, ...] | None, network: Netwo
     if key.tier == "instance":
         single = (k for k in layout.keys.values() if k.tier == "instance" and not k.shape.arguments)
         others = {*single, key} if path is not None else {*single}
-        entry, used = "the instance", sizes.EMPTY_INSTANCE + sum(map(_empty_size, others))
+        entry, used = "the instance", sizes.EMPTY_INSTANCE + sum(k.empty_size for k in others)
     else:
-        entry, used = "the entry", sizes.DATA_ENTRY + _empty_size(key)
+        entry, used = "the entry", sizes.DATA_ENTRY + key.empty_size
     if path is None and key.tier == "instance":
-        item = _empty_size(key)
+        item = key.empty_size
     elif path is not None and (collection := collection_at(key.type, path)):
-        is_list = isinstance(collection, VecOf)
-        parts = (collection.item,) if is_list else (collection.key, collection.value)  # type: ignore[union-attr]
+        if isinstance(collection, VecOf):
+            parts = [collection.item]
+        else:
+            parts = [collection.key, collection.value]
         item = sum(part.size(part.default) for part in parts)
     else:
         return ""
     limit = network.contract_data_entry_size_bytes
     return (
         f"At {item:,} B each, {(limit - used) // item:,} fill {entry}'s {limit:,} B, and the next"
-        " call fails. That takes addresses to be accounts, and text and other lists to be empty."
+        " call fails. Addresses are taken to be accounts; text, options and other lists, empty."
     )
-
-
-def _empty_size(key: Key) -> int:
-    arguments = tuple(argument.type.default for argument in key.shape.arguments)
-    return key.shape.size(arguments) + key.type.size(key.type.default)

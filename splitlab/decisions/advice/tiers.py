@@ -13,9 +13,9 @@ from splitlab.decisions.advice.edits import INSTANCE, Cause, Edit, Withdrawn, po
 from splitlab.decisions.advice.measures import chances, is_costly
 from splitlab.decisions.risk.result import Risk
 from splitlab.errors import Trap
-from splitlab.layout.extent import is_choice, is_open_ended, parts
 from splitlab.layout.layout import DROPPED, Key
 from splitlab.layout.schema import Policy
+from splitlab.layout.types import is_choice, is_open_ended, parts
 from splitlab.ledger.records import CREATE, WRITE, Extension
 from splitlab.ledger.trace import Ints, Trace
 from splitlab.protocol import ttl

@@ -1,8 +1,10 @@
 """Layouts from Rust source, which is parsed and never built or run. docs/import.md says how.
 
-cargo, modules and names find what the source declares. tracer follows each entry point, reading
-expressions and calls, to its storage accesses. families, keys, policies and workload turn those
-into the tables of a layout, which contract puts together.
+1. What is declared: cargo finds the crates, modules reads their items, and names resolves paths.
+2. What each call does: entry_points follows it through expressions, calls and functions. The tracer
+   keeps the facts that are certain on each path, and records effects such as storage accesses.
+3. What that means: families groups the accesses into keys, callers says who can make each call, and
+   keys, policies, workload and findings write the tables that contract puts together.
 """
 
 import sys
@@ -48,7 +50,7 @@ def design_from_source(path: Path) -> Design:
                 f"{path}: holds {len(programs)} contracts. Write a layout for each with"
                 f" `splitlab import`, or give one of {', '.join(listed)}{more}"
             )
-        return Design(_source(first, path).document, str(path))
+        return Design(_source(first, path).document, str(path), first.main.package.folder)
 
 
 def _programs(path: Path) -> list[Program]:

@@ -7,8 +7,9 @@ from typing import TypeVar
 
 from tree_sitter import Query, QueryCursor
 
-from splitlab.importers.rust.calls import STORAGE_FREE_CRATES, follow, parameters
+from splitlab.importers.rust.calls import STORAGE_FREE_CRATES
 from splitlab.importers.rust.effects import Effects, Need
+from splitlab.importers.rust.functions import follow, parameters
 from splitlab.importers.rust.modules import Item, Module, Program
 from splitlab.importers.rust.names import Outside
 from splitlab.importers.rust.syntax import RUST, ancestors, field, parts, segments, text
@@ -104,10 +105,11 @@ def report_skipped_storage(tracer: Tracer) -> None:
             if text(name) not in TIERS or node in tracer.handles:
                 continue
             place, use = function.origin.of(name), f"this use of {text(name)} storage"
-            if tracer.ruled_out.isdisjoint(ancestors(node)):
-                tracer.program.cannot_read(place, f"{use} could not be followed")
-            else:
+            around = set(ancestors(node))
+            if around & tracer.ruled_out:
                 tracer.program.note(place, f"{use} was never reached; it is left out.")
+            elif not around & tracer.not_compiled:
+                tracer.program.cannot_read(place, f"{use} could not be followed")
 
 
 def _trace(tracer: Tracer, function: Item, owner: Type | None) -> Frame:

@@ -8,8 +8,10 @@ from functools import partial
 
 from tree_sitter import Node
 
-from splitlab.importers.rust import calls, library, patterns
+from splitlab.importers.rust import calls, library, methods, patterns
 from splitlab.importers.rust.effects import Loop
+from splitlab.importers.rust.functions import follow
+from splitlab.importers.rust.macro_calls import call_macro
 from splitlab.importers.rust.modules import TYPE_ITEMS, VALUE_ITEMS
 from splitlab.importers.rust.syntax import field, parts, segments, text
 from splitlab.importers.rust.tracer import Arm, Outcome, Rule, Scope
@@ -51,7 +53,9 @@ def _last_part(scope: Scope, node: Node) -> Value:
 
 def _block(outer: Scope, node: Node) -> Value:
     scope, value = outer.inner(), NOTHING
-    statements = list(scope.module.declarations(node))
+    statements = scope.module.declarations(node)
+    if node.named_child_count > len(statements):
+        scope.tracer.not_compiled.update({*parts(node)} - {each.node for each in statements})
     if items := [each for each in statements if each.node.type in ITEMS]:
         scope.module = scope.tracer.block(node, items, scope)
     for statement in statements:
@@ -59,7 +63,16 @@ def _block(outer: Scope, node: Node) -> Value:
             scope.tracer.ruled_out.add(statement.node)
         elif statement.node.type not in ITEMS:
             value = scope.evaluate(statement.node)
+    _drop(scope, value)
     return value
+
+
+def _drop(scope: Scope, result: Value) -> None:
+    """A block's variables go out of scope, and a guard's `Drop` may then release its lock."""
+    for variable in scope.variables.maps[0].values():
+        if (item := item_of(variable.type)) and item is not item_of(result.type):
+            for drop in scope.names.members(variable.type, "drop"):
+                follow(scope.tracer, drop, [variable], owner=variable.type)
 
 
 def _statement(scope: Scope, node: Node) -> Value:
@@ -245,9 +258,9 @@ def _binary(scope: Scope, node: Node) -> Value:
         return _and(scope, left.negated(), lambda: read_right().negated()).negated()
     right = read_right()
     if operator not in library.ARITHMETIC:
-        return calls.compare(scope, operator, left, right)
+        return methods.compare(scope, operator, left, right)
     if operator == "+":
-        calls.count(scope, left, right, node)
+        methods.count(scope, left, right, node)
     return library.calculate(operator, left, right)
 
 
@@ -257,7 +270,7 @@ def _assignment(scope: Scope, node: Node) -> Value:
     if new is not NEVER and operator not in ("<<=", ">>="):
         unify(old.type, new.type)
     if operator == "+=":
-        calls.count(scope, old, new, node)
+        methods.count(scope, old, new, node)
     loaded = old.loaded if operator else reads_behind(old, new)
     scope.update(text(target), old._replace(loaded=loaded, sources=sources_of(old, new)))
     return NOTHING
@@ -336,7 +349,7 @@ RULES |= {
     **dict.fromkeys(("tuple_expression", "unit_expression"), _tuple),
     "boolean_literal": lambda scope, node: truth(text(node) == "true"),
     "call_expression": calls.call,
-    "macro_invocation": calls.macro,
+    "macro_invocation": call_macro,
     "block": _block,
     "expression_statement": _statement,
     "let_declaration": _let,

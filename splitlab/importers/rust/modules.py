@@ -57,9 +57,12 @@ class Module:
     values: "dict[str, Item]" = default(default_factory=dict)
     imports: dict[str, list[list[str]]] = default(default_factory=dict)
     globs: list[list[str]] = default(default_factory=list)
+    _declarations: dict[Node | None, list[Declaration]] = default(default_factory=dict)
 
-    def declarations(self, body: Node | None) -> Iterator[Declaration]:
-        return syntax.declarations(body, self.has_feature)
+    def declarations(self, body: Node | None) -> list[Declaration]:
+        if body not in self._declarations:
+            self._declarations[body] = list(syntax.declarations(body, self.has_feature))
+        return self._declarations[body]
 
     def macro(self, name: str) -> Node | None:
         """The crate's own, or else that of the crate that it is imported from, or of any other."""

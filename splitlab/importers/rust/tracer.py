@@ -150,6 +150,7 @@ class Tracer:
         self.reached: set[Item] = set()
         self.handles: set[Node] = set()  # each `.persistent` and the like that was read
         self.ruled_out: set[Node] = set()  # code that a constant or an earlier panic rules out
+        self.not_compiled: set[Node] = set()  # statements that a `#[cfg]` leaves out
         self._open: list[Node] = []
         self._blocks: dict[Node, Module] = {}
         self._unfollowed: set[str] = set()

@@ -70,6 +70,10 @@ class WorkloadModel(Model):
             self.env.require_auth(caller)
         own = Member(numbers.get(use.table.by, 0), caller)
         for step in use.steps:
+            if step.key.name in self.layout.dropped:
+                if step.verb == "needs":
+                    raise Trap("Missing", f"{step.key.name} has been dropped")
+                continue
             key, terms = self.keys[step.key.name], (*step.arguments, step.subject)
             for *members, subject in product(
                 *(self._meant(term, own, numbers, step.key.name) for term in terms)

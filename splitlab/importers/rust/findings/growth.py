@@ -9,8 +9,7 @@ from splitlab.importers.rust.entry_points import EntryPoint
 from splitlab.importers.rust.families import Family
 from splitlab.importers.rust.findings.usage import Usage, Use, calls_of
 from splitlab.importers.rust.values import CLOCK, ITEM, LENGTH, Access, Source, Sources
-from splitlab.layout.extent import is_choice
-from splitlab.layout.types import VecOf, collection_at
+from splitlab.layout.types import VecOf, collection_at, is_choice
 
 Path = tuple[str, ...]
 

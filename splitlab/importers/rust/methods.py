@@ -1,0 +1,166 @@
+"""Method calls and comparisons, and the effects that the SDK's own have."""
+
+from tree_sitter import Node
+
+from splitlab.importers.rust import library, patterns, storage
+from splitlab.importers.rust.effects import (
+    Bound,
+    ContractCall,
+    Equality,
+    Loop,
+    Signature,
+    Transfer,
+)
+from splitlab.importers.rust.functions import (
+    converted_by_from,
+    follow,
+    may_store,
+    only_method,
+    own_method,
+)
+from splitlab.importers.rust.syntax import Place, field, text
+from splitlab.importers.rust.tracer import Arm, Scope
+from splitlab.importers.rust.values import (
+    NOTHING,
+    U32,
+    Fact,
+    Function,
+    Number,
+    Ty,
+    Type,
+    Value,
+    item_of,
+    name_of,
+    sources_of,
+    truth,
+    typed,
+    unknown,
+)
+from splitlab.protocol.network import load_network
+from splitlab.protocol.ttl import TIERS
+
+HANDLES = (*TIERS, "storage", "deployer", "executable_refs")
+ON_ABSENCE = ("unwrap_or_else", "or_else", "ok_or_else", "map_err")  # when their closure runs
+TRANSFERS = ("transfer", "transfer_from", "mint", "burn", "burn_from", "clawback")
+ORDER = {"<": int.__lt__, "<=": int.__le__, ">": int.__gt__, ">=": int.__ge__}
+
+
+def call_method(
+    scope: Scope, callee: Node, receiver: Value, arguments: list[Value], types: list[Type]
+) -> Value:
+    name, kind = text(field(callee, "field")), name_of(receiver.type)
+    place = scope.place(field(callee, "field") or callee)
+    if own := own_method(scope, name, [receiver, *arguments], types):
+        return own
+    if name in HANDLES and not arguments:
+        scope.tracer.handles.add(callee)
+        return Value(Ty(name.capitalize()))
+    handle = "" if item_of(receiver.type) else kind.lower()
+    if value := _on_handle(scope, handle, name, place, arguments, types):
+        return value
+    if not kind and (only := only_method(scope, name)):
+        return follow(scope.tracer, only, [receiver, *arguments], types=types)
+    if name == "into" and item_of(receiver.type):
+        if converted := converted_by_from(scope, scope.names.members_named("from"), [receiver]):
+            return converted
+    elif name.startswith("extend_ttl") and not kind.endswith("Client"):
+        scope.tracer.program.cannot_read(place, f"the tier of this {name} could not be worked out")
+    elif item_of(receiver.type) and may_store(receiver.type, name, arguments):
+        scope.tracer.unfollowed((kind, name), scope, callee)  # perhaps a derive macro's
+    _record_effects(scope, callee, receiver, name, arguments)
+    result = _library_method(scope, place, receiver, name, arguments)
+    return typed(result, types[0]) if types and name == "invoke_contract" else result
+
+
+def _on_handle(
+    scope: Scope, handle: str, name: str, place: Place, arguments: list[Value], types: list[Type]
+) -> Value | None:
+    if handle in TIERS:
+        return storage.use(scope, handle, name, place, arguments, types)
+    if handle == "deployer" and name.startswith("extend_ttl"):
+        return storage.extend_contract(scope, name, place, arguments)
+    if handle == "executable_refs":
+        message = "the persistent entries of executable_refs(), and their rent, are left out."
+        scope.tracer.program.note(place, message)
+        return unknown()
+    if name == "max_ttl":
+        return Value(U32, (Number(load_network("mainnet").max_entry_ttl - 1, exact=False),))
+    return None
+
+
+def _record_effects(
+    scope: Scope, callee: Node, receiver: Value, name: str, arguments: list[Value]
+) -> None:
+    kind, place = name_of(receiver.type), scope.place(field(callee, "field") or callee)
+    first = arguments[0] if arguments else NOTHING
+    if name.startswith("require_auth"):
+        scope.frame.record(Signature(receiver.sources))
+        scope.frame.assume(frozenset(Fact("signed", source) for source in receiver.sources))
+    elif name in TRANSFERS and kind.endswith("Client"):
+        scope.frame.record(Transfer(place))
+    elif name == "invoke_contract":
+        scope.frame.record(ContractCall(first.sources))
+    elif name == "set" and kind == "Map":
+        storage.change(scope, "insert", receiver, place, first)
+    elif name in library.GROWING:
+        storage.change(scope, "append", receiver, place, (arguments or [first])[-1])
+    elif name.removesuffix("_unchecked") in library.SHRINKING:
+        storage.change(scope, "shrink", receiver, place, NOTHING)
+    elif name in ("checked_add", "saturating_add", "wrapping_add"):
+        count(scope, receiver, first, callee)
+    elif name in ("contains", "contains_key", "first_index_of", "eq", "ne") or (
+        name == "get" and kind == "Map"
+    ):
+        _record_equality(scope, receiver, first)
+
+
+def _library_method(
+    scope: Scope, place: Place, receiver: Value, name: str, arguments: list[Value]
+) -> Value:
+    """A closure given to an Option runs on one of its answers; one given to a list is a loop."""
+    frame = scope.frame
+    if name in library.UNWRAPPING:
+        frame.require(receiver.if_true, is_panic=True)
+    if not any(isinstance(form, Function) for each in arguments for form in each.forms):
+        return library.method(receiver, name, arguments)
+    if name_of(receiver.type) in ("Vec", "Map", "Range"):
+        loop = Loop(place, receiver.sources if name in ("for_each", "map", "fold") else ())
+        items = receiver._replace(sources=(*receiver.sources, loop.item))
+        with frame.looping(loop), frame.supposing(receiver.tested):
+            return library.method(items, name, arguments)
+    if name == "unwrap_or_else":
+        fallback = Arm(receiver.shows(False), lambda: library.apply(arguments[0], [unknown()]))
+        return frame.branch(
+            [Arm(receiver.shows(True), lambda: library.unwrapped(receiver)), fallback]
+        )
+    with frame.supposing(receiver.shows(name not in ON_ABSENCE)):
+        return library.method(receiver, name, arguments)
+
+
+def compare(scope: Scope, operator: str, left: Value, right: Value) -> Value:
+    same = patterns.equal(left, right)
+    for bounded, limit in ((left, right), (right, left)):
+        # Nothing is capped at 0 or 1: such a test asks whether it is empty.
+        is_limit = limit.forms or any(source.is_stored for source in limit.sources)
+        if is_limit and limit.number not in (0, 1):
+            for source in filter(lambda source: source.is_stored, bounded.sources):
+                scope.frame.record(Bound(source))
+    if operator in ORDER:
+        a, b = left.number, right.number
+        return truth(None if a is None or b is None else ORDER[operator](a, b), left, right)
+    if not library.INTEGER.fullmatch(name_of(left.type)):
+        _record_equality(scope, left, right)
+    answer = truth(same, left, right)
+    if isinstance(right.number, bool):
+        answer = left if right.number else left.negated()
+    return answer if operator == "==" else answer.negated()
+
+
+def _record_equality(scope: Scope, *values: Value) -> None:
+    if any(source.is_stored for source in sources_of(*values)):
+        scope.frame.record(Equality(sources_of(*values)))
+
+
+def count(scope: Scope, number: Value, step: Value, node: Node) -> None:
+    if step.number == 1:
+        storage.change(scope, "count", number, scope.place(node), step)
