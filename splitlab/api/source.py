@@ -184,7 +184,7 @@ def _notebook(contract: ImportedContract) -> str:
     for markdown, code in CELLS:
         cells.append({"cell_type": "markdown", "source": markdown.replace("{name}", contract.name)})
         if source := code.replace("{layout}", layout):
-            unrun = {"execution_count": None, "outputs": []}
+            unrun: dict[str, Any] = {"execution_count": None, "outputs": []}
             cells.append({"cell_type": "code", "source": source, **unrun})
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     notebook = {

@@ -107,7 +107,7 @@ def instance_not_extended(usage: Usage) -> Iterator[dict[str, Any]]:
             "never-extended",
             None,
             extensions[0][1].place if extensions else held[0].place,
-            f"{who} extends the instance, which holds {listed(map(usage.names.get, held), 3)}."
+            f"{who} extends the instance, which holds {listed((usage.names[f] for f in held), 3)}."
             " However busy the contract is, it and its code are archived, and a caller must pay to"
             " restore both.",
         )
