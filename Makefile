@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+ENGINE := .venv/engine-installed
 
-.PHONY: lab test test-install notebooks bench host
+.PHONY: lab test test-install notebooks bench host engine lint-engine
 
 lab: $(INSTALLED)
 	$(BIN)/splitlab lab $(LAB_OPTIONS)
@@ -22,13 +23,24 @@ test-install: $(INSTALLED)
 notebooks: $(INSTALLED)
 	$(BIN)/python -m tests.refresh_notebooks $(ONLY)
 
-# Needs chromium, and Rust for the comparison with the host.
+# Build and install the real Soroban host, to run compiled contracts. Needs Rust.
+# Once it is installed, `make test` runs the engine's tests too.
+engine: $(ENGINE)
+
+lint-engine:
+	cd host && cargo fmt --check && cargo clippy --release -- -D warnings
+
+# Needs chromium, and `make engine` for the comparisons with the host.
 bench: $(INSTALLED)
 	$(BIN)/python -m tests.benchmarks $(ONLY)
 
 # Record the real Soroban host again, and compare with it at length. Needs Rust.
-host: $(INSTALLED)
+host: $(ENGINE)
 	$(BIN)/python -m tests.host
+
+$(ENGINE): $(INSTALLED) $(wildcard host/*.toml host/*.pyi host/src/*.rs)
+	$(BIN)/python -m pip install --quiet ./host
+	touch $@
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv

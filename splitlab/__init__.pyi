@@ -24,6 +24,7 @@ from .decisions.compare import show_sweep as show_sweep
 from .decisions.compare import sweep as sweep
 from .decisions.risk import risk as risk
 from .decisions.upkeep import keep_alive as keep_alive
+from .engine.host import Host as Host
 from .errors import InputError as InputError
 from .errors import Trap as Trap
 from .layout.scvals import address as address

@@ -13,24 +13,20 @@ LEFT_OUT = (
     "Left out: CPU instructions, memory, transaction size, the inclusion fee, the contract's own"
     " events, and return values larger than void."
 )
+LEFT_OUT_ON_HOST = "Left out: the inclusion fee, and the limits on a whole ledger."
 
 
 def assumptions(plan: Plan, trace: Trace) -> list[str]:
-    options, layout = plan.options, plan.layout
+    layout = plan.layout
     used = {trace.families[id].name for id in set(trace.family.tolist())}
     assumed_keys: dict[str, list[str]] = {}
     for key in layout.keys.values():
         if key.assumed and key.name in used:
             assumed_keys.setdefault(key.assumed, []).append(key.name)
-    token = "XLM" if options.asset == NATIVE else f"an issued asset, {options.asset}"
-    upkeep = "others keep its instance alive" if options.token_kept_alive else "nobody else uses it"
     assumed = [
-        *_code(plan),
+        *([] if plan.is_compiled else _code(plan)),
         f"A ledger closes every {plan.network.ledger_seconds:g} s.",
-        "Callers authorise as the source account, so no nonce is stored."
-        if options.auth == "source"
-        else "Callers authorise by short-lived signatures, each leaving a nonce.",
-        f"The token is {token}; {upkeep}. Accounts have no extensions and ample funds.",
+        *(_of_host(plan) if plan.is_compiled else _of_model(plan)),
         "A call that would fail is caught in simulation, so it is never submitted and is free.",
         *layout.file.assumptions,
         *plan.parameters.assumptions(),
@@ -42,16 +38,19 @@ def assumptions(plan: Plan, trace: Trace) -> list[str]:
         f"Network: {plan.network}.",
         *(f"What-if: {what_if}" for what_if in what_ifs(plan)),
         *(f"Assumed: {assumption}" for assumption in assumed),
-        LEFT_OUT,
+        LEFT_OUT_ON_HOST if plan.is_compiled else LEFT_OUT,
     ]
 
 
 def main_assumptions(plan: Plan) -> list[str]:
     """The ones that change the numbers most, as phrases for one line."""
+    close_seconds = plan.network.ledger_seconds
+    if plan.is_compiled:
+        replayed = ["recorded calls, played again"] if _is_replayed(plan) else []
+        return [*replayed, f"{close_seconds:g} s ledgers", "no wallet margin or inclusion fee"]
     phrases = ["a guessed workload"] if plan.parameters.is_guessed() else []
     if not plan.code_rent_bytes:
         phrases.append(f"code rent on {ASSUMED_CODE_RENT_FACTOR} x {plan.wasm_bytes:,} B of Wasm")
-    close_seconds = plan.network.ledger_seconds
     return [*phrases, f"{close_seconds:g} s ledgers", "storage fees only"]
 
 
@@ -68,7 +67,39 @@ def unread_places(layout: Layout) -> list[str]:
 
 def what_ifs(plan: Plan) -> list[str]:
     """Where the settings go beyond what the real contract allows."""
+    if plan.is_compiled and _is_replayed(plan):
+        return [
+            "Other tiers or TTLs than the contract's own. Instructions stay as they were recorded."
+        ]
     return plan.parameters.what_ifs()
+
+
+def _is_replayed(plan: Plan) -> bool:
+    return plan.layout != plan.design.layout()
+
+
+def _of_model(plan: Plan) -> list[str]:
+    options = plan.options
+    token = "XLM" if options.asset == NATIVE else f"an issued asset, {options.asset}"
+    upkeep = "others keep its instance alive" if options.token_kept_alive else "nobody else uses it"
+    return [
+        "Callers authorise as the source account, so no nonce is stored."
+        if options.auth == "source"
+        else "Callers authorise by short-lived signatures, each leaving a nonce.",
+        f"The token is {token}; {upkeep}. Accounts have no extensions and ample funds.",
+    ]
+
+
+def _of_host(plan: Plan) -> list[str]:
+    costs = plan.network.costs.source
+    return [
+        f"Instructions and memory are metered by the cost model of {costs.as_of or costs.ref}.",
+        "A transaction declares exactly what it uses, with no wallet's margin. It has time bounds,"
+        " one signature and no memo.",
+        "Every authorisation is granted: the payer's as the source account, and any other by one"
+        " short-lived signature that leaves a nonce. No custom account's own check is run.",
+        "Others keep each token's instance alive. Accounts have no extensions and ample funds.",
+    ]
 
 
 def _code(plan: Plan) -> list[str]:

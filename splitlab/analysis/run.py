@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from splitlab.analysis import frames
-from splitlab.analysis.assumptions import assumptions, caveats, main_assumptions
+from splitlab.analysis.assumptions import assumptions, caveats, main_assumptions, what_ifs
 from splitlab.analysis.export import write_csvs
 from splitlab.analysis.findings import failures, findings, tally
 from splitlab.analysis.findings.evidence import Evidence
@@ -65,7 +65,7 @@ class Run(Result):
     @property
     def what_ifs(self) -> list[str]:
         """Where the settings go beyond what the real contract allows."""
-        return [f"What-if: {what_if}" for what_if in self.plan.parameters.what_ifs()]
+        return [f"What-if: {what_if}" for what_if in what_ifs(self.plan)]
 
     @property
     def tables(self) -> list[ResultTable]:

@@ -1,12 +1,13 @@
 """What every public function takes: from any subject to its layout, its plan or its run."""
 
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Collection, Mapping
 from difflib import get_close_matches
 from functools import partial
-from inspect import signature
+from inspect import isfunction, signature
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, Union
 
 import pandas as pd
 
@@ -14,8 +15,8 @@ from splitlab.analysis import frames
 from splitlab.analysis.run import Run
 from splitlab.analysis.saved import read_saved
 from splitlab.errors import InputError, UnknownName, unknown
-from splitlab.files import as_path
-from splitlab.layout.design import Design, load_design
+from splitlab.importers.designs import design_for as design_for
+from splitlab.layout.design import Design
 from splitlab.layout.layout import Layout
 from splitlab.simulation.model import Model
 from splitlab.simulation.models import BUILT_IN, contract_for
@@ -23,8 +24,12 @@ from splitlab.simulation.plan import Plan
 from splitlab.simulation.scenario import Contract
 from splitlab.simulation.settings import flattened
 
-# A built-in's name; the path of a layout, a saved design or Rust source; or what was made from one.
-Subject: TypeAlias = str | Path | Design | Layout | Plan | Run | Model
+if TYPE_CHECKING:
+    from splitlab.engine.host import Host
+
+# A built-in's name; the path of a layout, a saved design, Rust source or a scenario file; a
+# scenario function; or what was made from one of those.
+Subject: TypeAlias = Union[str, Path, Callable[..., Any], Design, Layout, Plan, Run, Model, "Host"]
 
 DEPLOYMENT_CALLS = 2  # the upload and the deployment
 
@@ -37,13 +42,17 @@ def simulate(contract: Subject, /, **settings: Any) -> Run:
 def deploy(contract: Subject, /, **settings: Any) -> Any:
     """A freshly deployed model, to call by hand; `sl.record` or `sl.step` shows what happened."""
     plan = plan_for(contract, **settings)
+    if plan.is_compiled:
+        raise InputError("to call a compiled contract by hand, use sl.Host().deploy(...)")
     model = plan.deploy()
     model.deployed_from = plan
     return model
 
 
-def record(model: Model) -> Run:
-    """The run so far of a model from `sl.deploy`."""
+def record(model: "Model | Host") -> Run:
+    """The run so far of a model from `sl.deploy`, or of an `sl.Host`."""
+    if _is_host(model):
+        return Run.of(plan_for(model))
     return Run(_deployed_plan(model), model.env.trace(), scripted=True)
 
 
@@ -52,27 +61,21 @@ def keys(contract: Subject, /, **settings: Any) -> pd.DataFrame:
     return frames.keys(plan_for(contract, **settings).layout)
 
 
-def design_for(source: str | Path) -> Design:
-    """A built-in design, a layout file, or the design that Rust source describes."""
-    if isinstance(source, str) and source.strip().lower() in BUILT_IN:
-        return load_design(source.strip())
-    path = as_path(source)
-    if path.suffix.lower() == ".rs" or path.name == "Cargo.toml" or path.is_dir():
-        from splitlab.importers.rust import design_from_source  # slow to import
-
-        return design_from_source(path)
-    return load_design(source)
-
-
 def layout_for(subject: Subject, variant: str | None = None) -> Layout:
     """A subject's layout, in another variant if one is named. It needs no workload."""
-    if isinstance(subject, str | PathLike) and not read_saved(subject):
+    if isinstance(subject, str | PathLike) and not (_is_script(subject) or read_saved(subject)):
         subject = design_for(subject)
     if isinstance(subject, Design):
         return subject.layout(variant)
-    if isinstance(subject, Layout | Run | Model) and not variant:
+    if isinstance(subject, Layout | Model) and not variant:
         return subject if isinstance(subject, Layout) else subject.layout
-    return plan_for(subject, **({"variant": variant} if variant else {})).layout
+    plan = plan_for(subject, **({"variant": variant} if variant else {}))
+    if plan.is_compiled:
+        raise InputError(
+            "a compiled contract's run shows only the keys that it used, so give its layout or"
+            " Rust source here. To rehearse an upgrade, make it in the scenario"
+        )
+    return subject.layout if isinstance(subject, Run) and not variant else plan.layout
 
 
 def plan_for(subject: Subject, /, **settings: Any) -> Plan:
@@ -97,11 +100,44 @@ def plan_for(subject: Subject, /, **settings: Any) -> Plan:
         case str() | PathLike():
             source, saved = read_saved(subject) or (subject, {})
             inherited = saved.keys() - changes.keys()
+            if _is_script(source):
+                return _compiled_plan(source, model, saved | changes, inherited)
             return Plan(design_for(source), chooser, saved | changes, inherited)
+    if isfunction(subject) or _is_host(subject):
+        return _compiled_plan(subject, model, changes)
     raise InputError(
-        f"a contract is one of {', '.join(BUILT_IN)}, a path, a layout, a plan, a run or a"
-        f" deployed model, not {subject!r:.60}"
+        f"a contract is one of {', '.join(BUILT_IN)}, a path, a scenario function, a layout, a"
+        f" plan, a run, a host or a deployed model, not {subject!r:.60}"
     )
+
+
+def _compiled_plan(
+    subject: Any, model: Contract | None, settings: dict[str, Any], inherited: Collection[str] = ()
+) -> Plan:
+    from splitlab.engine.script import ByHand, Script, load_script  # slow to import
+
+    if model:
+        raise InputError("model: a compiled contract runs its own code")
+    if _is_host(subject):
+        return ByHand(subject).plan({"network": subject.network} | settings)
+    script = Script(subject) if isfunction(subject) else load_script(subject)
+    return script.plan(settings, inherited)
+
+
+def _is_script(source: str | PathLike[str]) -> bool:
+    suffix = Path(source).suffix.lower()
+    if suffix == ".wasm":
+        raise InputError(
+            f"{source}: Wasm needs calls to run. Give a .py file with a function"
+            " `lifecycle(host)` that deploys and calls it; docs/host.md shows one"
+        )
+    return suffix == ".py"
+
+
+def _is_host(subject: object) -> TypeGuard["Host"]:
+    """Whoever has a host has imported its module, so nobody else pays for that import."""
+    module = sys.modules.get("splitlab.engine.host")
+    return module is not None and isinstance(subject, module.Host)
 
 
 def run_of(subject: Subject, settings: Mapping[str, Any]) -> Run:

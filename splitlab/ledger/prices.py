@@ -63,7 +63,7 @@ class Prices:
         self.bill, self.entry_rent, self.ttl_write = bill, entry_rent, ttl_write
 
     def with_metering(self, bill: Bill, metered: Metered) -> Bill:
-        used = Usage(*bill.usage[: len(limits.STORAGE_LIMITS)], *metered)
+        used = Usage._make(bill.usage[: len(limits.STORAGE_LIMITS)] + metered)
         whole = Fees(
             storage_fee=bill.fees.storage_fee,
             event_fee=bill.fees.event_fee,

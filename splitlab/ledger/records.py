@@ -72,7 +72,8 @@ class Entry:
     """One key's place on the ledger, which holds nothing while `size` is 0."""
 
     __slots__ = (
-        *("id", "family", "owner", "key", "arguments", "key_size", "code_rent_bytes"),
+        *("id", "family", "owner", "key", "arguments", "key_size"),
+        *("code_rent_bytes", "ledger_key"),
         *("stored", "size", "live_until"),
         *("call", "ops", "requests", "before"),
     )
@@ -94,6 +95,7 @@ class Entry:
         self.id, self.family, self.owner = id, family, owner
         self.key, self.arguments, self.key_size = key, arguments, key_size
         self.code_rent_bytes = 0  # of a code entry, which pays rent on more than its size
+        self.ledger_key = b""  # its XDR, if the real host has used it
         self.stored: Stored | None = None
         self.size = 0
         self.live_until = 0
@@ -146,12 +148,12 @@ class Call:
     on_host: OnHost | None = None
 
     def __repr__(self) -> str:
-        head = f"{self.name}({', '.join(map(repr, self.arguments))}) by {self.caller}"
+        head = f"{self.name}({', '.join(map(_brief, self.arguments))}) by {self.caller}"
         if self.error:
             failure = f"{head} fails: {self.error}" + (f" ({self.detail})" if self.detail else "")
             return "\n".join([failure, *(self.on_host.diagnostics if self.on_host else ())])
         price = "only simulated" if self.simulated else f"{xlm(self.fee)}: {self.fees}"
-        return f"{head} gives {self.result!r}\n{price}"
+        return f"{head} gives {_brief(self.result)}\n{price}"
 
     @property
     def ok(self) -> bool:
@@ -167,6 +169,11 @@ class Call:
     storage_fee = property(attrgetter("fees.storage_fee"))
     event_fee = property(attrgetter("fees.event_fee"))
     instructions = property(attrgetter("usage.instructions"))
+
+
+def _brief(value: object, most: int = 80) -> str:
+    text = f"0x{value.hex()}" if type(value) is bytes else repr(value)
+    return text if len(text) <= most else f"{text[:most]}…"
 
 
 class Access(NamedTuple):

@@ -1,7 +1,7 @@
 """The host's fee functions, in stroops. Sums and products saturate as the host's do."""
 
 from collections.abc import Iterable
-from operator import add
+from operator import add, itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from splitlab.protocol import sizes
@@ -30,7 +30,8 @@ class Fees(NamedTuple):
 
     @classmethod
     def sum(cls, many: Iterable["Fees"]) -> "Fees":
-        return cls(*map(sum, zip(*many, strict=True)))
+        each = list(many)
+        return cls(*(sum(map(itemgetter(part), each)) for part in range(len(cls._fields))))
 
     def __add__(self, other: "Fees") -> "Fees":  # type: ignore[override]
         return Fees(*map(add, self, other))

@@ -53,6 +53,11 @@ class Model:
 
     def approve(self, owner: Address, amount: int, *, ledgers: int = 720) -> Call:
         """The token call that lets the contract pull `amount`, for an hour unless told."""
+        if self.deployed_from:
+            if not isinstance(owner, Address):
+                raise InputError('approve takes its owner first, such as sl.account("alice")')
+            (amount,), named = checked_arguments(Model.approve, (amount,), {"ledgers": ledgers})
+            ledgers = named["ledgers"]
         with self.env.token_call("approve", owner, raises=False) as call:
             call.arguments, call.argument_names = (amount,), ("amount",)
             self.env.require_auth(owner)

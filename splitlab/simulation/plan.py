@@ -97,6 +97,14 @@ class Plan:
         self.options = take(Options, rest)
         overrides = {name: rest.pop(name) for name in SETTINGS if name in rest}
         self.network = load_network(rest.pop("network", "mainnet"), **overrides)
+        if contract.compiled:
+            self.design, self.scenario, self.network = contract.compiled.prepare(self)
+            self.scenarios, layout = {self.scenario.name: self.scenario}, self.design.layout()
+            self.settings, rest = (
+                {_own_name(name, contract, layout): value for name, value in each.items()}
+                for each in (self.settings, rest)
+            )
+        self._tuning = dict(rest)
         self.layout = tuned(layout, rest)
 
         for name in rest:
@@ -119,6 +127,17 @@ class Plan:
         """With some settings changed. `None` puts one back to its default."""
         inherited = self.settings.keys() - changes.keys()
         return Plan(self.design, self.contract_for, {**self.settings, **changes}, inherited)
+
+    def tuned(self, layout: Layout) -> Layout:
+        """Another layout, with those of this plan's tier and TTL settings that apply to it."""
+        targets = {"", *layout.keys, *layout.policies, *TIERS}
+        return tuned(
+            layout, {n: to for n, to in self._tuning.items() if n.partition(".")[2] in targets}
+        )
+
+    @property
+    def is_compiled(self) -> bool:
+        return self.contract.compiled is not None
 
     def setting_names(self) -> list[str]:
         targets = [*self.layout.policies, *self.layout.keys]
@@ -155,6 +174,8 @@ class Plan:
         return self.options.code_rent_bytes or (code.rent_bytes if code else None)
 
     def deploy(self, *, expiry: bool = True, limits: bool = True) -> Model:
+        if self.contract.compiled:
+            return self.contract.compiled.deploy(self, None, expiry=expiry, limits=limits)
         env = Env(
             self.network,
             layout=self.layout,
@@ -180,7 +201,11 @@ class Plan:
 
         `poll` is called after each moment, in place of a progress bar, and may raise to give up.
         """
-        model, calls = self.deploy(expiry=expiry, limits=limits), self.parameters.calls()
+        if compiled := self.contract.compiled:
+            model, ledgers = compiled.deploy(self, ledgers, expiry=expiry, limits=limits), None
+        else:
+            model = self.deploy(expiry=expiry, limits=limits)
+        calls = self.parameters.calls()
         story = self.scenario.story(model, self.parameters)
         with no_cycle_collection():
             if poll:

@@ -9,13 +9,15 @@ from dataclasses import dataclass
 from heapq import heappop, heappush
 from inspect import getdoc
 from itertools import count
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from pydantic import Field
 
 from splitlab.errors import InputError
+from splitlab.layout.design import Design
 from splitlab.layout.schema import Table
-from splitlab.ledger.env import Env
+from splitlab.ledger.ledger import Ledger
+from splitlab.protocol.network import Network
 from splitlab.simulation.model import Model
 
 MAX_CALLS = 1_500_000
@@ -106,6 +108,18 @@ class Scenario:
         return " ".join((getdoc(self.story) or "").split("\n\n")[0].split())
 
 
+class Compiled(Protocol):
+    """A contract whose layout and calls are known only once its scenario has run on the host."""
+
+    def prepare(self, plan: Any) -> tuple[Design, Scenario, Network]:
+        """From a `Plan` that has its parameters and network, but not yet its layout."""
+
+    def deploy(
+        self, plan: Any, ledgers: Sequence[int] | None, *, expiry: bool, limits: bool
+    ) -> Model:
+        """Given `ledgers`, its story is the scenario as it ran with each moment at those."""
+
+
 @dataclass(frozen=True)
 class Contract:
     """What runs on a layout. The first scenario is the default."""
@@ -114,10 +128,11 @@ class Contract:
     parameters: type[Parameters]
     scenarios: Sequence[Scenario]
     estimate: Callable[[Any], int] | None = None  # bytes, by the contract's own document
+    compiled: "Compiled | None" = None  # only if it is Wasm, which runs on the real host
 
 
 def play(
-    env: Env,
+    env: Ledger,
     story: Story,
     ledgers: Sequence[int] | None = None,
     progress: Callable[[int], object] | None = None,
@@ -139,8 +154,13 @@ def play(
             ledger = ledgers[min(store.moment, len(ledgers) - 1)]
         if ledger > store.ledger:
             env.advance(ledgers=int(ledger) - store.ledger)
+        resumed_at = store.ledger
         for step in story:
+            if store.ledger > resumed_at and ledgers is None:  # the story moved the clock itself
+                planned = network.seconds(store.ledger - env.start_ledger)
             if not isinstance(step, Wait):
+                if not isinstance(step, Iterator):
+                    raise InputError(f"a scenario yields sl.Wait or a generator, not {step!r:.60}")
                 heappush(queue, (planned, next(order), Wait(0, wait.slack), step))
                 continue
             heappush(queue, (planned + max(step.seconds, 0), next(order), step, story))

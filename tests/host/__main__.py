@@ -1,4 +1,4 @@
-"""Re-records from the real host, then compares splitlab with it on fresh scripts. Needs Cargo."""
+"""Re-records from the real host, then compares splitlab with it on fresh scripts. Needs Rust."""
 
 import json
 import random
@@ -9,6 +9,7 @@ import click
 
 from splitlab.files import shipped
 from tests.host import evidence, recording, replay, rust, scenarios, scripts
+from tests.host.recorder import Recorder
 
 CALLS_A_SCRIPT = 200
 RECORDED_SCRIPTS = 25
@@ -52,48 +53,46 @@ def main(calls, seed):
             failures.append(name)
             click.echo(f"DISAGREEMENT in {name}\n{pformat(disagreement)[:4000]}")
 
-    with rust.recorder() as host:
-        example = run_on(host, scripts.worked_example())
-        deployed = example[0][1]
-        click.echo(f"Host protocol {deployed['protocol']}, fresh seed {seed}")
+    host = Recorder()
+    example = run_on(host, scripts.worked_example())
+    deployed = example[0][1]
+    click.echo(f"Host protocol {deployed['protocol']}, fresh seed {seed}")
 
-        wasm = list((shipped("notebooks") / "example" / "loyalty.wasm").read_bytes())
-        recorded["uploads"] = [deployed, host({"step": "upload", "ledger": 1_000, "wasm": wasm})]
+    wasm = list((shipped("notebooks") / "example" / "loyalty.wasm").read_bytes())
+    recorded["uploads"] = [deployed, host({"step": "upload", "ledger": 1_000, "wasm": wasm})]
 
-        odd = run_on(host, scripts.odd_values())
-        for name, script in {"worked example": example, "odd values": odd}.items():
-            check(name, replay.first_disagreement(script))
-            recorded["scenarios"][name] = script
+    odd = run_on(host, scripts.odd_values())
+    for name, script in {"worked example": example, "odd values": odd}.items():
+        check(name, replay.first_disagreement(script))
+        recorded["scenarios"][name] = script
 
-        lifecycles = steps = 0
-        for settings in ({}, HARSH):
-            for plan, script, disagreement in compare_scenarios(host, deployed, **settings):
-                check(plan.command(), disagreement)
-                lifecycles, steps = lifecycles + 1, steps + len(script) - 2
-                if not settings and plan.scenario is plan.contract.scenarios[0]:
-                    recorded["scenarios"][f"{plan.layout.name} {plan.layout.variant}"] = script
-        click.echo(f"Built-in scenarios: {lifecycles} runs, {steps:,} transactions")
+    lifecycles = steps = 0
+    for settings in ({}, HARSH):
+        for plan, script, disagreement in compare_scenarios(host, deployed, **settings):
+            check(plan.command(), disagreement)
+            lifecycles, steps = lifecycles + 1, steps + len(script) - 2
+            if not settings and plan.scenario is plan.contract.scenarios[0]:
+                recorded["scenarios"][f"{plan.layout.name} {plan.layout.variant}"] = script
+    click.echo(f"Built-in scenarios: {lifecycles} runs, {steps:,} transactions")
 
-        kept = [
-            scripts.RandomScript(host, n).record(CALLS_A_SCRIPT) for n in range(RECORDED_SCRIPTS)
-        ]
-        recorded["random"] = {f"seed {n}": script for n, script in enumerate(kept)}
-        recorded["fees"] = fee_cases(host, 0, RECORDED_FEE_CASES)
-        recorded["contracttypes"] = {sdk: rust.contracttypes(sdk) for sdk in SDKS}
-        recording.save(recorded)
+    kept = [scripts.RandomScript(host, n).record(CALLS_A_SCRIPT) for n in range(RECORDED_SCRIPTS)]
+    recorded["random"] = {f"seed {n}": script for n, script in enumerate(kept)}
+    recorded["fees"] = fee_cases(host, 0, RECORDED_FEE_CASES)
+    recorded["contracttypes"] = {sdk: rust.contracttypes(sdk) for sdk in SDKS}
+    recording.save(recorded)
 
-        reached, fresh_scripts = Counter(), -(-calls // CALLS_A_SCRIPT)
-        for each in range(seed, seed + fresh_scripts):
-            script = scripts.RandomScript(host, each).record(CALLS_A_SCRIPT)
-            check(f"seed {each}", replay.first_disagreement(script))
-            reached += evidence.edges(script)
-        click.echo(f"Random scripts: {fresh_scripts * CALLS_A_SCRIPT:,} calls, which reached")
-        for edge, count in sorted(reached.items()):
-            click.echo(f"  {count:7,}  {edge}")
+    reached, fresh_scripts = Counter(), -(-calls // CALLS_A_SCRIPT)
+    for each in range(seed, seed + fresh_scripts):
+        script = scripts.RandomScript(host, each).record(CALLS_A_SCRIPT)
+        check(f"seed {each}", replay.first_disagreement(script))
+        reached += evidence.edges(script)
+    click.echo(f"Random scripts: {fresh_scripts * CALLS_A_SCRIPT:,} calls, which reached")
+    for edge, count in sorted(reached.items()):
+        click.echo(f"  {count:7,}  {edge}")
 
-        for step, hosts in fee_cases(host, seed, FRESH_FEE_CASES):
-            check(f"fees of {step}", replay.difference(step, replay.fee_report(step), hosts))
-        click.echo(f"Fee functions: {FRESH_FEE_CASES:,} cases")
+    for step, hosts in fee_cases(host, seed, FRESH_FEE_CASES):
+        check(f"fees of {step}", replay.difference(step, replay.fee_report(step), hosts))
+    click.echo(f"Fee functions: {FRESH_FEE_CASES:,} cases")
 
     caught = {fault: evidence.is_caught(fault, kept) for fault in evidence.FAULTS}
     click.echo(f"Planted faults caught: {sum(caught.values())} of {len(caught)}")

@@ -13,7 +13,6 @@ from splitlab.layout.scvals import strkey
 from splitlab.layout.values import account
 from splitlab.ledger.token import STARTING_BALANCE
 from splitlab.protocol.network import SETTINGS, load_network
-from splitlab.protocol.upkeep import COST_INPUTS, code_memory
 
 U32_MAX = 2**32 - 1
 TIERS = ("persistent", "temporary", "instance")
@@ -23,20 +22,12 @@ OTHER_CONTRACTS = [StrKey.encode_contract(bytes([n]) * 32) for n in (1, 2)]
 ISSUER = strkey(account("issuer"))
 HOLDERS = [*ACCOUNTS, ISSUER, "contract", *OTHER_CONTRACTS]
 
-# By the host's cost type: `n_table_entries` is priced as `ParseWasmTableEntries`.
-CODE_MEMORY = {
-    "ParseWasm" + name.removeprefix("n_").title().replace("_", ""): [term["const"], term["linear"]]
-    for name, term in code_memory()["terms"].items()
-    if name in COST_INPUTS
-}
-
 
 def start_step(network, ledger, asset, accounts, *, token_kept_alive):
     return {
         "step": "start",
         "ledger": ledger,
         "settings": {name: getattr(network, name) for name in SETTINGS},
-        "code_memory": CODE_MEMORY,
         "asset": asset,
         "issuer": ISSUER,
         "token_kept_alive": token_kept_alive,

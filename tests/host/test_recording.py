@@ -1,11 +1,14 @@
 """splitlab against what the real host did, with no tolerance."""
 
+import json
 from collections import Counter
 
 import pytest
 
 import splitlab as sl
+from tests.engine import needs_host
 from tests.host import evidence, recording, replay
+from tests.host.recorder import Recorder
 
 RECORDED = recording.load()
 RANDOM = list(RECORDED["random"].values())
@@ -28,6 +31,15 @@ def test_a_wasm_file_has_the_size_and_rent_that_the_host_gave_it(upload, tmp_pat
     wasm = sl.read_wasm(tmp_path / "code.wasm")
     assert wasm.rent_bytes == upload["code_rent_bytes"]
     assert replay.costs(sl.Env(**wasm.settings).store.calls[0]) == upload["upload"]
+
+
+@needs_host
+def test_the_recording_is_what_the_installed_host_does():
+    host = Recorder()
+    for script in (*list(SCRIPTS.values())[::6], RECORDED["fees"]):
+        for step, recorded in script:
+            report = json.loads(json.dumps(host(step)))
+            assert {part: report[part] for part in report if part != "seconds"} == recorded
 
 
 @pytest.mark.parametrize("fault", evidence.FAULTS)

@@ -1,6 +1,7 @@
 ;; A contract whose one function, `run`, takes a Vec of operations and performs them in order.
-;; An operation is a Vec of its code and its arguments; script.rs gives the codes.
+;; An operation is a Vec of its code and its arguments; recorder.py gives the codes.
 ;; `run` returns a Vec of what each operation gave.
+;; contract.wasm is this file, as `wasm-tools parse` assembles it.
 (module
   (import "v" "_" (func $vec_new (result i64)))
   (import "v" "1" (func $vec_get (param i64 i64) (result i64)))

@@ -1,0 +1,327 @@
+"""A scenario function as a contract: run once on the host, and then played on splitlab's ledger."""
+
+import sys
+import traceback
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from inspect import Parameter, getdoc, isfunction, signature
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple, get_origin
+
+from pydantic import create_model
+from pydantic.fields import FieldInfo
+
+from splitlab.engine.host import Host
+from splitlab.engine.layout import names_of
+from splitlab.engine.player import Names, Player
+from splitlab.engine.recording import Transaction
+from splitlab.errors import InputError
+from splitlab.files import read_text
+from splitlab.layout.design import FORMAT, Design
+from splitlab.ledger.ledger import Ledger
+from splitlab.protocol.limits import LIMITS
+from splitlab.protocol.network import Network
+from splitlab.simulation.model import Model
+from splitlab.simulation.plan import COMMON_SETTINGS, Options, Plan, no_cycle_collection
+from splitlab.simulation.scenario import (
+    Contract,
+    Moment,
+    Parameters,
+    Scenario,
+    Story,
+    Wait,
+    play,
+    slider,
+)
+
+DEFAULT_FUNCTION = "lifecycle"
+MAX_SCRIPT_BYTES = 1_000_000
+RECORDINGS_KEPT = 4
+SLIDER_REACH = 10  # times a parameter's default
+LIMIT_ERRORS = {limit.setting for limit in LIMITS}
+
+
+class Stop(NamedTuple):
+    """The calls that a scenario makes between one wait and the next."""
+
+    ledger: int
+    wait: Wait  # which says how far their timing may vary
+    transactions: list[Transaction]
+
+
+class Recorded(NamedTuple):
+    """A finished run on the host."""
+
+    network: Network
+    stops: list[Stop]
+    names: Names
+    expected_errors: tuple[str, ...]
+    met_a_limit: bool
+
+    @classmethod
+    def of(cls, host: Host, moments: list[Moment], name: str, description: str = "") -> "Recorded":
+        recording = host.state.recording
+        if not recording.labels:
+            raise InputError(f"{name} deploys no contract; start with host.deploy(...)")
+        if host.network.ledger_seconds < 1:
+            raise InputError("a compiled contract's run needs ledgers of a second or more")
+        return cls(
+            host.network,
+            _stops(host, moments),
+            names_of(recording, host.env, name, description),
+            tuple(recording.expected_errors),
+            any(each.error in LIMIT_ERRORS for each in recording.transactions),
+        )
+
+
+def _stops(host: Host, moments: list[Moment]) -> list[Stop]:
+    def wait(passed: list[Moment]) -> Wait:
+        slack = passed[-1].wait.slack if passed else 0
+        return Wait(0, slack, any(each.wait.open for each in passed))
+
+    stops, moment = [Stop(host.env.start_ledger, Wait(0), [])], 0
+    for each in host.state.recording.transactions:
+        if (each.ledger, each.moment) != (stops[-1].ledger, moment):
+            stops.append(Stop(each.ledger, wait(moments[moment + 1 : each.moment + 1]), []))
+            moment = each.moment
+        stops[-1].transactions.append(each)
+    if host.ledger > stops[-1].ledger:
+        stops.append(Stop(host.ledger, wait(moments[moment + 1 :]), []))
+    return stops
+
+
+class Retimed(Ledger):
+    """A clock that keeps a scenario's planned time, and moves the host to other ledgers."""
+
+    def __init__(self, host: Host, planned: Sequence[int], actual: Sequence[int]) -> None:
+        super().__init__(host.network)
+        self._env, self._planned, self._actual = host.env, planned, actual
+
+    def advance(self, *, ledgers: int = 0, days: float = 0, seconds: int = 0) -> None:
+        super().advance(ledgers=ledgers, days=days, seconds=seconds)
+        latest = bisect_right(self._planned, self.ledger) - 1
+        self._env.advance(ledgers=max(int(self._actual[latest]) - self._env.ledger, 0))
+
+
+class Replay(Model):
+    """In a model's place: a ledger on which a recording is played."""
+
+    env: Any
+
+    def __init__(self, player: Player, recorded: Recorded) -> None:
+        self.env, self.recorded = player, recorded
+
+    def story(self) -> Story:
+        """The calls at their own ledgers, each after the wait that the scenario gave it."""
+        player, seconds = self.env, 0
+        for number, stop in enumerate(self.recorded.stops):
+            earlier, seconds = seconds, player.network.seconds(stop.ledger - player.start_ledger)
+            if number:
+                yield stop.wait._replace(seconds=seconds - earlier)
+            for transaction in stop.transactions:
+                player.play(transaction)
+                if player.stopped:
+                    return
+
+
+class Compiled(ABC):
+    """What a `Plan` needs of a compiled contract. As its `contract_for`, it gives the contract."""
+
+    def __init__(
+        self, name: str, description: str, source: str, parameters: type[Parameters]
+    ) -> None:
+        def story(replay: Replay, parameters: Parameters) -> Story:
+            return replay.story()
+
+        story.__name__, story.__doc__ = name, description
+        self.name, self.description, self.source = name, description, source
+        self._contract = Contract(Replay, parameters, [Scenario(story)], compiled=self)
+
+    def __call__(self, layout: object) -> Contract:
+        return self._contract
+
+    def plan(self, settings: dict[str, Any], inherited: Collection[str] = ()) -> Plan:
+        unknown_keys = Design({"format": FORMAT, "name": self.name, "keys": {}}, self.source)
+        return Plan(unknown_keys, self, settings, inherited)
+
+    @abstractmethod
+    def recorded(
+        self, plan: Plan, ledgers: Sequence[int] | None = None, *, limits: bool = True
+    ) -> Recorded:
+        """Its run on the host: as planned, or with each stop at the given ledger."""
+
+    def prepare(self, plan: Plan) -> tuple[Design, Scenario, Network]:
+        for name in Options.model_fields.keys() & plan.settings.keys() - {"idle_days"}:
+            raise InputError(f"{name} is a setting of a model; a compiled contract has its own")
+        recorded = self.recorded(plan)
+        design = Design.of(recorded.names.layout)
+        design.source = self.source
+        scenario = replace(plan.scenario, expected_errors=recorded.expected_errors)
+        return design, scenario, recorded.network
+
+    def deploy(
+        self, plan: Plan, ledgers: Sequence[int] | None, *, expiry: bool, limits: bool
+    ) -> Model:
+        planned = recorded = self.recorded(plan)
+        if ledgers is not None or (recorded.met_a_limit and not limits):
+            recorded = self.recorded(plan, ledgers, limits=limits)
+        layout = plan.layout if recorded is planned else plan.tuned(recorded.names.layout)
+        player = Player(plan.network, recorded.names, layout, expiry=expiry, limits=limits)
+        return Replay(player, recorded)
+
+
+class ByHand(Compiled):
+    """The calls that have been made on a `Host` so far."""
+
+    def __init__(self, host: Host) -> None:
+        labels = dict.fromkeys(host.state.recording.labels.values())
+        self._recorded = Recorded.of(host, [], " and ".join(labels) or "this host")
+        super().__init__("scripted", "", "<host>", Parameters)
+
+    def recorded(
+        self, plan: Plan, ledgers: Sequence[int] | None = None, *, limits: bool = True
+    ) -> Recorded:
+        if plan.network != self._recorded.network:
+            raise InputError(
+                "calls made by hand cannot be run on another network; make them in a scenario"
+                " function, which takes the host"
+            )
+        return self._recorded
+
+
+class Script(Compiled):
+    """A function whose first parameter is the host, and whose others become settings."""
+
+    def __init__(self, function: Callable[..., Any], file: str | None = None) -> None:
+        if not isfunction(function) or not signature(function).parameters:
+            raise InputError(f"a scenario is a function that takes the host, not {function!r:.60}")
+        self._function, self._file = function, file
+        self._run = lru_cache(RECORDINGS_KEPT)(self._run_on_host)
+        name = function.__name__
+        super().__init__(name, getdoc(function) or "", file or f"<{name}>", _parameters(function))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (load_script, (self._file,)) if self._file else (Script, (self._function,))
+
+    def recorded(
+        self, plan: Plan, ledgers: Sequence[int] | None = None, *, limits: bool = True
+    ) -> Recorded:
+        conditions = _Conditions(plan.parameters, plan.network)
+        if ledgers is None:
+            return self._run(conditions, limits)
+        planned = [stop.ledger for stop in self._run(conditions, True).stops]
+        try:
+            return self._run_on_host(conditions, limits, (planned, ledgers))
+        except InputError as error:
+            raise InputError(
+                f"with its calls at other times that its waits allow, {error}"
+            ) from error
+
+    def _run_on_host(
+        self,
+        conditions: "_Conditions",
+        limits: bool,
+        timing: tuple[Sequence[int], Sequence[int]] | None = None,
+    ) -> Recorded:
+        host = Host(conditions.network, limits=limits)
+        if timing:
+            host.clock = Retimed(host, *timing)
+        host.folder = Path(self._function.__code__.co_filename).parent
+        with _blaming(self._function.__code__.co_filename), no_cycle_collection():
+            moments = play(host.clock, self._story(host, dict(conditions.parameters)))
+        title = Path(self._file).stem if self._file else self.name
+        return Recorded.of(host, moments, title, self.description)
+
+    def _story(self, host: Host, parameters: dict[str, Any]) -> Story:
+        story = self._function(host, **parameters)
+        yield from story if isinstance(story, Iterator) else ()
+
+
+@dataclass(frozen=True)
+class _Conditions:
+    """What decides a run on the host. A tier or TTL setting does not, so it needs no new one."""
+
+    parameters: Parameters
+    network: Network
+
+    def __hash__(self) -> int:
+        return hash(repr(self.parameters))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Conditions) and self._facts() == other._facts()
+
+    def _facts(self) -> tuple[Any, ...]:
+        # The host runs its own protocol whatever the network's is.
+        return self.parameters, self.network.model_dump(exclude={"protocol_version", "sources"})
+
+
+def load_script(file: str | Path) -> Script:
+    """Run a Python file, and take its `lifecycle`, or else its one function that takes `host`."""
+    path = Path(file)
+    source, module = read_text(path, max_bytes=MAX_SCRIPT_BYTES), ModuleType("splitlab_scenario")
+    module.__file__, sys.modules[module.__name__] = str(path), module
+    sys.path.insert(0, str(path.parent))  # as for any script, so that it can import its neighbours
+    try:
+        with _blaming(str(path)):
+            exec(compile(source, path, "exec"), vars(module))
+    finally:
+        sys.path.remove(str(path.parent))
+    scenarios = {
+        name: each
+        for name, each in vars(module).items()
+        if isfunction(each) and each.__module__ == module.__name__
+        if name == DEFAULT_FUNCTION or list(signature(each).parameters)[:1] == ["host"]
+    }
+    if DEFAULT_FUNCTION not in scenarios and len(scenarios) != 1:
+        raise InputError(f"{path}: it needs a function `def {DEFAULT_FUNCTION}(host, ...)`")
+    return Script(scenarios.get(DEFAULT_FUNCTION) or next(iter(scenarios.values())), str(file))
+
+
+@contextmanager
+def _blaming(file: str) -> Iterator[None]:
+    """Whatever goes wrong in the user's code is bad input, at its line of that file."""
+    try:
+        yield
+    except Exception as error:
+        lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == file]
+        place = f"{Path(file).name}, line {lines[-1]}" if lines else Path(file).name
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        raise InputError(f"{place}: {kind}{error}") from error
+
+
+def _parameters(function: Callable[..., Any]) -> type[Parameters]:
+    fields: dict[str, Any] = {}
+    with _blaming(function.__code__.co_filename):
+        _, *parameters = signature(function, eval_str=True).parameters.values()
+    for each in parameters:
+        name, default = each.name, each.default
+        if default is Parameter.empty:
+            raise InputError(f"{function.__name__}: give its parameter {name} a default")
+        if name in COMMON_SETTINGS or name.startswith("_") or hasattr(Parameters, name):
+            raise InputError(f"{function.__name__}: splitlab uses the name {name}; choose another")
+        value = default.default if isinstance(default, FieldInfo) else default
+        type_ = each.annotation if each.annotation is not Parameter.empty else type(value)
+        if type_ in (int, float) and isinstance(default, int | float):
+            default = _slider(name, default, is_whole=type_ is int)
+        fields[name] = (
+            type_ if type_ in (int, float, bool, str) or get_origin(type_) else Any,
+            default,
+        )
+    return create_model(function.__name__, __base__=Parameters, **fields)
+
+
+def _slider(name: str, default: float, *, is_whole: bool) -> Any:
+    reach = max(abs(default), 1) * SLIDER_REACH
+    return slider(
+        default,
+        name.replace("_", " ").capitalize(),
+        least=1 if is_whole and default >= 1 else -reach if default < 0 else 0,
+        most=2**127,
+        slide_to=reach,
+        step=1 if is_whole else reach / 100,
+    )
