@@ -105,6 +105,13 @@ def test_a_record_that_a_late_call_would_find_gone_stays_persistent():
         assert row(advice, "Item")["tier"] == tier
 
 
+def test_a_cache_at_the_same_key_makes_way_in_a_workload():
+    keys = {"Item": ITEM | {"tier": "instance"}, "Copy": ITEM | {"role": "cache"}}
+    calls = {"put": {"each": "users", "reads": "Copy", "writes": ["Item", "Copy"]}}
+    advice = advise(design(keys, calls))
+    assert list(advice.changes["tier"]) == ["dropped", "persistent"]
+
+
 def test_a_guessed_schedule_is_never_an_all_clear():
     advice = advise(design({"Item": ITEM}, {"put": {"writes": "Item"}}, guessed=True))
     assert advice.headline.startswith("No change of tier or TTL is advised")
