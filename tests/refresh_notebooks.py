@@ -22,7 +22,15 @@ METADATA = {
     "language_info": {"name": "python"},
 }
 README_NOTEBOOK = "02-group"
-LATE_PAINT_MS = 4_000  # a dashboard's risk arrives after its charts
+AS_ON_A_LAPTOP = ".splitlab-dashboard { height: 620px !important }"
+REDRAW_MS = 2_000
+# So that a preview, which has no kernel, never looks as if its controls would work.
+MARK_AS_STILL = """output => {
+  const controls = output.querySelectorAll(".noUi-target, select, input, button");
+  controls.forEach(control => Object.assign(control.style, {filter: "grayscale(1)", opacity: 0.6}));
+  if (controls.length) output.insertAdjacentHTML("beforeend",
+    '<div style="text-align: right; color: #777; font-size: 11px">A saved picture</div>');
+}"""
 
 
 def refresh(path, lab):
@@ -41,7 +49,9 @@ def refresh(path, lab):
         if WIDGET in output.get("data", {})
     ]
     if widgets:
-        lab.run(path.name).wait_for_timeout(LATE_PAINT_MS)
+        lab.run(path.name).add_style_tag(content=AS_ON_A_LAPTOP)
+        lab.page.wait_for_timeout(REDRAW_MS)
+        lab.settled()
     for number, position, output in widgets:
         cell = lab.page.locator(".jp-Notebook .jp-Cell").nth(number)
         shown = cell.locator(".jp-OutputArea-output").nth(position)
@@ -49,24 +59,16 @@ def refresh(path, lab):
             ask.click()
             shown.locator(".splitlab-text").wait_for()
             output.metadata["is_an_answer"] = True
-        picture = shown.screenshot(path=PICTURES / f"{path.stem}-{number}-{position}.png")
         if path.stem == README_NOTEBOOK:
-            save_readme_picture(lab.page, shown)
+            shown.screenshot(path=NOTEBOOKS.parent / "docs/dashboard.png")
+        shown.evaluate(MARK_AS_STILL)
+        picture = shown.screenshot(path=PICTURES / f"{path.stem}-{number}-{position}.png")
         del output.data[WIDGET]
         output.data["image/png"] = base64.b64encode(picture).decode()
     for number, cell in enumerate(notebook.cells):
         cell.id = f"cell-{number}"
     nbformat.write(notebook, path)
     print(f"{path.name}: {len(widgets)} pictures, copied to {PICTURES}")
-
-
-def save_readme_picture(page, dashboard):
-    whole, chart = (
-        dashboard.bounding_box(),
-        dashboard.locator(".splitlab-chart").first.bounding_box(),
-    )
-    clip = whole | {"height": chart["y"] + chart["height"] - whole["y"]}
-    page.screenshot(path=NOTEBOOKS.parent / "docs/dashboard.png", clip=clip)
 
 
 def main(names):

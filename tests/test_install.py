@@ -49,4 +49,6 @@ def test_lab_lands_on_the_tour_and_every_notebook_runs(bin_folder, tmp_path):
         assert lab.run("02-group.ipynb").locator(".splitlab-chart .main-svg").count()
     shipped = sorted(path.name for path in (ROOT / "notebooks").glob("*.ipynb"))
     assert sorted(path.name for path in folder.glob("*.ipynb")) == shipped
-    run(bin_folder / "python", "-m", "pytest", "--nbval", "--nbval-current-env", cwd=folder)
+    assert (folder / "manual/README.md").exists()
+    # The copies hold stills where the widgets will be, so only the checkout's outputs are compared.
+    run(bin_folder / "python", "-m", "pytest", "--nbval-lax", "--nbval-current-env", cwd=folder)

@@ -12,6 +12,9 @@ function styles() {
 
 function photograph(widget) {
   const copy = widget.cloneNode(true);
+  // Charts were drawn for this size, whatever the window's size is later.
+  const { width, height, fontSize } = getComputedStyle(widget);
+  Object.assign(copy.style, { width, height, fontSize });
   // What was typed or chosen is not in the markup until it is put there.
   const copies = copy.querySelectorAll("input, option");
   widget.querySelectorAll("input, option").forEach((field, index) => {

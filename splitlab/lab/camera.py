@@ -8,7 +8,7 @@ import anywidget
 import ipywidgets
 
 from splitlab.files import write_text
-from splitlab.lab.stills import HERE, WIDGET, framed, still_path
+from splitlab.lab.stills import HERE, NOT_LIVE, WIDGET, framed, still_path
 
 
 class Camera(anywidget.AnyWidget):
@@ -35,4 +35,4 @@ def displayed(widget: ipywidgets.Widget) -> dict[str, Any]:
 def _keep(path: Path, widget: ipywidgets.Widget, html: str) -> None:
     code = widget.to_reopen() if hasattr(widget, "to_reopen") else ""
     advice = f" To go on from this state, use: <code>{escape(code)}</code>" if code else ""
-    write_text(path, framed(f'<div class="splitlab-picture" inert>{html}</div>', advice))
+    write_text(path, framed(f'<div class="splitlab-picture" inert>{html}</div>', NOT_LIVE + advice))

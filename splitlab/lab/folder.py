@@ -68,4 +68,8 @@ def _for_reading(path: Path) -> bytes:
             if output["metadata"].get("is_an_answer"):
                 picture = f"<details><summary>Show the answer</summary>{picture}</details>"
             output["data"]["text/html"] = framed(picture)
+    first = next(cell for cell in notebook["cells"] if cell["cell_type"] == "code")["outputs"]
+    if "splitlab-still" not in json.dumps(first):  # so that the button is on the first screen
+        banner = {"text/html": framed("", "What you see was saved. Run it to make it live.")}
+        first.insert(0, {"output_type": "display_data", "metadata": {}, "data": banner})
     return json.dumps(notebook, indent=1, ensure_ascii=False).encode()

@@ -10,6 +10,7 @@ from typing import Any
 
 FOLDER_VARIABLE = "SPLITLAB_STILLS"
 WIDGET = "application/vnd.jupyter.widget-view+json"
+NOT_LIVE = "<b>This is a saved picture.</b> It comes alive once the notebook has run."
 HERE = Path(__file__).parent
 
 
@@ -19,14 +20,16 @@ def still_path(model_id: str) -> Path | None:
     return Path(folder, f"{model_id}.html") if folder and model_id.isalnum() else None
 
 
-def framed(picture: str, advice: str = "") -> str:
-    """A picture's HTML, under a banner with the button that runs the notebook."""
+def framed(picture: str, note: str = NOT_LIVE) -> str:
+    """A picture's HTML, under a banner with the button that runs the notebook.
+
+    The button is in an output, since JupyterLab asks before it obeys one in a Markdown cell.
+    """
     style, script = ((HERE / f"still.{kind}").read_text("utf-8") for kind in ("css", "js"))
     return (
         f'<div class="splitlab-still"><style>{style}</style><script>{script}</script>'
         '<p><button data-commandlinker-command="notebook:run-all-cells">▶ Run this notebook'
-        f"</button> <b>This is a saved picture.</b> Its controls work once the notebook has run."
-        f"{advice}</p>{picture}</div>"
+        f"</button> {note}</p>{picture}</div>"
     )
 
 

@@ -1,6 +1,7 @@
 """`splitlab lab` in a real browser: from a still to a live widget, and back at each save."""
 
 import sys
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -16,7 +17,7 @@ KERNEL_IS_IDLE = (
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
     folder = tmp_path_factory.mktemp("notebooks")
-    command = [sys.executable, "-m", "splitlab", "lab", folder]
+    command = ["env", f"PYTHONPATH={Path(__file__).parents[2]}", sys.executable, "-m", "splitlab", "lab", folder]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JUPYTER_DATA_DIR", str(tmp_path_factory.mktemp("jupyter")))
         with jupyter_lab(folder, command=command, width=1366, height=768) as lab:
@@ -33,7 +34,7 @@ def opened(lab, name):
 def test_one_click_makes_it_live_and_a_save_keeps_its_last_state(lab):
     page = opened(lab, "02-group.ipynb")
     expect(page.get_by_text("This is a saved picture.")).to_be_in_viewport(timeout=PATIENCE_MS)
-    page.get_by_role("button", name="Run this notebook").first.click()
+    page.get_by_role("button", name="Run this notebook").click()
     page.locator(".splitlab-dashboard .main-svg").first.wait_for()
     page.wait_for_function(KERNEL_IS_IDLE)
     expect(page.get_by_role("heading", name="How much does a savings")).to_be_in_viewport()
@@ -57,6 +58,7 @@ def test_one_click_makes_it_live_and_a_save_keeps_its_last_state(lab):
 @needs_browser
 def test_the_manual_opens_from_the_tour(lab):
     page = opened(lab, "01-tour.ipynb")
+    page.get_by_text("What to notice").last.click()
     page.get_by_role("link", name="The manual").click()
     page.locator(".jp-MarkdownViewer").get_by_role("link", name="Settings").click()
     page.get_by_role("heading", name="Settings and assumptions").wait_for()
