@@ -252,6 +252,11 @@ def how_to_step(run: Run, changes: Mapping[str, str]) -> str:
     """The Python that makes the `run` which a finding's `step` opens."""
     if run.scripted:
         return "In a notebook: run = sl.record(model), with the model that you called"
+    return f"In a notebook: run = {simulate_call(run, changes)}"
+
+
+def simulate_call(run: Run, changes: Mapping[str, str]) -> str:
+    """Such as `sl.simulate('stream', streams=1)`."""
     plan = run.plan
     parsed = dict(plan.parameters) | dict(plan.options)  # the command line gives only text
     settings = {name: parsed.get(name, given) for name, given in plan.plain_settings.items()}
@@ -259,7 +264,7 @@ def how_to_step(run: Run, changes: Mapping[str, str]) -> str:
         f"{name}={value!r}" if name.isidentifier() else f"**{ ({name: value})!r}"
         for name, value in {**settings, **changes}.items()
     )
-    return f"In a notebook: run = sl.simulate({', '.join((repr(plan.design.source), *arguments))})"
+    return f"sl.simulate({', '.join((repr(plan.design.source), *arguments))})"
 
 
 def check(

@@ -514,7 +514,7 @@ def test_who_calls_follows_from_who_signs(read):
     }}""")
     calls = layout.file.workload["calls"]
     assert [name for name, call in calls.items() if call.get("view")] == ["is_set"]
-    assert calls["hand_over"] == {"needs": ["Admin"], "writes": ["Admin"]}
+    assert calls["hand_over"] == {"place": "src/lib.rs:4", "needs": ["Admin"], "writes": ["Admin"]}
 
 
 def test_monthly_calls_go_on_for_as_many_days_as_are_set(read, tmp_path):

@@ -22,6 +22,7 @@ from splitlab.importers.rust.entry_points import is_contract
 from splitlab.importers.rust.modules import Program
 from splitlab.importers.rust.syntax import parse_file
 from splitlab.layout.design import Design
+from splitlab.simulation.plan import no_cycle_collection
 
 RECURSION_LIMIT = 6_000  # Python's frames; several for each level of syntax in each open call
 MAX_LISTED = 12
@@ -86,7 +87,8 @@ def _reading(path: Path) -> Iterator[None]:
     before = sys.getrecursionlimit()
     sys.setrecursionlimit(max(before, RECURSION_LIMIT))
     try:
-        yield
+        with no_cycle_collection():
+            yield
     except RecursionError:
         raise InputError(f"{path}: its calls, types or modules are nested too deeply") from None
     except OSError as error:

@@ -40,6 +40,10 @@ class Touches:
     def stored(self) -> set[str]:
         return {*self.writes, *self.appends}
 
+    @property
+    def deleted(self) -> set[str]:
+        return self.removes.keys() - self.stored
+
 
 class Sketch:
     def __init__(
@@ -48,6 +52,7 @@ class Sketch:
         self._calls = {call.name: call for call in calls if call.all(Access)}
         self._callers, self._layout = callers, layout
         self.left_out: dict[str, None] = {}  # sentences
+        self._deleted: set[str] = set()  # by the calls that the sketch makes
         self._terms = {name: self._terms_of(name, family) for name, family in families.items()}
         self._touches: dict[str, Touches] = defaultdict(Touches)
         needed = {call.name: callers.families(*call.needs) for call in callers.calls.values()}
@@ -60,14 +65,15 @@ class Sketch:
 
     def workload(self) -> dict[str, Any]:
         calls = {}
-        for call, can_run in self._in_order():
+        for call, can_run in list(self._in_order()):
             phrases = {
                 verb: [phrase for listed in keys.values() for phrase in listed]
                 for verb, keys in vars(self._touches[call.name]).items()
                 if keys
             }
-            calls[call.name] = self._schedule(call, can_run) | phrases
-        used = set(re.findall(r"\w+", str([*calls.values()])))
+            place = {"place": str(call.function.place)}
+            calls[call.name] = place | self._schedule(call, can_run) | phrases
+        used = set(re.findall(r"\w+", str([call | {"place": ""} for call in calls.values()])))
         counts = {name: count for name, count in COUNTS.items() if name in used}
         return {"guessed": True, "days": 365, "counts": counts, "calls": calls}
 
@@ -140,19 +146,30 @@ class Sketch:
         return not seems_a_contract
 
     def _in_order(self) -> Iterator[tuple[EntryPoint, bool]]:
-        """Each call after those that write what it needs, and whether there are such calls."""
-        initialisers, touches = self._callers.initialisers, self._touches
-        waiting = sorted(self._calls, key=lambda n: (n not in initialisers, not touches[n].stored))
+        """Each call after those that write what it needs, and whether the sketch makes it."""
+        touches, initialisers = self._touches, self._callers.initialisers
+        waiting = sorted(
+            (call for call in self._calls.values() if call.is_exported),
+            key=lambda call: (
+                call.name not in initialisers,
+                bool(touches[call.name].deleted),
+                not touches[call.name].stored,
+            ),
+        )
         existing: set[str] = set()
-        while waiting:
-            ready = next((n for n in waiting if existing >= touches[n].needs.keys()), None)
-            call = self._calls[ready or waiting[0]]
-            waiting.remove(call.name)
-            deletes = touches[call.name].removes.keys() - touches[call.name].stored
-            can_run = bool(ready) and call.is_exported and not deletes
-            if can_run:
-                existing |= touches[call.name].stored
-            yield call, can_run
+        while call := next((c for c in waiting if self._is_ready(touches[c.name], existing)), None):
+            waiting.remove(call)
+            existing = (existing | touches[call.name].stored) - touches[call.name].deleted
+            self._deleted |= touches[call.name].deleted
+            yield call, True
+        unexported = (call for call in self._calls.values() if not call.is_exported)
+        yield from ((call, False) for call in (*waiting, *unexported))
+
+    @staticmethod
+    def _is_ready(touches: Touches, existing: set[str]) -> bool:
+        """Nothing says when to remove an entry, so that is done only to get at a new key."""
+        is_worthwhile = not touches.deleted or not touches.stored <= existing
+        return is_worthwhile and existing >= touches.needs.keys()
 
     def _schedule(self, call: EntryPoint, can_run: bool) -> dict[str, Any]:
         """Users make their calls monthly. Those in charge make theirs once."""
@@ -168,7 +185,8 @@ class Sketch:
         if not changed and not call.all(Signature) and _gives_something(call):
             return {"by": "users", "view": True} | when
         slots = {access.slot for access in call.all(Access) if access.operation == "write"}
-        is_brief = any(self._layout.keys[name].tier == "temporary" for name in touches.needs)
+        may_be_gone = (self._layout.keys[name] for name in {*touches.needs, *touches.deleted})
+        is_brief = any(key.tier == "temporary" or key.name in self._deleted for key in may_be_gone)
         only_creates = any(fact.kind == "missing" for fact in call.facts if fact.subject in slots)
         repeats = MONTHLY if can_run and len(each) < 2 and not (is_brief or only_creates) else {}
         return {"each": each or ["users"], "by": "users"} | when | repeats

@@ -36,6 +36,7 @@ Texts = Annotated[
 
 class CallTable(Table):
     name: Name | None = None
+    place: str = ""  # file:line, if it was imported
     each: Texts = ()
     by: str = "admin"
     after: str | None = None
