@@ -226,6 +226,15 @@ def test_a_call_that_fails_restores_nothing():
     assert family(risk, "Instance")["restoration_fee"] == 0
 
 
+def test_a_run_that_had_to_stop_is_no_evidence_against_a_restoration():
+    def use(contract):
+        with suppress(sl.Trap), contract.env.call("use", ALICE):
+            sl.require(contract.keys["A"].has(), "ReplayStopped")
+
+    plan = toy({"A": {"tier": "temporary"}}, [[("write", "A", 0)], days(200), use])
+    assert sl.risk(plan, samples=5).chance("restored") == (1, 0, 1)
+
+
 def test_a_restoration_after_a_loss_is_counted_as_the_run_shows_it():
     plan = plan_for("group", tier={"Counter.GroupBalance": "temporary"})
     assert outcomes(sl.simulate(plan)) == (True, True)

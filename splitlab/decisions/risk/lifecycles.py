@@ -21,8 +21,10 @@ from splitlab.simulation.plan import Plan
 ANY = "Any"  # in place of a family's name
 COSTS = ("fee", "data_rent", "code_rent", "storage_fee", "median_caller", "unluckiest_caller")
 DEPLOYER = "deployer"
+STOPPED = "ReplayStopped"  # the error that ends a what-if which a compiled contract did not run
 # An event's first time in one sample. It is a forecast if it comes after the sample's cut.
 FIRST = np.dtype([("sample", np.int32), ("ledger", np.uint32), ("is_forecast", np.bool_)])
+Firsts = dict[tuple[str, Event], int]  # in one run, the ledger of each family's first such event
 
 
 class Lifecycles:
@@ -56,9 +58,10 @@ class Lifecycles:
             self.fees[name] += fee * count
         self.frame = pd.concat(frames, ignore_index=True)
         self._replayed = {key: np.concatenate(parts) for key, parts in found.items()}
-        self.reruns = np.array(list(to_rerun), np.int32)
-        self._unchecked = int(self.frame["cut"].sum()) - len(to_rerun) if reruns else 0
-        self.firsts = self._with_reruns(to_rerun)
+        in_full = _run_in_full(recording, to_rerun)
+        self.reruns = np.array(list(in_full), np.int32)
+        self._unchecked = int(self.frame["cut"].sum()) - len(in_full) if reruns else 0
+        self.firsts = self._with_reruns(in_full)
         for event in ("restored", "lost"):
             self.frame[event] = self.frame.index.isin(self.first(ANY, event)["sample"])
 
@@ -119,16 +122,13 @@ class Lifecycles:
             }
         )
 
-    def _with_reruns(self, timings: dict[int, Ints]) -> dict[tuple[str, Event], np.ndarray]:
+    def _with_reruns(self, in_full: dict[int, Firsts]) -> dict[tuple[str, Event], np.ndarray]:
         """The replayed events, with those samples' forecasts replaced by what really happens."""
-        if not timings:
+        if not in_full:
             return self._replayed
         exact: dict[tuple[str, Event], list[tuple[int, int, bool]]] = defaultdict(list)
-        by_timing: dict[bytes, dict[tuple[str, Event], int]] = {}
-        for sample, ledgers in timings.items():
-            if (timing := ledgers.tobytes()) not in by_timing:
-                by_timing[timing] = _firsts_in(self.recording.run(ledgers))
-            for key, ledger in by_timing[timing].items():
+        for sample, found in in_full.items():
+            for key, ledger in found.items():
                 exact[key].append((sample, ledger, False))
         firsts = {}
         for key in self._replayed | exact:
@@ -202,8 +202,19 @@ def _firsts(batch: Batch, first_sample: int) -> Iterator[tuple[tuple[str, Event]
         yield (name, event), firsts
 
 
-def _firsts_in(run: Run) -> dict[tuple[str, Event], int]:
-    """The ledger at which each event first happens to each family, in a full run."""
+def _run_in_full(recording: Recording, timings: dict[int, Ints]) -> dict[int, Firsts]:
+    """By sample. A run that had to stop shows nothing of what follows, so it is left out."""
+    by_timing: dict[bytes, Firsts | None] = {}
+    for ledgers in timings.values():
+        if ledgers.tobytes() not in by_timing:
+            run = recording.run(ledgers)
+            has_stopped = any(call.error == STOPPED for call in run.trace.calls)
+            by_timing[ledgers.tobytes()] = None if has_stopped else _firsts_in(run)
+    found = {sample: by_timing[ledgers.tobytes()] for sample, ledgers in timings.items()}
+    return {sample: firsts for sample, firsts in found.items() if firsts is not None}
+
+
+def _firsts_in(run: Run) -> Firsts:
     trace, spans = run.trace, run.spans
     restored = trace.applied & (trace.ops & RESTORE > 0)
     missed = trace.of_kind("data") & (trace.ops & GONE > 0)
@@ -214,7 +225,7 @@ def _firsts_in(run: Run) -> dict[tuple[str, Event], int]:
         "missed": (trace.family[missed], trace.ledger[missed]),
         "failed": (spans.family[causes], trace.call_ledger[failed_calls]),
     }
-    firsts: dict[tuple[str, Event], int] = {}
+    firsts: Firsts = {}
     for event, (families, ledgers) in events.items():
         for ledger, id in sorted(zip(ledgers.tolist(), families.tolist(), strict=True)):
             firsts.setdefault((trace.families[id].name, event), ledger)
