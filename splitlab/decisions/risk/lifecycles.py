@@ -12,6 +12,7 @@ from splitlab.decisions.replay.batch import Batch, Event
 from splitlab.decisions.replay.chance import chance, interval
 from splitlab.decisions.replay.recording import Recording, check_work, round_ttls, shares
 from splitlab.decisions.replay.timing import Timing
+from splitlab.engine.player import STOPPED
 from splitlab.errors import unknown
 from splitlab.ledger.records import FOREVER, GONE, RESTORE, Extension
 from splitlab.ledger.trace import Ints, Mask
@@ -21,7 +22,6 @@ from splitlab.simulation.plan import Plan
 ANY = "Any"  # in place of a family's name
 COSTS = ("fee", "data_rent", "code_rent", "storage_fee", "median_caller", "unluckiest_caller")
 DEPLOYER = "deployer"
-STOPPED = "ReplayStopped"  # the error that ends a what-if which a compiled contract did not run
 # An event's first time in one sample. It is a forecast if it comes after the sample's cut.
 FIRST = np.dtype([("sample", np.int32), ("ledger", np.uint32), ("is_forecast", np.bool_)])
 Firsts = dict[tuple[str, Event], int]  # in one run, the ledger of each family's first such event
