@@ -13,6 +13,10 @@ T = TypeVar("T")
 class InputError(ValueError):
     """Bad input. The message names the place and is meant to be shown as it is."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook prints, in place of a page of our own frames."""
+        return [f"InputError: {self}"]
+
 
 class UnknownName(InputError):
     """A name that is not among the choices. `what` is the kind of name, such as "setting"."""

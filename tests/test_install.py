@@ -10,6 +10,7 @@ import pytest
 from tests.browser import jupyter_lab, needs_browser
 
 ROOT = Path(__file__).parents[1]
+CELL_THAT_NEEDS_THE_HOST = "12-your-contract.ipynb::Cell 9"
 pytestmark = pytest.mark.install
 
 
@@ -51,4 +52,5 @@ def test_lab_lands_on_the_tour_and_every_notebook_runs(bin_folder, tmp_path):
     assert sorted(path.name for path in folder.glob("*.ipynb")) == shipped
     assert (folder / "manual/README.md").exists()
     # The copies hold stills where the widgets will be, so only the checkout's outputs are compared.
-    run(bin_folder / "python", "-m", "pytest", "--nbval-lax", "--nbval-current-env", cwd=folder)
+    nbval = ("-m", "pytest", "--nbval-lax", "--nbval-current-env")
+    run(bin_folder / "python", *nbval, "--deselect", CELL_THAT_NEEDS_THE_HOST, cwd=folder)

@@ -15,7 +15,9 @@ from splitlab.lab.stills import framed
 
 CHECKSUMS = ".splitlab-checksums"  # of the files as they were copied, to tell which were edited
 MAX_CHECKSUM_BYTES = 1_000_000
-READ_IN_PLACE = ("host-comparison.json",)
+BESIDE_THE_MANUAL = ("README.md", "CHANGELOG.md", "LICENSE")
+# The notebooks read the first in place. The rest appear in a checkout once it has been used.
+NOT_COPIED = {".gitignore", "host-comparison.json", "my-contract", "target", "__pycache__", ".ipynb_checkpoints"}
 
 
 def copy_notebooks(folder: Path) -> None:
@@ -50,10 +52,9 @@ def _shipped_files() -> Iterator[tuple[Path, bytes]]:
     notebooks = shipped("notebooks")
     for path in sorted(notebooks.rglob("*")):
         name = path.relative_to(notebooks)
-        is_hidden = any(part.startswith((".", "__pycache__", "target")) for part in name.parts)
-        if path.is_file() and not is_hidden and path.name not in READ_IN_PLACE:
+        if path.is_file() and NOT_COPIED.isdisjoint(name.parts):
             yield name, _for_reading(path) if path.suffix == ".ipynb" else path.read_bytes()
-    for path in (*sorted(shipped("docs").glob("*.*")), shipped("README.md")):
+    for path in (*sorted(shipped("docs").glob("*.*")), *map(shipped, BESIDE_THE_MANUAL)):
         content = re.sub(rb"\]\((?:\.\./)?notebooks/", b"](../", path.read_bytes())
         yield Path("manual", path.name), content.replace(b"](docs/", b"](")
 
