@@ -8,6 +8,7 @@ import pytest
 import splitlab as sl
 from splitlab.analysis.subjects import plan_for
 from splitlab.layout.design import Design
+from tests.engine import EXAMPLE, needs_host
 from tests.random_layouts import random_design
 from tests.toys import ALICE, LEDGERS_A_DAY, days, policy, toy
 
@@ -227,6 +228,20 @@ def test_the_costs_are_those_of_full_runs_and_of_risk():
     assert advice.keys["saving"].sum() == pytest.approx(old - new, abs=100)
     chosen = advice.frontier.query("chosen").iloc[0]
     assert chosen["data_fee"] == advice.totals["data_fee"][1]
+
+
+@needs_host
+def test_several_contracts_keep_their_code_apart_from_their_data():
+    def clubs(host):
+        for label in ("east", "west"):
+            club = host.deploy(EXAMPLE / "loyalty.wasm", sl.account("shop"), label=label)
+            club.earn(ALICE, 5)
+        yield sl.Wait(sl.DAY)
+
+    advice, paid = advise(clubs), sl.simulate(clubs).summary
+    assert advice.totals["code_fee"][0] == pytest.approx(paid.code_rent, rel=0.01)
+    assert advice.totals["data_fee"][0] < paid.code_rent / 10
+    assert advice.figure["data"]
 
 
 def test_the_shared_policy_is_the_cheapest_that_meets_the_bound():

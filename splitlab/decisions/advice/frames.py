@@ -7,7 +7,7 @@ import pandas as pd
 
 from splitlab.analysis.upgrade.migration import MigrationCost, migration_cost
 from splitlab.decisions.advice.edits import settings_of
-from splitlab.decisions.advice.measures import data_cost
+from splitlab.decisions.advice.measures import code_cost, data_cost
 from splitlab.decisions.advice.search import Search
 from splitlab.decisions.replay.chance import interval
 from splitlab.decisions.risk.result import Risk
@@ -40,18 +40,22 @@ def frontier(search: Search) -> pd.DataFrame:
 
 
 def fees(risk: Risk) -> dict[str, float]:
-    """Each family's mean fee, with the instance's shared among its keys by their sizes."""
-    held: dict[str, float] = {"Instance": sizes.EMPTY_INSTANCE}
+    """Each family's mean fee, with each instance's shared among its keys by their sizes."""
+    held: dict[str, dict[str, float]] = {}  # by instance, the bytes of itself and of each key
     for recording, count in risk.parts:
         trace = recording.trace
         rows = trace.applied & trace.of_kind("instance key")
         peaks = np.zeros(len(trace.entries))
         np.maximum.at(peaks, trace.entry[rows], trace.size[rows])
-        for entry in np.flatnonzero(peaks).tolist():
-            name = trace.entries[entry].family.name
-            held[name] = held.get(name, 0) + peaks[entry] * count / risk.count
-    per_byte = risk.fees["Instance"] / sum(held.values())
-    return {**risk.fees, **{name: size * per_byte for name, size in held.items()}}
+        for entry in (trace.entries[id] for id in np.flatnonzero(peaks).tolist()):
+            name, instance = entry.family.name, trace.holder(entry).family.name
+            shares = held.setdefault(instance, {instance: sizes.EMPTY_INSTANCE})
+            shares[name] = shares.get(name, 0) + peaks[entry.id] * count / risk.count
+    shared = dict(risk.fees)
+    for instance, shares in held.items():
+        per_byte = risk.fees[instance] / sum(shares.values())
+        shared |= {name: size * per_byte for name, size in shares.items()}
+    return shared
 
 
 def usage(risk: Risk) -> pd.DataFrame:
@@ -92,7 +96,7 @@ def migrations(search: Search) -> dict[str, MigrationCost]:
 def _total(risk: Risk) -> dict[str, Any]:
     return {
         "data_fee": data_cost(risk),
-        "code_fee": risk.fees["Code"],
+        "code_fee": code_cost(risk),
         "restored": risk.samples["restored"].mean(),
         "lost": risk.samples["lost"].mean(),
         "worst_family": risk.families["restored"].max(),

@@ -13,9 +13,14 @@ def chances(risk: Risk, event: str) -> dict[str, float]:
     return defaultdict(float, zip(risk.families["name"], risk.families[event], strict=True))
 
 
+def code_cost(risk: Risk) -> float:
+    """Of every contract, as a compiled scenario can deploy several."""
+    return float(risk.families["fee"][risk.families["kind"] == "code"].sum())
+
+
 def data_cost(risk: Risk) -> float:
     """A lifecycle's mean rent, restorations and writes, for everything but the code."""
-    return sum(fee for name, fee in risk.fees.items() if name != CODE)
+    return sum(risk.fees.values()) - code_cost(risk)
 
 
 def least_saving(risk: Risk) -> float:

@@ -38,7 +38,7 @@ class PolicyRules:
         self._free = [
             name
             for name in _free_to_choose(plan.layout)
-            if name not in moves
+            if name in self._risks and name not in moves
             if name == INSTANCE or self._risks[name] > least_bound or is_costly(name, current)
         ]
         triggers = dict.fromkeys(self._free, "access")

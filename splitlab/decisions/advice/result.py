@@ -137,7 +137,8 @@ class Advice(Result):
     @cached_property
     def keys(self) -> pd.DataFrame:
         """A row for the instance, the code and each key. Instance keys share its fee by size."""
-        frame = pd.DataFrame(map(self._row, (INSTANCE, CODE, *self.original.layout.keys)))
+        shared = [name for name in (INSTANCE, CODE) if name in self._restored[0]]
+        frame = pd.DataFrame(map(self._row, (*shared, *self.original.layout.keys)))
         return frame.astype({"threshold": "Int64", "extend_to": "Int64"})
 
     @property
@@ -177,7 +178,7 @@ class Advice(Result):
     @cached_property
     def placement(self) -> pd.DataFrame:
         """Each stored key's tiers, its largest size as an entry, and the calls that touch one."""
-        tiers = self.keys[["name", "old_tier", "tier"]].iloc[2:]
+        tiers = self.keys[["name", "old_tier", "tier"]][~self.keys["name"].isin((INSTANCE, CODE))]
         return tiers.merge(frames.usage(self.before), on="name")
 
     @property

@@ -148,6 +148,8 @@ def _over_the_bound(search: Search) -> Iterator[str]:
 def _why_over(search: Search, name: str) -> str:
     if harm := search.withdrawn.get((name, None)):
         return f"If it were extended, {_harm(harm)}."
+    if name != INSTANCE and name not in search.original.layout.keys:
+        return "With several contracts, their instances' policies are not tried."
     if not search.is_stated:
         return "That rests on the guessed schedule, which is no reason to change a policy."
     if name not in search.policies.trials.triggers:
