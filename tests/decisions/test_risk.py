@@ -233,6 +233,8 @@ def test_a_run_that_had_to_stop_is_no_evidence_against_a_restoration():
 
     plan = toy({"A": {"tier": "temporary"}}, [[("write", "A", 0)], days(200), use])
     assert sl.risk(plan, samples=5).chance("restored") == (1, 0, 1)
+    with pytest.raises(sl.InputError, match="the run stops at use"):
+        sl.risk(toy({"A": {}}, [use]))
 
 
 def test_a_restoration_after_a_loss_is_counted_as_the_run_shows_it():

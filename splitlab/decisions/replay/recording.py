@@ -13,6 +13,7 @@ from splitlab.decisions.replay.required import RequiredEntries
 from splitlab.decisions.replay.tape import Tape
 from splitlab.decisions.replay.timing import BATCH_CELLS, BATCH_SAMPLES, Clock, Timing
 from splitlab.decisions.replay.walk import SampledPolicy
+from splitlab.engine.player import STOPPED
 from splitlab.errors import InputError
 from splitlab.ledger.records import REMOVE, WRITE, Extension
 from splitlab.ledger.trace import Ints
@@ -55,6 +56,11 @@ class Recording:
         with no_cycle_collection():
             moments = play(model.env, story, progress=lambda _: poll())
             self.trace = trace = model.env.trace()
+            if (last := trace.calls[-1]).error == STOPPED:
+                raise InputError(
+                    f"there is no whole lifecycle to sample, as the run stops at {last.name}:"
+                    f" {last.detail}"
+                )
             self.tape = Tape(trace, len(moments), only, varied, poll)
         self.clock = Clock(moments, plan.network, trace.start_ledger, timing)
         self._required = RequiredEntries(played, trace, self.tape.first_rows, poll)
