@@ -12,7 +12,7 @@ import tomli_w
 
 from splitlab.errors import InputError
 from splitlab.files import MAX_TOML_BYTES, as_path, make_folder, read_text, write_text
-from splitlab.importers.rust import Source, read_source
+from splitlab.importers.rust import ContractSource, read_source
 from splitlab.units import counted
 from splitlab.views.result import Result
 
@@ -141,7 +141,7 @@ def import_source(source: str | Path, folder: str | Path, *, keep_edits: bool = 
     return Imported(source, tuple(contracts))
 
 
-def _by_name(sources: list[Source]) -> dict[str, dict[str, Any]]:
+def _by_name(sources: list[ContractSource]) -> dict[str, dict[str, Any]]:
     """Crates in different workspaces may share a name."""
     documents: dict[str, dict[str, Any]] = {}
     for source in sources:

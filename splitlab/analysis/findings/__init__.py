@@ -20,6 +20,7 @@ CHECKS = (
     size.limits,
     size.unbounded_growth,
     expiry.data_lost,
+    expiry.path_changed,
     failures.unexplained_failures,
     expiry.ttl_as_deadline,
     expiry.archival,

@@ -8,7 +8,7 @@ from splitlab.analysis.findings.evidence import Evidence
 from splitlab.analysis.findings.rules import NEEDS, Finding
 from splitlab.analysis.guesses import FAILED_ON_EXPIRY
 from splitlab.analysis.troubles import times_lost
-from splitlab.ledger.records import CREATE, FOREVER, REMOVE, Family
+from splitlab.ledger.records import CREATE, FOREVER, GONE, REMOVE, Family
 from splitlab.ledger.trace import Ints
 from splitlab.protocol.network import FASTEST_CLOSE
 from splitlab.units import counted, xlm
@@ -86,6 +86,29 @@ def _thin_margin(run: Evidence, family: Family, own: Ints) -> Iterator[Finding]:
             f" {run.network.days(shortest) * FASTEST_CLOSE:,.1f} days.",
             run.call_of(span).index,
         )
+
+
+def path_changed(run: Evidence) -> Iterator[Finding]:
+    """A compiled call that found an entry gone, and on the host ends otherwise while it is live."""
+    trace = run.trace
+    for row in np.flatnonzero((trace.ops & GONE > 0) & trace.of_kind("data")).tolist():
+        call, entry = trace.calls[trace.call[row]], trace.entries[trace.entry[row]]
+        name = entry.family.name
+        # If the need is stated, data-lost decides.
+        if (
+            call.ok
+            and call.on_host
+            and call.on_host.without_expiry
+            and run.guesses.among(["needed"], name)
+        ):
+            yield Finding(
+                "path-changed",
+                name,
+                f"On {run.day(call.ledger)} {call.caller}'s {call.name} finds {entry} gone, and"
+                " succeeds. While that entry is live, the same call"
+                f" {call.on_host.without_expiry}.",
+                call.index,
+            )
 
 
 def ttl_as_deadline(run: Evidence) -> Iterator[Finding]:

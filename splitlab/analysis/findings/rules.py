@@ -76,6 +76,12 @@ RULES = {
         "warning", (), "Count in ledgers, 17,280 a day, and extend again before the maximum is up."
     ),
     "partly-extended": Rule("warning", (), "Extend it before the call branches or returns early."),
+    "path-changed": Rule(
+        "warning",
+        (),
+        "If the entry must last, keep it in persistent storage. If it is meant to expire, say how"
+        " long it is needed in a layout, and give that to host.deploy.",
+    ),
     "limit-near": Rule(
         "warning", SIZES, "Cap the input, or split the entry or the call before it fails."
     ),

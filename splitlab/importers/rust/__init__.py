@@ -28,14 +28,14 @@ RECURSION_LIMIT = 6_000  # Python's frames; several for each level of syntax in 
 MAX_LISTED = 12
 
 
-class Source(NamedTuple):
+class ContractSource(NamedTuple):
     """A contract that was read: where it is, and its layout as TOML would hold it."""
 
     path: Path
     document: dict[str, Any]
 
 
-def read_source(path: Path) -> list[Source]:
+def read_source(path: Path) -> list[ContractSource]:
     """Every contract in a file, crate or folder of crates."""
     with _reading(path):
         return [_source(program, path) for program in _programs(path)]
@@ -68,14 +68,14 @@ def _programs(path: Path) -> list[Program]:
     return contracts or programs
 
 
-def _source(program: Program, path: Path) -> Source:
+def _source(program: Program, path: Path) -> ContractSource:
     found = document(program)
     if not found["keys"] and not is_contract(program):
         gaps = "".join(f"\n  {place}: {why}" for place, why in sorted(program.unread)[:MAX_LISTED])
         raise InputError(
             f"{path}: not a Soroban contract: no #[contractimpl], no key in storage{gaps}"
         )
-    return Source(_location(program.main.package), found)
+    return ContractSource(_location(program.main.package), found)
 
 
 def _location(package: Package) -> Path:

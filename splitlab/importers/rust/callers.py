@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from splitlab.importers.rust.effects import Equality, Signature
 from splitlab.importers.rust.entry_points import EntryPoint
 from splitlab.importers.rust.families import Family
-from splitlab.importers.rust.values import THIS_CONTRACT, Access, Fact, Slot, Source, name_of
+from splitlab.importers.rust.values import THIS_CONTRACT, Access, PathFact, Slot, Source, name_of
 
 INITIALISER = re.compile(r"init(ialize|ialise)?")
 AMOUNTS = ("i128", "u128", "i64", "u64")
@@ -90,7 +90,7 @@ class Callers:
         if call.name in self.initialisers or THIS_CONTRACT in sources:
             return None
         keys = {s: {*self.families(s.root)} or self.vetted_by(call, s) for s in sources}
-        always = [keys[s] for s in sources if Fact("signed", s) in call.facts]
+        always = [keys[s] for s in sources if PathFact("signed", s) in call.facts]
         if not always and not all(keys.values()):
             return set()  # on one path, anyone's signature will do
         return set().union(*keys.values())

@@ -24,7 +24,7 @@ from splitlab.importers.rust.names import Outside, Variant, type_arguments
 from splitlab.importers.rust.syntax import field, parts, segments, text
 from splitlab.importers.rust.tracer import Scope
 from splitlab.importers.rust.values import (
-    Built,
+    Compound,
     Function,
     Hole,
     Ty,
@@ -72,7 +72,7 @@ def path(scope: Scope, node: Node, argument_labels: tuple[str, ...] = ()) -> Val
     if isinstance(as_type, Variant | Item):
         return _constructor(scope, names, argument_labels)
     if names[-1] == "None":
-        return Value(library.option(Hole()), (Built("None"),))
+        return Value(library.option(Hole()), (Compound("None"),))
     if names[-1] in library.WRAPPERS:
         return _function(lambda given: library.wrapped(names[-1], (given or [unknown()])[0]))
     return _associated(scope, node, names, found if isinstance(found, Outside) else None)
@@ -133,7 +133,7 @@ def _constructor(scope: Scope, names: list[str], argument_labels: tuple[str, ...
     def build(arguments: list[Value]) -> Value:
         given = [*arguments, *(unknown() for _ in fields)]
         items = tuple(map(typed, given, fields.values()))
-        built = Built(name, items, argument_labels, item_of(type_))
+        built = Compound(name, items, argument_labels, item_of(type_))
         return Value(type_, (built,), sources=sources_of(*items))
 
     return _function(build) if fields else build([])

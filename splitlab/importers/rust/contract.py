@@ -16,7 +16,7 @@ from splitlab.importers.rust.entry_points import (
 from splitlab.importers.rust.expressions import RULES
 from splitlab.importers.rust.families import Families
 from splitlab.importers.rust.findings import source_findings
-from splitlab.importers.rust.findings.usage import Usage
+from splitlab.importers.rust.findings.survey import Survey
 from splitlab.importers.rust.keys import KeyTables
 from splitlab.importers.rust.modules import Program
 from splitlab.importers.rust.policies import instance_policy
@@ -72,13 +72,13 @@ def document(program: Program) -> dict[str, Any]:
     heading: dict[str, Any] = {"format": FORMAT, "name": name, **({"sdk": sdk} if sdk else {})}
     storage = {
         "ttl": _shared_policies(keys.tables) | ({"instance": instance} if instance else {}),
-        "types": spelling.definitions(keys.needs),
+        "types": spelling.definitions(keys.mentioned),
     }
     storage = {name: table for name, table in storage.items() if table} | {"keys": keys.tables}
     layout = Design(heading | storage, str(package.root)).layout()
     callers = Callers(calls, families)
     sketch = Sketch(calls, callers, keys.families, layout)
-    lists = source_findings(Usage(callers, keys, layout), program) if is_contract(program) else {}
+    lists = source_findings(Survey(callers, keys, layout), program) if is_contract(program) else {}
     lists["unread"] = [{"place": str(place), "why": why} for place, why in sorted(program.unread)]
     assumptions = [
         *_about_the_crate(program, sdk),

@@ -35,11 +35,11 @@ class ContractCall(NamedTuple):
     address: Sources
 
 
-class Transfer(NamedTuple):
+class TokenTransfer(NamedTuple):
     place: Place
 
 
-Effect: TypeAlias = Access | Need | Equality | Bound | Signature | ContractCall | Transfer
+Effect: TypeAlias = Access | Need | Equality | Bound | Signature | ContractCall | TokenTransfer
 
 
 class Loop(NamedTuple):

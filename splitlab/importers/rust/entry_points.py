@@ -13,12 +13,12 @@ from splitlab.importers.rust.functions import follow, parameters
 from splitlab.importers.rust.modules import Item, Module, Program
 from splitlab.importers.rust.names import Outside
 from splitlab.importers.rust.syntax import RUST, ancestors, field, parts, segments, text
-from splitlab.importers.rust.tracer import Frame, Tracer
+from splitlab.importers.rust.tracer import CallFrame, Tracer
 from splitlab.importers.rust.values import (
     Access,
-    Fact,
     Facts,
     Hole,
+    PathFact,
     Slot,
     Source,
     Type,
@@ -52,7 +52,9 @@ class EntryPoint:
     def needs(self) -> set[Slot]:
         """Not those that it looks for only once an optional entry has been found."""
         contexts = ((need.slot, self.effects[need].facts) for need in self.all(Need))
-        needs = [(slot, facts) for slot, facts in contexts if Fact("present", slot) not in facts]
+        needs = [
+            (slot, facts) for slot, facts in contexts if PathFact("present", slot) not in facts
+        ]
         required = {slot for slot, _ in needs}
         return {
             slot
@@ -112,7 +114,7 @@ def report_skipped_storage(tracer: Tracer) -> None:
                 tracer.program.cannot_read(place, f"{use} could not be followed")
 
 
-def _trace(tracer: Tracer, function: Item, owner: Type | None) -> Frame:
+def _trace(tracer: Tracer, function: Item, owner: Type | None) -> CallFrame:
     """The frame ends with the facts of a call that succeeds."""
     arguments = [
         unknown()

@@ -14,12 +14,12 @@ from splitlab.importers.rust.functions import follow
 from splitlab.importers.rust.macro_calls import call_macro
 from splitlab.importers.rust.modules import TYPE_ITEMS, VALUE_ITEMS
 from splitlab.importers.rust.syntax import field, parts, segments, text
-from splitlab.importers.rust.tracer import Arm, Outcome, Rule, Scope
+from splitlab.importers.rust.tracer import Arm, Ending, Rule, Scope
 from splitlab.importers.rust.values import (
     NEVER,
     NO_FACTS,
     NOTHING,
-    Built,
+    Compound,
     Facts,
     Function,
     Hole,
@@ -187,7 +187,7 @@ def _loop(outer: Scope, node: Node) -> Value:
 
 def _return(scope: Scope, node: Node) -> Value:
     value = scope.evaluate(next(iter(parts(node)), None))
-    scope.returned.append(Outcome(value, scope.frame.facts))
+    scope.returned.append(Ending(value, scope.frame.facts))
     scope.frame.exits += value is not NEVER and not value.is_error
     return NEVER
 
@@ -200,8 +200,8 @@ def _break(scope: Scope, node: Node) -> Value:
 
 def _try(scope: Scope, node: Node) -> Value:
     value, frame = _last_part(scope, node), scope.frame
-    failed = Value(Hole(), (Built("None"), Built("Err", (unknown(),))))
-    scope.returned.append(Outcome(failed, frame.facts | value.if_false))
+    failed = Value(Hole(), (Compound("None"), Compound("Err", (unknown(),))))
+    scope.returned.append(Ending(failed, frame.facts | value.if_false))
     if name_of(value.type) == "Result":
         frame.require(value.if_true, is_panic=False)
     else:
@@ -281,7 +281,7 @@ def _cast(scope: Scope, node: Node) -> Value:
     highest = library.associated(type_, "MAX", []).number or 0
     numbers = []
     for form in value.forms:
-        if isinstance(form, Built) and form.item and form.item.kind == "enum":
+        if isinstance(form, Compound) and form.item and form.item.kind == "enum":
             listed = scope.names.discriminants(form.item)
             form = Number(listed[form.name], name=form.name) if listed else form
         if not isinstance(form, Number) or not 0 <= form.value <= highest:
@@ -302,7 +302,7 @@ def _index(scope: Scope, node: Node) -> Value:
 
 def _tuple(scope: Scope, node: Node) -> Value:
     items = tuple(scope.evaluate(each) for each in parts(node))
-    built = Built("()", items, calls.labels(parts(node)))
+    built = Compound("()", items, calls.labels(parts(node)))
     return Value(Ty("()", tuple(item.type for item in items)), (built,), (), sources_of(*items))
 
 
@@ -312,7 +312,7 @@ def _array(scope: Scope, node: Node) -> Value:
     items = items[:1] if field(node, "length") else items
     type_ = either(items).type if items else Hole()
     array = Ty("[]", (type_, Ty(str(length)) if length else Hole()))
-    return Value(array, (Built("[]", items),), sources=sources_of(*items))
+    return Value(array, (Compound("[]", items),), sources=sources_of(*items))
 
 
 def _range(scope: Scope, node: Node) -> Value:
@@ -333,7 +333,7 @@ def _struct(scope: Scope, node: Node) -> Value:
             unify(type_, value.type)
         elif (label := text(field(each, "field") or each)) in fields:
             given[label] = typed(value, fields[label])
-    built = Built(name, tuple(given.values()), tuple(given), item_of(type_))
+    built = Compound(name, tuple(given.values()), tuple(given), item_of(type_))
     return Value(type_, (built,) if is_whole else (), sources=sources_of(*given.values()))
 
 

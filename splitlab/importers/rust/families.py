@@ -13,7 +13,7 @@ from splitlab.importers.rust.values import (
     ENTRY_OPERATIONS,
     MAX_FORMS,
     Access,
-    Built,
+    Compound,
     Form,
     Number,
     Sources,
@@ -41,7 +41,7 @@ class Part:
     label: str = field(default="", compare=False)  # an argument's or a constant's name
     enum: Item | None = field(default=None, compare=False)
     doubts: tuple[str, ...] = field(default=(), compare=False)
-    needs: tuple[str, ...] = field(default=(), compare=False)
+    mentioned: tuple[str, ...] = field(default=(), compare=False)
     sources: Sources = field(default=(), compare=False)  # of an argument
 
     def __str__(self) -> str:
@@ -160,8 +160,8 @@ class Families:
         if choices and all(choices):
             return list(dict.fromkeys(part for found in choices for part in found))
         doubts: list[str] = []
-        needs: list[str] = []
-        type_ = self._spelling.spell(value.type, doubts, needs)
+        mentioned: list[str] = []
+        type_ = self._spelling.spell(value.type, doubts, mentioned)
         item = item_of(value.type)
         could_be_any = type_ in ("Symbol", "String", "Bytes") or (item and item.kind == "enum")
         is_callers_choice = len(value.sources) == 1 and value.sources[0].is_parameter
@@ -169,7 +169,7 @@ class Families:
             doubts.append(f"which {type_} is the key could not be worked out")
         written = "MuxedAddress" if name_of(value.type) == "MuxedAddress" else type_
         argument = Part(type_, is_argument=True, type=written, label=label, sources=value.sources)
-        return [replace(argument, doubts=tuple(doubts), needs=tuple(needs))]
+        return [replace(argument, doubts=tuple(doubts), mentioned=tuple(mentioned))]
 
     def _constant(self, form: Form, value: Value, leads: bool) -> list[Part]:
         type_ = name_of(value.type)
@@ -183,16 +183,16 @@ class Families:
                 stored = f"{number}{type_ if type_ in KEY_NUMBERS else 'u32'}"
                 doubts = (doubt,) * (type_ not in KEY_NUMBERS)
                 return [Part(stored, type=type_, label=name or f"Key{abs(number)}", doubts=doubts)]
-            case Built(item=Item(kind="enum") as enum):
+            case Compound(item=Item(kind="enum") as enum):
                 return self._variant(form, enum)
-            case Built(item=None, name="()" | "[]") if form.items:
+            case Compound(item=None, name="()" | "[]") if form.items:
                 return [Part("", items) for items in self._combinations(form)]
-            case Built(item=Item() as struct) if "0" in self._names.fields(struct):
+            case Compound(item=Item() as struct) if "0" in self._names.fields(struct):
                 found = self._combinations(form) if leads else []
                 return [Part("", items) for items in found if any(not i.is_argument for i in items)]
         return []
 
-    def _variant(self, form: Built, enum: Item) -> list[Part]:
+    def _variant(self, form: Compound, enum: Item) -> list[Part]:
         doubts = []
         if not has_known_encoding(enum, self._names):
             doubts.append(f"{enum.name} is not a #[contracttype], so its encoding is a guess")
@@ -209,7 +209,7 @@ class Families:
             for items in self._combinations(form)
         ]
 
-    def _combinations(self, form: Built) -> list[tuple[Part, ...]]:
+    def _combinations(self, form: Compound) -> list[tuple[Part, ...]]:
         labels = [*form.labels, *[""] * len(form.items)]
         leading = [form.name == "()" and index == 0 for index in range(len(form.items))]
         choices = map(self._parts, form.items, labels, leading)

@@ -28,7 +28,7 @@ class KeyTables:
         self._tiers: dict[Part, list[Family]] = defaultdict(list)
         for family in families:
             self._tiers[family.key].append(family)
-        self.needs: list[str] = []  # the named types that the tables mention
+        self.mentioned: list[str] = []  # the named types that the tables mention
         self.families = _named(sorted(families, key=self._order))
         self.tables = {name: self._table(family) for name, family in self.families.items()}
 
@@ -78,21 +78,21 @@ class KeyTables:
     def _table(self, family: Family) -> dict[str, Any]:
         key, place = family.key, family.place
         doubts = [f"{doubt} ({place})" for part in key.walk() for doubt in part.doubts]
-        needs = [name for part in key.walk() for name in part.needs]
-        table: dict[str, Any] = {"key": str(key), "type": self._type(family, doubts, needs)}
+        mentioned = [name for part in key.walk() for name in part.mentioned]
+        table: dict[str, Any] = {"key": str(key), "type": self._type(family, doubts, mentioned)}
         table["tier"] = family.tier
         if variants := self._variants(key):
             sentence = re.split(r"(?<=\.)\s|\n\s*\n", variants[-1].doc.strip())[0]
             sentence = "".join(each if each.isprintable() else " " for each in sentence).strip()
             table |= {"purpose": " ".join(sentence.split())} if sentence else {}
-        doubts += self._spelling.doubts(needs)
+        doubts += self._spelling.doubts(mentioned)
         guessed = ["needed", "role", *["type"] * bool(doubts and family.accesses("write"))]
         doubts += (
             f"it is also used as {other} ({accesses[0].place})"
             for other, accesses in self.value_types(family).items()
             if table["type"] not in (other, f"Option<{other}>")
         )
-        self.needs += needs
+        self.mentioned += mentioned
         doubts += (
             f"the same key is used in {other.tier} storage too ({other.place})"
             for other in self.in_other_tiers(family)
@@ -115,7 +115,7 @@ class KeyTables:
         table["places"] = [f"{operation} {place}" for place, operation in places]
         return table
 
-    def _type(self, family: Family, doubts: list[str], needs: list[str]) -> str:
+    def _type(self, family: Family, doubts: list[str], mentioned: list[str]) -> str:
         """What is written, or else what is read."""
 
         def telling(access: Access) -> tuple[bool, bool, bool]:
@@ -132,7 +132,7 @@ class KeyTables:
             return "bool"
         best = max(typed, key=telling)
         own: list[str] = []
-        spelled = self._spelling.spell(best.value.type, own, needs)  # type: ignore[union-attr]
+        spelled = self._spelling.spell(best.value.type, own, mentioned)  # type: ignore[union-attr]
         doubts += (f"{doubt} ({best.place})" for doubt in own)
         return spelled
 

@@ -14,11 +14,11 @@ from splitlab.importers.rust.values import (
     NEVER,
     THIS_CONTRACT,
     U32,
-    Built,
-    Fact,
+    Compound,
     Function,
     Hole,
     Number,
+    PathFact,
     Text,
     Ty,
     Type,
@@ -91,19 +91,21 @@ def wrapped(name: str, content: Value) -> Value:
     """`Some`, `Ok` or `Err` around a value."""
     inner = Hole() if name == "Err" else content.type
     type_ = option(inner) if name == "Some" else Ty("Result", (inner, Hole()))
-    return Value(type_, (Built(name, (content,)),), content.loaded, content.sources)
+    return Value(type_, (Compound(name, (content,)),), content.loaded, content.sources)
 
 
 def unwrapped(value: Value) -> Value:
     type_ = argument(value.type, 0) if name_of(value.type) in ("Option", "Result") else Hole()
-    present = [f for f in value.forms if not isinstance(f, Built) or f.name not in ("None", "Err")]
+    present = [
+        f for f in value.forms if not isinstance(f, Compound) or f.name not in ("None", "Err")
+    ]
     return _items(value._replace(forms=tuple(present)), "0", type_)
 
 
 def payload(value: Value, fields: dict[str, Type]) -> Value:
     """A variant's fields, as a tuple or as a struct of no particular type."""
     items = tuple(_field(value, name, type_) for name, type_ in fields.items())
-    return Value(Ty("()", tuple(fields.values())), (Built("{}", items, tuple(fields)),))
+    return Value(Ty("()", tuple(fields.values())), (Compound("{}", items, tuple(fields)),))
 
 
 def member(value: Value, name: str, names: Names) -> Value:
@@ -117,7 +119,7 @@ def element(collection: Value) -> Value:
     type_ = collection.type
     if name_of(type_) == "Map":
         return collection.part(ITEM, Ty("()", (argument(type_, 0), argument(type_, 1))))
-    lists = [form for form in collection.forms if isinstance(form, Built) and form.name == "[]"]
+    lists = [form for form in collection.forms if isinstance(form, Compound) and form.name == "[]"]
     if lists and len(lists) == len(collection.forms) and all(each.items for each in lists):
         return either(item for each in lists for item in each.items)
     return collection.part(ITEM, argument(type_, 0))
@@ -130,7 +132,7 @@ def _field(value: Value, name: str, type_: Type) -> Value:
 def _items(value: Value, name: str, type_: Type) -> Value:
     found = []
     for form in value.forms:
-        items, labels = (form.items, form.labels) if isinstance(form, Built) else ((), ())
+        items, labels = (form.items, form.labels) if isinstance(form, Compound) else ((), ())
         index = int(name) if name.isdecimal() else labels.index(name) if name in labels else -1
         found.append(items[index] if 0 <= index < len(items) else unknown())
     if not found:
@@ -247,7 +249,7 @@ def _optional(receiver: Value, name: str, arguments: list[Value]) -> Value | Non
                 name != "ok" and name_of(receiver.type) == "Result"
             )
             present = wrapped("Ok" if is_result else "Some", content)
-            absent = Built("Err", (unknown(),)) if is_result else Built("None")
+            absent = Compound("Err", (unknown(),)) if is_result else Compound("None")
             if_false = receiver.tested if name == "filter" else receiver.if_false
             forms = (*present.forms, absent)
             return present._replace(forms=forms, if_true=receiver.if_true, if_false=if_false)
@@ -270,7 +272,7 @@ def _collection(receiver: Value, name: str, arguments: list[Value]) -> Value | N
         unify(argument(receiver.type, 0), arguments[0].type)
     if name in ("push_back", "push_front", "insert", "set", "contains") and arguments:
         unify(item, arguments[-1].type)
-    holds_it = frozenset(Fact("present", source) for source in receiver.sources if is_map)
+    holds_it = frozenset(PathFact("present", source) for source in receiver.sources if is_map)
     if name == "contains_key":
         answer = truth(None, receiver, *arguments)
         return answer._replace(if_true=holds_it | receiver.tested, if_false=receiver.tested)

@@ -14,7 +14,7 @@ from splitlab.importers.rust.values import (
     NEVER,
     SYMBOL,
     UNIT,
-    Built,
+    Compound,
     Hole,
     Ty,
     Value,
@@ -42,7 +42,7 @@ def call_macro(scope: Scope, node: Node) -> Value:
     value = _parsed(scope, root, place) if is_readable else unknown()
     if name in DIVERGING:
         return NEVER
-    items = value.forms[0].items if value.forms and isinstance(value.forms[0], Built) else ()
+    items = value.forms[0].items if value.forms and isinstance(value.forms[0], Compound) else ()
     if name.startswith("assert"):
         _assert(scope, name, items)
     elif (
@@ -79,7 +79,7 @@ def _macro_value(name: str, items: tuple[Value, ...]) -> Value | None:
         return items[0]._replace(type=SYMBOL)
     if name == "vec":
         element = either(items[1:]).type if items[1:] else Hole()
-        return Value(Ty("Vec", (element,)), (Built("[]", items[1:]),), (), sources_of(*items))
+        return Value(Ty("Vec", (element,)), (Compound("[]", items[1:]),), (), sources_of(*items))
     return Value(Ty("Map", (Hole(), Hole()))) if name == "map" else None
 
 

@@ -9,7 +9,7 @@ from splitlab.importers.rust.effects import (
     Equality,
     Loop,
     Signature,
-    Transfer,
+    TokenTransfer,
 )
 from splitlab.importers.rust.functions import (
     converted_by_from,
@@ -23,9 +23,9 @@ from splitlab.importers.rust.tracer import Arm, Scope
 from splitlab.importers.rust.values import (
     NOTHING,
     U32,
-    Fact,
     Function,
     Number,
+    PathFact,
     Ty,
     Type,
     Value,
@@ -95,9 +95,9 @@ def _record_effects(
     first = arguments[0] if arguments else NOTHING
     if name.startswith("require_auth"):
         scope.frame.record(Signature(receiver.sources))
-        scope.frame.assume(frozenset(Fact("signed", source) for source in receiver.sources))
+        scope.frame.assume(frozenset(PathFact("signed", source) for source in receiver.sources))
     elif name in TRANSFERS and kind.endswith("Client"):
-        scope.frame.record(Transfer(place))
+        scope.frame.record(TokenTransfer(place))
     elif name == "invoke_contract":
         scope.frame.record(ContractCall(first.sources))
     elif name == "set" and kind == "Map":

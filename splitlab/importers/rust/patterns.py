@@ -9,7 +9,16 @@ from splitlab.importers.rust import library
 from splitlab.importers.rust.names import Variant
 from splitlab.importers.rust.syntax import field, parts, segments, text
 from splitlab.importers.rust.tracer import Scope
-from splitlab.importers.rust.values import Built, Hole, Number, Text, Value, typed, unify, unknown
+from splitlab.importers.rust.values import (
+    Compound,
+    Hole,
+    Number,
+    Text,
+    Value,
+    typed,
+    unify,
+    unknown,
+)
 
 ANSWERS = {"true": True, "Some": True, "Ok": True, "false": False, "None": False, "Err": False}
 BINDING = re.compile(r"(?:(?:ref|mut) )*(?!true|false)[a-z_]\w*")
@@ -84,7 +93,7 @@ def equal(one: Value, other: Value) -> bool | None:
         match pair:
             case (Number(a, True), Number(b, True)) | (Text(a), Text(b)):
                 answers.add(a == b)
-            case Built() as first, Built() as second:
+            case Compound() as first, Compound() as second:
                 same = first.name == second.name
                 answers.add(None if same and first.items + second.items else same)
             case _:
@@ -121,10 +130,10 @@ def _constructor(pattern: Node, value: Value, scope: Scope) -> bool | None:
     path, *inner = _subpatterns(pattern)
     name, meaning = segments(path)[-1], scope.meaning(segments(path))
     is_variant = isinstance(meaning, Variant) or name in library.WRAPPERS
-    fitting = tuple(f for f in value.forms if isinstance(f, Built) and f.name == name)
+    fitting = tuple(f for f in value.forms if isinstance(f, Compound) and f.name == name)
     fits: bool | None = True
     if is_variant:
-        is_sure = value.forms and all(isinstance(form, Built) for form in value.forms)
+        is_sure = value.forms and all(isinstance(form, Compound) for form in value.forms)
         fits = bool(fitting) if is_sure and len(fitting) in (0, len(value.forms)) else None
         value = value._replace(forms=fitting if is_sure else ())
     if name in library.WRAPPERS and not isinstance(meaning, Variant):

@@ -34,11 +34,11 @@ class Spelling:
     def __init__(self, names: Names) -> None:
         self._names = names
         self._definitions: dict[str, Any] = {}
-        self._needs: dict[str, list[str]] = {}  # the named types in each
+        self._mentioned: dict[str, list[str]] = {}  # the named types in each
         self._doubts: dict[str, list[str]] = {}
         self._named: dict[Item, str] = {}
 
-    def spell(self, type_: Type, doubts: list[str], needs: list[str]) -> str:
+    def spell(self, type_: Type, doubts: list[str], mentioned: list[str]) -> str:
         found = known(type_)
         if isinstance(found, Hole) and found.is_integer:
             doubts.append("an integer whose type was not seen is taken to be i32, Rust's default")
@@ -50,8 +50,8 @@ class Spelling:
             doubts.append("an error is taken to be a u64, which has the same size")
             return "u64"
         if found.item and found.item.kind != "trait":
-            needs.append(self.name(found.item))
-            return needs[-1]
+            mentioned.append(self.name(found.item))
+            return mentioned[-1]
         if (name := found.name) in ALIASES:
             return ALIASES[name]
         is_bytes = name == "[]" and name_of(argument(found, 0)) == "u8"
@@ -61,12 +61,12 @@ class Spelling:
                 doubts.append("a BytesN whose length could not be worked out is taken to hold 32")
             return f"BytesN<{length if length.isdecimal() else 32}>"
         if name == "[]":
-            return self.spell(Ty("Vec", found.arguments[:1]), doubts, needs)
+            return self.spell(Ty("Vec", found.arguments[:1]), doubts, mentioned)
         if name == "()":
-            return as_tuple([self.spell(each, doubts, needs) for each in found.arguments])
+            return as_tuple([self.spell(each, doubts, mentioned) for each in found.arguments])
         if name in GENERICS:
             inner = (argument(found, index) for index in range(GENERICS[name]))
-            return f"{name}<{', '.join(self.spell(each, doubts, needs) for each in inner)}>"
+            return f"{name}<{', '.join(self.spell(each, doubts, mentioned) for each in inner)}>"
         if name == "Val":
             doubts.append("a Val may hold anything, so its size is a guess")
         if name in PRIMITIVES:
@@ -84,8 +84,11 @@ class Spelling:
             while name in self._definitions or name in (*PRIMITIVES, *GENERICS, "BytesN"):
                 name = f"{item.module.name}_{name}"
             self._named[item], self._definitions[name] = name, STAND_IN
-            doubts, needs = self._doubts.setdefault(name, []), self._needs.setdefault(name, [])
-            self._definitions[name] = self._define(item, doubts, needs)
+            doubts, mentioned = (
+                self._doubts.setdefault(name, []),
+                self._mentioned.setdefault(name, []),
+            )
+            self._definitions[name] = self._define(item, doubts, mentioned)
             if not has_known_encoding(item, self._names):
                 doubts.append(f"{name} is not a #[contracttype], but is taken to be stored as one")
             doubts[:] = (f"{doubt} ({item.place})" for doubt in doubts)
@@ -103,23 +106,23 @@ class Spelling:
 
         return re.sub(r"\w+", defined, spelled)
 
-    def doubts(self, needs: list[str]) -> list[str]:
-        return [doubt for name in self._all(needs) for doubt in self._doubts[name]]
+    def doubts(self, mentioned: list[str]) -> list[str]:
+        return [doubt for name in self._all(mentioned) for doubt in self._doubts[name]]
 
-    def definitions(self, needs: list[str]) -> dict[str, Any]:
-        return {name: self._definitions[name] for name in sorted(self._all(needs))}
+    def definitions(self, mentioned: list[str]) -> dict[str, Any]:
+        return {name: self._definitions[name] for name in sorted(self._all(mentioned))}
 
-    def _all(self, needs: list[str]) -> list[str]:
-        found = dict.fromkeys(needs)
+    def _all(self, mentioned: list[str]) -> list[str]:
+        found = dict.fromkeys(mentioned)
         pending = list(found)
         for name in pending:
-            pending += (each for each in self._needs[name] if each not in found)
-            found |= dict.fromkeys(self._needs[name])
+            pending += (each for each in self._mentioned[name] if each not in found)
+            found |= dict.fromkeys(self._mentioned[name])
         return list(found)
 
-    def _define(self, item: Item, doubts: list[str], needs: list[str]) -> Any:
+    def _define(self, item: Item, doubts: list[str], mentioned: list[str]) -> Any:
         def spelled(types: dict[str, Type]) -> dict[str, str]:
-            return {name: self.spell(type_, doubts, needs) for name, type_ in types.items()}
+            return {name: self.spell(type_, doubts, mentioned) for name, type_ in types.items()}
 
         definition: Any
         if item.kind != "enum":
@@ -133,7 +136,7 @@ class Spelling:
                 payload = ", ".join(spelled(self._names.fields(variant)).values())
                 definition.append(f"{name}({payload})" if payload else name)
         try:
-            Types(dict.fromkeys(needs, STAND_IN) | {"": definition}).named("")
+            Types(dict.fromkeys(mentioned, STAND_IN) | {"": definition}).named("")
         except InputError as error:
             doubts.append(f"{item.name} cannot be stored ({error}), and is taken to be {STAND_IN}")
             return STAND_IN

@@ -9,10 +9,10 @@ from splitlab.importers.rust.values import (
     THIS_CONTRACT,
     U32,
     Access,
-    Fact,
     Facts,
     Hole,
     Operation,
+    PathFact,
     Slot,
     Source,
     Ty,
@@ -95,7 +95,7 @@ def extend_contract(scope: Scope, name: str, place: Place, arguments: list[Value
 
 def change(scope: Scope, operation: Operation, part: Value, place: Place, item: Value) -> None:
     """Record a change to a collection or a number, if it came from storage."""
-    is_present = any(Fact("present", source) in scope.frame.facts for source in part.sources)
+    is_present = any(PathFact("present", source) in scope.frame.facts for source in part.sources)
     for read in part.loaded:
         if operation != "insert" or not is_present:
             scope.frame.record(read._replace(operation=operation, place=place, value=item))

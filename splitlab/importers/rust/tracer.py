@@ -17,8 +17,8 @@ from splitlab.importers.rust.values import (
     NEVER,
     NO_FACTS,
     NOTHING,
-    Fact,
     Facts,
+    PathFact,
     Slot,
     Type,
     Value,
@@ -34,7 +34,7 @@ FREE_STEPS, STEPS_PER_NODE = 100_000, 40
 Rule: TypeAlias = Callable[["Scope", Node], Value]
 
 
-class Outcome(NamedTuple):
+class Ending(NamedTuple):
     """One way for a branch or a function to end."""
 
     value: Value
@@ -49,7 +49,7 @@ class Arm(NamedTuple):
 
 
 @dataclass
-class Frame:
+class CallFrame:
     """One function that is being read. It knows nothing of its caller, so it can be reused."""
 
     effects: Effects = field(default_factory=dict)
@@ -63,7 +63,7 @@ class Frame:
             facts, loops = facts & earlier.facts, loops | earlier.loops
         self.effects[effect] = Context(facts, loops)
 
-    def include(self, other: "Frame") -> None:
+    def include(self, other: "CallFrame") -> None:
         for effect, context in other.effects.items():
             self.record(effect, context)
         self.assume(other.facts)
@@ -74,7 +74,7 @@ class Frame:
             fact
             for fact in facts
             if fact.kind not in ("found", "missing")
-            or Fact("present", fact.subject) not in self.facts
+            or PathFact("present", fact.subject) not in self.facts
         }
 
     def require(self, facts: Facts, *, is_panic: bool) -> None:
@@ -86,12 +86,12 @@ class Frame:
 
     def branch(self, arms: Iterable[Arm]) -> Value:
         """Read each arm, and keep the facts that hold whichever is taken."""
-        before, outcomes, surviving, failures = self.facts, [], [], []
+        before, endings, surviving, failures = self.facts, [], [], []
         for arm in arms:
             self.facts, exits = before, self.exits
             self.assume(arm.facts)
             value = arm.read()
-            outcomes.append(Outcome(value, self.facts))
+            endings.append(Ending(value, self.facts))
             if value.is_error or (value is NEVER and self.exits == exits):
                 failures.append(value)
             else:
@@ -99,7 +99,7 @@ class Frame:
         self.facts = before
         if failures and surviving:
             self.require(frozenset.intersection(*surviving), is_panic=False)
-        value, self.facts = merged(outcomes)
+        value, self.facts = merged(endings)
         return value
 
     @contextmanager
@@ -118,19 +118,19 @@ class Frame:
         self.loops = outer
 
 
-def merged(outcomes: Iterable[Outcome]) -> Outcome:
-    """A bool, Option or Result keeps the facts of the outcomes that give each of its answers."""
-    possible = [outcome for outcome in outcomes if outcome.value is not NEVER]
-    value = either(outcome.value for outcome in possible)
+def merged(endings: Iterable[Ending]) -> Ending:
+    """A bool, Option or Result keeps the facts of the endings that give each of its answers."""
+    possible = [ending for ending in endings if ending.value is not NEVER]
+    value = either(ending.value for ending in possible)
     if len(possible) < 2:
-        return Outcome(value, possible[0].facts if possible else NO_FACTS)
+        return Ending(value, possible[0].facts if possible else NO_FACTS)
     if name_of(value.type) in ("bool", "Option", "Result"):
         if_true, if_false = (
             _common(facts | each.shows(answer) for each, facts in possible if each.may_be(answer))
             for answer in (True, False)
         )
         value = value._replace(if_true=if_true, if_false=if_false)
-    return Outcome(value, _common(outcome.facts for outcome in possible))
+    return Ending(value, _common(ending.facts for ending in possible))
 
 
 def _common(choices: Iterable[Facts]) -> Facts:
@@ -144,8 +144,8 @@ class Tracer:
         """`rules` say how to read each kind of syntax node."""
         self.program, self.rules = program, rules
         self.names = Names(program, self._number)
-        self.frame = Frame()
-        self.results: dict[object, tuple[Value, Frame]] = {}  # by function and arguments
+        self.frame = CallFrame()
+        self.results: dict[object, tuple[Value, CallFrame]] = {}  # by function and arguments
         self.constants: dict[Item, Value] = {}
         self.reached: set[Item] = set()
         self.handles: set[Node] = set()  # each `.persistent` and the like that was read
@@ -157,8 +157,8 @@ class Tracer:
         self._steps = 0
 
     @contextmanager
-    def new_frame(self) -> Iterator[Frame]:
-        outer, self.frame = self.frame, Frame()
+    def new_frame(self) -> Iterator[CallFrame]:
+        outer, self.frame = self.frame, CallFrame()
         yield self.frame
         self.frame = outer
 
@@ -203,14 +203,14 @@ class Scope:
     origin: Origin
     generics: Generics
     variables: ChainMap[str, Value]
-    returned: list[Outcome]
+    returned: list[Ending]
 
     @property
     def names(self) -> Names:
         return self.tracer.names
 
     @property
-    def frame(self) -> Frame:
+    def frame(self) -> CallFrame:
         return self.tracer.frame
 
     def inner(self) -> "Scope":
@@ -246,5 +246,5 @@ class Scope:
     def result(self, body: Node | None) -> Value:
         """The value of a function's or closure's body, whichever way it returns."""
         last = self.evaluate(body)
-        value, self.frame.facts = merged([Outcome(last, self.frame.facts), *self.returned])
+        value, self.frame.facts = merged([Ending(last, self.frame.facts), *self.returned])
         return value

@@ -99,7 +99,7 @@ class Text(NamedTuple):
     value: str
 
 
-class Built:
+class Compound:
     """An enum's variant, a struct, a tuple (named `()`) or a list (named `[]`)."""
 
     __slots__ = ("_hash", "item", "items", "labels", "name", "size")
@@ -112,7 +112,9 @@ class Built:
         item: Item | None = None,
     ) -> None:
         """`labels` name a struct's fields, or the variables that the items came from."""
-        inside = (form.size for value in items for form in value.forms if isinstance(form, Built))
+        inside = (
+            form.size for value in items for form in value.forms if isinstance(form, Compound)
+        )
         self.size: int = 1 + sum(inside)
         if self.size > MAX_VALUE_PARTS:
             self.size, items = 1, tuple(Value(value.type) for value in items)
@@ -124,7 +126,7 @@ class Built:
 
     def __eq__(self, other: object) -> bool:
         return (
-            isinstance(other, Built)
+            isinstance(other, Compound)
             and self._hash == other._hash
             and (self.name, self.items, self.item) == (other.name, other.items, other.item)
         )
@@ -136,7 +138,7 @@ class Function(NamedTuple):
     call: Callable[[list["Value"]], "Value"]
 
 
-Form: TypeAlias = Number | Text | Built | Function
+Form: TypeAlias = Number | Text | Compound | Function
 
 
 class Slot(NamedTuple):
@@ -178,19 +180,19 @@ FactKind: TypeAlias = Literal[
 ]
 
 
-class Fact(NamedTuple):
+class PathFact(NamedTuple):
     """Something that is certain on the path through a call that is being read."""
 
     kind: FactKind
     subject: Slot | Source
 
 
-Facts: TypeAlias = frozenset[Fact]
+Facts: TypeAlias = frozenset[PathFact]
 NO_FACTS: Facts = frozenset()
 
 
 def facts_about(subject: Slot | Source, *kinds: FactKind) -> Facts:
-    return frozenset(Fact(kind, subject) for kind in kinds)
+    return frozenset(PathFact(kind, subject) for kind in kinds)
 
 
 class Value(NamedTuple):
@@ -216,7 +218,9 @@ class Value(NamedTuple):
     @property
     def tested(self) -> Facts:
         """The facts that follow from branching on it, whichever way."""
-        return frozenset(Fact("tested", s.root) for s in self.sources if isinstance(s.root, Slot))
+        return frozenset(
+            PathFact("tested", s.root) for s in self.sources if isinstance(s.root, Slot)
+        )
 
     def may_be(self, answer: bool) -> bool:
         return not self.forms or any(_answer(form) in (answer, None) for form in self.forms)
@@ -242,7 +246,7 @@ NOTHING = Value(UNIT)
 
 
 def _answer(form: Form) -> bool | None:
-    if isinstance(form, Built):
+    if isinstance(form, Compound):
         return {"Some": True, "Ok": True, "None": False, "Err": False}.get(form.name)
     return bool(form.value) if isinstance(form, Number) else None
 
@@ -324,7 +328,7 @@ def _pattern(key: Value, *, leads: bool) -> Hashable:
     """The constants in a key. A number counts only where it `leads`, as elsewhere it is an id."""
     constants: list[Hashable] = []
     for form in key.forms:
-        if isinstance(form, Built) and (leads or (form.item and form.item.kind == "enum")):
+        if isinstance(form, Compound) and (leads or (form.item and form.item.kind == "enum")):
             first = form.name == "()"
             items = (_pattern(item, leads=first and not n) for n, item in enumerate(form.items))
             constants.append((form.name, *items))

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from splitlab.errors import InputError
-from splitlab.importers.rust.findings import growth, keys, ttl
-from splitlab.importers.rust.findings.usage import Usage
+from splitlab.importers.rust.findings import extensions, growth, keys, traps
+from splitlab.importers.rust.findings.survey import Survey
 from splitlab.importers.rust.modules import Program
 from splitlab.importers.rust.syntax import Place
 
@@ -16,10 +16,12 @@ CHECKS = (
     keys.two_enums,
     keys.muxed_addresses,
     keys.left_behind,
-    ttl.impossible_ttls,
-    ttl.extension_of_absent_entry,
-    ttl.instance_not_extended,
-    ttl.key_not_extended,
+    traps.impossible_ttls,
+    traps.extension_of_absent_entry,
+    extensions.never_extended,
+    extensions.extended_on_some_paths,
+    extensions.instance_extended_by_some_calls,
+    extensions.key_extended_by_some_calls,
     growth.unbounded,
 )
 WAIVER = re.compile(
@@ -27,14 +29,14 @@ WAIVER = re.compile(
 )
 
 
-def source_findings(usage: Usage, program: Program) -> dict[str, list[dict[str, Any]]]:
+def source_findings(survey: Survey, program: Program) -> dict[str, list[dict[str, Any]]]:
     """One finding for each rule and key: the first, unless it is only information."""
-    found = [finding for check in CHECKS for finding in check(usage)]
+    found = [finding for check in CHECKS for finding in check(survey)]
     kept: dict[tuple[str, str], dict[str, Any]] = {}
     for finding in sorted(found, key=lambda each: each.get("severity") == "info"):
         kept.setdefault((finding["rule"], finding["key"]), finding)
     findings = [
-        each | {"place": str(each["place"]), "checksum": usage.layout.checksum(each["key"])}
+        each | {"place": str(each["place"]), "checksum": survey.layout.checksum(each["key"])}
         for each in kept.values()
     ]
     return {"findings": findings, "waivers": list(_waivers(program, list(kept.values())))}

@@ -4,24 +4,26 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from splitlab.importers.rust.effects import Bound, Loop, Transfer
+from splitlab.importers.rust.effects import Bound, Loop, TokenTransfer
 from splitlab.importers.rust.entry_points import EntryPoint
 from splitlab.importers.rust.families import Family
-from splitlab.importers.rust.findings.usage import Usage, Use, calls_of
+from splitlab.importers.rust.findings.survey import CallAccess, Survey, calls_of
 from splitlab.importers.rust.values import CLOCK, ITEM, LENGTH, Access, Source, Sources
 from splitlab.layout.types import VecOf, collection_at, is_choice
 
 Path = tuple[str, ...]
 
 
-class Growth(NamedTuple):
+class Additions(NamedTuple):
     """The uses that add to something with no cap."""
 
-    by_anyone: list[Use]
-    by_few: list[Use]  # only those in charge make the call, or what it adds is on another list
+    by_anyone: list[CallAccess]
+    by_few: list[
+        CallAccess
+    ]  # only those in charge make the call, or what it adds is on another list
 
     @property
-    def uses(self) -> list[Use]:
+    def uses(self) -> list[CallAccess]:
         return self.by_anyone or self.by_few
 
     @property
@@ -29,25 +31,25 @@ class Growth(NamedTuple):
         return "warning" if self.by_anyone else "info"
 
 
-def unbounded(usage: Usage) -> Iterator[dict[str, Any]]:
-    growing: dict[Family, dict[Path, Growth]] = {}
-    for family in usage.names:
-        collections = _growth(usage, family, _additions(usage, family))
-        growing[family] = collections | _growth(usage, family, _increments(usage, family))
+def unbounded(survey: Survey) -> Iterator[dict[str, Any]]:
+    growing: dict[Family, dict[Path, Additions]] = {}
+    for family in survey.names:
+        collections = _growth(survey, family, _additions(survey, family))
+        growing[family] = collections | _growth(survey, family, _increments(survey, family))
         for path, growth in collections.items():
-            part = ".".join((usage.names[family], *path)).replace(f".{ITEM}", ITEM)
-            yield _grows(usage, family, growth, f"an item to {part}", path)
-        for growth in _growth(usage, family, _new_instance_keys(usage, family)).values():
-            yield _grows(usage, family, growth, f"another {family.key} to the instance", None)
-    for call in usage.callers.calls.values():
-        yield from _loops(usage, call, growing)
+            part = ".".join((survey.names[family], *path)).replace(f".{ITEM}", ITEM)
+            yield _grows(survey, family, growth, f"an item to {part}", path)
+        for growth in _growth(survey, family, _new_instance_keys(survey, family)).values():
+            yield _grows(survey, family, growth, f"another {family.key} to the instance", None)
+    for call in survey.callers.calls.values():
+        yield from _loops(survey, call, growing)
 
 
 def _grows(
-    usage: Usage, family: Family, growth: Growth, what: str, path: Path | None
+    survey: Survey, family: Family, growth: Additions, what: str, path: Path | None
 ) -> dict[str, Any]:
     limit = "no cap" if growth.by_anyone else "no cap, though not just anyone can add to it"
-    return usage.finding(
+    return survey.finding(
         "unbounded-growth",
         family,
         growth.uses[0].access.place,
@@ -58,26 +60,26 @@ def _grows(
 
 
 def _growth(
-    usage: Usage, family: Family, additions: Iterator[tuple[Use, Sources]]
-) -> dict[Path, Growth]:
+    survey: Survey, family: Family, additions: Iterator[tuple[CallAccess, Sources]]
+) -> dict[Path, Additions]:
     """Each addition comes with what makes its item a new one, if it must be new to count."""
-    found: dict[Path, Growth] = defaultdict(lambda: Growth([], []))
+    found: dict[Path, Additions] = defaultdict(lambda: Additions([], []))
     for use, identity in additions:
         call = use.call
-        if call.name in usage.callers.initialisers or _is_capped(usage, family, use):
+        if call.name in survey.callers.initialisers or _is_capped(survey, family, use):
             continue
-        is_listed = bool(identity) and all(_is_listed(usage, call, s) for s in identity)
-        is_few = is_listed or call.name in usage.callers.restricted
+        is_listed = bool(identity) and all(_is_listed(survey, call, s) for s in identity)
+        is_few = is_listed or call.name in survey.callers.restricted
         found[use.access.path][is_few].append(use)
     return dict(found)
 
 
-def _additions(usage: Usage, family: Family) -> Iterator[tuple[Use, Sources]]:
-    type_ = usage.layout.keys[usage.names[family]].type
-    for use in usage.uses(family, "append", "insert"):
+def _additions(survey: Survey, family: Family) -> Iterator[tuple[CallAccess, Sources]]:
+    type_ = survey.layout.keys[survey.names[family]].type
+    for use in survey.uses(family, "append", "insert"):
         path, item = use.access.path, use.access.value
         collection = collection_at(type_, path)
-        if not (item and usage.does(use.call, family, "write") and (collection or ITEM in path)):
+        if not (item and survey.does(use.call, family, "write") and (collection or ITEM in path)):
             continue
         distinct = collection and (
             collection.item if isinstance(collection, VecOf) else collection.key
@@ -86,28 +88,28 @@ def _additions(usage: Usage, family: Family) -> Iterator[tuple[Use, Sources]]:
             continue
         if use.access.operation == "append":
             yield use, item.sources if distinct and distinct.name == "Address" else ()
-        elif identity := _fresh(usage, use.call, item.sources):
+        elif identity := _fresh(survey, use.call, item.sources):
             yield use, identity
 
 
-def _increments(usage: Usage, family: Family) -> Iterator[tuple[Use, Sources]]:
+def _increments(survey: Survey, family: Family) -> Iterator[tuple[CallAccess, Sources]]:
     return (
-        (use, ()) for use in usage.uses(family, "count") if usage.does(use.call, family, "write")
+        (use, ()) for use in survey.uses(family, "count") if survey.does(use.call, family, "write")
     )
 
 
-def _new_instance_keys(usage: Usage, family: Family) -> Iterator[tuple[Use, Sources]]:
-    arguments = usage.layout.keys[usage.names[family]].shape.arguments
+def _new_instance_keys(survey: Survey, family: Family) -> Iterator[tuple[CallAccess, Sources]]:
+    arguments = survey.layout.keys[survey.names[family]].shape.arguments
     if family.tier != "instance" or all(is_choice(argument.type) for argument in arguments):
         return
-    for use in usage.uses(family, "write"):
+    for use in survey.uses(family, "write"):
         sources = tuple(source for part in use.key.arguments for source in part.sources)
-        is_update = family in usage.known(use.context.facts, "found")
-        if not is_update and (identity := _fresh(usage, use.call, sources)):
+        is_update = family in survey.known(use.context.facts, "found")
+        if not is_update and (identity := _fresh(survey, use.call, sources)):
             yield use, identity
 
 
-def _fresh(usage: Usage, call: EntryPoint, sources: Sources) -> Sources:
+def _fresh(survey: Survey, call: EntryPoint, sources: Sources) -> Sources:
     """Those that can make a key differ from every earlier one."""
     counted = _counted(call)
     return tuple(s for s in sources if s.is_parameter or s == CLOCK or s in counted)
@@ -122,20 +124,20 @@ def _counted(call: EntryPoint) -> set[Source]:
     }
 
 
-def _is_listed(usage: Usage, call: EntryPoint, source: Source) -> bool:
+def _is_listed(survey: Survey, call: EntryPoint, source: Source) -> bool:
     """Whether it must already be in a key that the call leaves alone, which bounds this one."""
-    lists = usage.callers.vetted_by(call, source) if source.is_parameter else ()
-    return any(not usage.does(call, each, "write") for each in lists)
+    lists = survey.callers.vetted_by(call, source) if source.is_parameter else ()
+    return any(not survey.does(call, each, "write") for each in lists)
 
 
-def _is_capped(usage: Usage, family: Family, use: Use) -> bool:
+def _is_capped(survey: Survey, family: Family, use: CallAccess) -> bool:
     """The call tests a count that it raises, or takes an item out for the one it puts in."""
-    trims = (u for u in usage.uses(family, "shrink") if u.call is use.call)
+    trims = (u for u in survey.uses(family, "shrink") if u.call is use.call)
     if any(each.access.path == use.access.path for each in trims):
         return True
     for bound in use.call.all(Bound):
         if bound.bounded in _counted(use.call):
-            holders = usage.callers.families(bound.bounded.root)
+            holders = survey.callers.families(bound.bounded.root)
             # A count that each user has for themselves does not cap what they all share.
             is_shared = family.tier == "instance" or not family.key.arguments
             if family in holders or not (is_shared and any(f.key.arguments for f in holders)):
@@ -144,25 +146,25 @@ def _is_capped(usage: Usage, family: Family, use: Use) -> bool:
 
 
 def _loops(
-    usage: Usage, call: EntryPoint, growing: dict[Family, dict[Path, Growth]]
+    survey: Survey, call: EntryPoint, growing: dict[Family, dict[Path, Additions]]
 ) -> Iterator[dict[str, Any]]:
-    inside: dict[Loop, list[Access | Transfer]] = defaultdict(list)
+    inside: dict[Loop, list[Access | TokenTransfer]] = defaultdict(list)
     for effect, context in call.effects.items():
-        for loop in context.loops if isinstance(effect, Access | Transfer) else ():
+        for loop in context.loops if isinstance(effect, Access | TokenTransfer) else ():
             inside[loop].append(effect)  # type: ignore[arg-type]
     bounded = {
         bound.bounded.root for bound in call.all(Bound) if bound.bounded.path[-1:] == (LENGTH,)
     }
     for loop in sorted(inside, key=lambda loop: loop.place):
-        each_round = _each_round(usage, loop, inside[loop])
+        each_round = _each_round(survey, loop, inside[loop])
         if not each_round or any(source.is_parameter for source in loop.over):
             continue
         for source in loop.over:
             path = tuple(step for step in source.path if step != LENGTH)
-            for family in usage.callers.families(source.root):
+            for family in survey.callers.families(source.root):
                 if (growth := growing[family].get(path)) and source.root not in bounded:
-                    part = ".".join((usage.names[family], *path))
-                    yield usage.finding(
+                    part = ".".join((survey.names[family], *path))
+                    yield survey.finding(
                         "unbounded-loop",
                         family,
                         loop.place,
@@ -173,7 +175,9 @@ def _loops(
                     )
 
 
-def _each_round(usage: Usage, loop: Loop, effects: list[Access | Transfer]) -> dict[str, int]:
+def _each_round(
+    survey: Survey, loop: Loop, effects: list[Access | TokenTransfer]
+) -> dict[str, int]:
     """How many keys give a round an entry of its own, and whether it moves a token."""
     own = [
         access
@@ -185,6 +189,6 @@ def _each_round(usage: Usage, loop: Loop, effects: list[Access | Transfer]) -> d
     counts = {
         "reads": len({access.slot for access in own} - written),
         "writes": len(written),
-        "transfers": int(any(isinstance(effect, Transfer) for effect in effects)),
+        "transfers": int(any(isinstance(effect, TokenTransfer) for effect in effects)),
     }
     return {name: count for name, count in counts.items() if count}

@@ -6,31 +6,31 @@ from collections.abc import Iterator
 from typing import Any
 
 from splitlab.importers.rust.families import Family
-from splitlab.importers.rust.findings.usage import Usage, Use, calls_of
+from splitlab.importers.rust.findings.survey import CallAccess, Survey, calls_of
 
 MIGRATION = re.compile("migrat|upgrade|legacy")  # such a call looks for what older code wrote
 
 
-def never_written(usage: Usage) -> Iterator[dict[str, Any]]:
-    for family, name in usage.names.items():
-        if family.accesses("write") or not usage.is_certain(family):
+def never_written(survey: Survey) -> Iterator[dict[str, Any]]:
+    for family, name in survey.names.items():
+        if family.accesses("write") or not survey.is_certain(family):
             continue
         uses = [
-            u for u in usage.uses(family, "read", "remove") if not MIGRATION.search(u.call.name)
+            u for u in survey.uses(family, "read", "remove") if not MIGRATION.search(u.call.name)
         ]
-        if other := written_elsewhere(usage, family):
-            if lost := [use for use in uses if not _tries_both(usage, use, family, other)]:
+        if other := written_elsewhere(survey, family):
+            if lost := [use for use in uses if not _tries_both(survey, use, family, other)]:
                 verb = "removed from" if lost[0].access.operation == "remove" else "read from"
-                yield usage.finding(
+                yield survey.finding(
                     "wrong-tier",
                     other,
                     lost[0].access.place,
-                    f"{usage.names[other]} is {verb} {family.tier} storage in {calls_of(lost)}, but"
+                    f"{survey.names[other]} is {verb} {family.tier} storage in {calls_of(lost)}, but"
                     f" is only written to {other.tier} storage ({other.place}), so it is never"
                     " found.",
                 )
-        elif needing := [u for u in uses if family in usage.known(u.call.facts, "found")]:
-            yield usage.finding(
+        elif needing := [u for u in uses if family in survey.known(u.call.facts, "found")]:
+            yield survey.finding(
                 "never-written",
                 family,
                 needing[0].access.place,
@@ -38,39 +38,39 @@ def never_written(usage: Usage) -> Iterator[dict[str, Any]]:
             )
 
 
-def written_elsewhere(usage: Usage, family: Family) -> Family | None:
+def written_elsewhere(survey: Survey, family: Family) -> Family | None:
     """The same key in another tier, if a call writes it there."""
-    return next((f for f in usage.keys.in_other_tiers(family) if usage.uses(f, "write")), None)
+    return next((f for f in survey.keys.in_other_tiers(family) if survey.uses(f, "write")), None)
 
 
-def _tries_both(usage: Usage, use: Use, family: Family, other: Family) -> bool:
+def _tries_both(survey: Survey, use: CallAccess, family: Family, other: Family) -> bool:
     """As code does that has moved a key, and still looks for it where it used to be."""
     if use.access.operation == "remove":
-        return usage.does(use.call, other, "remove", "write")
-    is_required = family in usage.known(use.call.facts, "found")
+        return survey.does(use.call, other, "remove", "write")
+    is_required = family in survey.known(use.call.facts, "found")
     return not is_required and (
-        usage.does(use.call, other, "read") or usage.does(use.call, family, "remove")
+        survey.does(use.call, other, "read") or survey.does(use.call, family, "remove")
     )
 
 
-def two_types(usage: Usage) -> Iterator[dict[str, Any]]:
-    for family, name in usage.names.items():
-        used = {u.access for u in usage.uses(family, "read", "write") if _is_current(u)}
+def two_types(survey: Survey) -> Iterator[dict[str, Any]]:
+    for family, name in survey.names.items():
+        used = {u.access for u in survey.uses(family, "read", "write") if _is_current(u)}
         types = {
             type_: accesses
-            for type_, all_accesses in usage.keys.value_types(family).items()
+            for type_, all_accesses in survey.keys.value_types(family).items()
             if (accesses := [access for access in all_accesses if access in used])
         }
         writes = [(t, a) for t in types for a in types[t] if a.operation == "write"]
         if len(types) < 2 or not writes or not _is_one_key(family):
             continue
         written, write = writes[0]
-        other = next((t for t in types if not usage.keys.are_stored_alike(t, written)), None)
+        other = next((t for t in types if not survey.keys.are_stored_alike(t, written)), None)
         if other is None:
             continue
         clash = max(types[other], key=lambda access: access.operation == "write")
         verb = "written" if clash.operation == "write" else "read"
-        yield usage.finding(
+        yield survey.finding(
             "key-collision",
             family,
             clash.place,
@@ -79,7 +79,7 @@ def two_types(usage: Usage) -> Iterator[dict[str, Any]]:
         )
 
 
-def _is_current(use: Use) -> bool:
+def _is_current(use: CallAccess) -> bool:
     return not MIGRATION.search(use.call.name)
 
 
@@ -89,13 +89,13 @@ def _is_one_key(family: Family) -> bool:
     return not (family.key.is_argument or is_narrowed)
 
 
-def two_enums(usage: Usage) -> Iterator[dict[str, Any]]:
+def two_enums(survey: Survey) -> Iterator[dict[str, Any]]:
     """An enum that only reads is taken for a deliberate copy of the one that writes."""
-    for family in usage.names:
-        writers = {use.key.enum: use for use in usage.uses(family, "write") if use.key.enum}
+    for family in survey.names:
+        writers = {use.key.enum: use for use in survey.uses(family, "write") if use.key.enum}
         if len(writers) > 1:
             first, second, *_ = writers.values()
-            yield usage.finding(
+            yield survey.finding(
                 "key-collision",
                 family,
                 second.access.place,
@@ -105,11 +105,11 @@ def two_enums(usage: Usage) -> Iterator[dict[str, Any]]:
             )
 
 
-def muxed_addresses(usage: Usage) -> Iterator[dict[str, Any]]:
-    for family, name in usage.names.items():
-        for use in usage.uses(family, "write", "read"):
+def muxed_addresses(survey: Survey) -> Iterator[dict[str, Any]]:
+    for family, name in survey.names.items():
+        for use in survey.uses(family, "write", "read"):
             if any(argument.type == "MuxedAddress" for argument in use.key.arguments):
-                yield usage.finding(
+                yield survey.finding(
                     "key-traps",
                     family,
                     use.access.place,
@@ -118,10 +118,10 @@ def muxed_addresses(usage: Usage) -> Iterator[dict[str, Any]]:
                 )
 
 
-def left_behind(usage: Usage) -> Iterator[dict[str, Any]]:
+def left_behind(survey: Survey) -> Iterator[dict[str, Any]]:
     """Companions are keys whose arguments have the same names and types, and are not just users."""
     companions = defaultdict(list)
-    for family in usage.names:
+    for family in survey.names:
         arguments = tuple((part.label, part.stored) for part in family.key.arguments)
         if any(label and type_ != "Address" for label, type_ in arguments):
             companions[arguments].append(family)
@@ -129,15 +129,15 @@ def left_behind(usage: Usage) -> Iterator[dict[str, Any]]:
         removals = [
             (family, use)
             for family in families
-            for use in usage.uses(family, "remove")
-            if family.tier != "temporary" and not usage.does(use.call, family, "write")
+            for use in survey.uses(family, "remove")
+            if family.tier != "temporary" and not survey.does(use.call, family, "write")
         ]
         for kept in families if removals else ():
-            is_permanent = kept.tier != "temporary" and not usage.uses(kept, "remove")
+            is_permanent = kept.tier != "temporary" and not survey.uses(kept, "remove")
             deleted, use = removals[0]
-            is_updated = any(usage.does(each.call, kept, "write") for _, each in removals)
-            if is_permanent and usage.uses(kept, "write") and not is_updated:
-                yield usage.finding(
+            is_updated = any(survey.does(each.call, kept, "write") for _, each in removals)
+            if is_permanent and survey.uses(kept, "write") and not is_updated:
+                yield survey.finding(
                     "left-behind",
                     kept,
                     use.access.place,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from splitlab.importers.rust.callers import Callers
-from splitlab.importers.rust.effects import Context, Transfer
+from splitlab.importers.rust.effects import Context, TokenTransfer
 from splitlab.importers.rust.entry_points import EntryPoint
 from splitlab.importers.rust.families import Family, Part
 from splitlab.importers.rust.keys import KeyTables
@@ -17,7 +17,7 @@ from splitlab.units import listed
 INSTANCE = "Instance"
 
 
-class Use(NamedTuple):
+class CallAccess(NamedTuple):
     """An access, as one exported call makes it."""
 
     call: EntryPoint
@@ -26,28 +26,33 @@ class Use(NamedTuple):
     context: Context
 
 
-class Usage:
+class Survey:
     def __init__(self, callers: Callers, keys: KeyTables, layout: Layout) -> None:
         self.callers, self.keys, self.layout = callers, keys, layout
         self.names = {family: name for name, family in keys.families.items()}
-        self._uses: dict[tuple[Family, str], list[Use]] = defaultdict(list)
+        self._uses: dict[tuple[Family, str], list[CallAccess]] = defaultdict(list)
         self._by_call: dict[tuple[Family, str], set[str]] = defaultdict(set)
         for family in self.names:
             for (name, access), (_, key) in zip(family.uses, family.keys, strict=True):
                 if call := callers.calls.get(name):
-                    use = Use(call, access, key, call.effects[access])
+                    use = CallAccess(call, access, key, call.effects[access])
                     self._uses[family, access.operation].append(use)
                     self._by_call[family, name].add(access.operation)
         self._changing = {
             name
             for name, call in callers.calls.items()
-            if call.all(Transfer)
+            if call.all(TokenTransfer)
             or any(a.operation in ("write", "remove") for a in call.all(Access))
         }
-        # A key that was only partly worked out may be any other, and may be written under it.
-        self._vague_tiers = {f.tier for f in self.names if f.key.is_argument and f.key.doubts}
+        self.instance_extensions = [
+            (call, access)
+            for call in callers.calls.values()
+            for access in call.all(Access)
+            if access.key is None
+        ]
+        self._vague = [f for f in self.names if f.key.is_argument and f.key.doubts]
 
-    def uses(self, family: Family, *operations: str) -> list[Use]:
+    def uses(self, family: Family, *operations: str) -> list[CallAccess]:
         return [use for operation in operations for use in self._uses[family, operation]]
 
     def does(self, call: EntryPoint, family: Family, *operations: str) -> bool:
@@ -61,8 +66,8 @@ class Usage:
         return self.callers.families(*(fact.subject for fact in facts if fact.kind in kinds))
 
     def is_certain(self, family: Family) -> bool:
-        """Whether all of its uses were seen as its own."""
-        return family.tier not in self._vague_tiers
+        """False if a key that could not be fully worked out may be this one."""
+        return not any(f.tier == family.tier and f.key.covers(family.key) for f in self._vague)
 
     def finding(
         self, rule: str, family: Family | None, place: Place, evidence: str, **more: Any
@@ -72,5 +77,5 @@ class Usage:
         return {"rule": rule, "key": key, "place": place, "evidence": evidence} | more
 
 
-def calls_of(uses: Iterable[Use]) -> str:
+def calls_of(uses: Iterable[CallAccess]) -> str:
     return listed(dict.fromkeys(use.call.name for use in uses), 3)

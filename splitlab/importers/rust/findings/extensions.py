@@ -1,0 +1,186 @@
+"""Entries that are in use, but that nothing extends, or that only some uses extend."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from splitlab.importers.rust.entry_points import EntryPoint
+from splitlab.importers.rust.families import Family
+from splitlab.importers.rust.findings.survey import CallAccess, Survey, calls_of
+from splitlab.importers.rust.values import CLOCK, Access, PathFact, Slot
+from splitlab.protocol.ttl import Tier
+from splitlab.units import listed
+
+Extension = TypeVar("Extension", CallAccess, tuple[EntryPoint, Access])
+
+
+def never_extended(survey: Survey) -> Iterator[dict[str, Any]]:
+    held = _in_instance(survey)
+    if held and not _after_deployment(survey, survey.instance_extensions):
+        once = [call.name for call, _ in survey.instance_extensions]
+        yield survey.finding(
+            "never-extended",
+            None,
+            survey.instance_extensions[0][1].place if once else held[0].place,
+            f"{_who(once)} extends the instance, which holds"
+            f" {listed((survey.names[family] for family in held), 3)}. However busy the contract"
+            " is, it and its code are archived, and a caller must pay to restore both.",
+        )
+    for family in _in_use(survey):
+        extensions = survey.uses(family, "extend")
+        if family.tier == "temporary":
+            yield from () if extensions else _temporary_key(survey, family)
+        elif not _after_deployment(survey, extensions):
+            yield survey.finding(
+                "never-extended",
+                family,
+                (extensions or survey.uses(family, "write"))[0].access.place,
+                f"{_who([use.call.name for use in extensions])} extends {survey.names[family]},"
+                f" which is read in {calls_of(survey.uses(family, 'read'))}. Reading and writing do"
+                " not extend an entry, so it is archived even in use, and a caller must pay to"
+                " restore it.",
+            )
+
+
+def _who(initialisers: list[str]) -> str:
+    return f"Only {initialisers[0]}, which runs once," if initialisers else "Nothing"
+
+
+def _temporary_key(survey: Survey, family: Family) -> Iterator[dict[str, Any]]:
+    """For a key that nothing extends. A lock, or a key named after the time, is meant to go."""
+    name, writes = survey.names[family], survey.uses(family, "write")
+    lasting = [use for use in writes if not survey.does(use.call, family, "remove")]
+    is_dated = any(CLOCK in part.sources for use in writes for part in use.key.arguments)
+    if not lasting or is_dated or survey.layout.keys[name].needed.ledgers == 0:
+        return
+    deleted = "Nothing extends it, so it is deleted once the minimum temporary TTL has run out"
+    if guarded := [use for use in lasting if family in survey.known(use.call.facts, "missing")]:
+        evidence = f"{name} is what stops {calls_of(guarded)} from running twice. {deleted}."
+        yield survey.finding("guard-expires", family, guarded[0].access.place, evidence)
+        return
+    needing = [
+        use
+        for use in survey.uses(family, "read")
+        if family in survey.callers.families(*use.call.needs)
+    ]
+    piling = survey.uses(family, "append", "insert")
+    effect = "It then reads as never set"
+    if needing:
+        effect = f"Without it {calls_of(needing)} fails"
+    elif piling:
+        effect = f"All that {calls_of(piling)} added to it is then lost"
+    yield survey.finding(
+        "never-extended",
+        family,
+        lasting[0].access.place,
+        f"{name} is temporary. {deleted}. {effect}.",
+        severity="warning" if needing or piling else "info",
+    )
+
+
+def extended_on_some_paths(survey: Survey) -> Iterator[dict[str, Any]]:
+    """It is only information if another call extends the entry on every path."""
+    extensions = _after_deployment(survey, survey.instance_extensions)
+    always = PathFact("maintained", Slot("instance"))
+    if partial := [(call, access) for call, access in extensions if always not in call.facts]:
+        calls = listed(dict.fromkeys(call.name for call, _ in partial), 3)
+        yield survey.finding(
+            "partly-extended",
+            None,
+            partial[0][1].place,
+            f"{calls} can succeed without reaching this extension of the instance.",
+            severity="warning" if len(partial) == len(extensions) else "info",
+        )
+    for family in _in_use(survey, "persistent"):
+        uses = _after_deployment(survey, survey.uses(family, "extend"))
+        if missed := [use for use in uses if _may_be_missed(survey, family, use)]:
+            yield survey.finding(
+                "partly-extended",
+                family,
+                missed[0].access.place,
+                f"{calls_of(missed)} can use {survey.names[family]} and succeed without reaching"
+                " this extension.",
+                severity="warning" if len(missed) == len(uses) else "info",
+            )
+
+
+def _may_be_missed(survey: Survey, family: Family, extension: CallAccess) -> bool:
+    facts = extension.call.facts
+    return family in survey.known(facts, "present") and family not in survey.known(
+        facts, "maintained"
+    )
+
+
+def instance_extended_by_some_calls(survey: Survey) -> Iterator[dict[str, Any]]:
+    """It is a warning if none of the calls that users submit extends it, and most calls do not."""
+    callers = survey.callers
+    extending = {call.name for call, _ in _after_deployment(survey, survey.instance_extensions)}
+    uses = (use for family in _in_instance(survey) for use in survey.uses(family, "read", "write"))
+    skipping = [
+        use for use in uses if _is_submitted(survey, use) and use.call.name not in extending
+    ]
+    if extending and skipping:
+        by_users = [use for use in skipping if use.call.name not in callers.restricted]
+        users_extend = any(
+            survey.changes_state(callers.calls[name]) for name in extending - callers.restricted
+        )
+        most_skip = len(extending) < len({use.call.name for use in skipping})
+        yield survey.finding(
+            "partly-extended",
+            None,
+            (by_users or skipping)[0].access.place,
+            f"The instance is extended in {listed(sorted(extending), 3)}, but not in"
+            f" {calls_of(by_users or skipping)}, where it is used too.",
+            severity="warning" if by_users and most_skip and not users_extend else "info",
+        )
+
+
+def key_extended_by_some_calls(survey: Survey) -> Iterator[dict[str, Any]]:
+    """It is a warning if users keep reading what is extended only when an admin writes it."""
+    restricted = survey.callers.restricted
+    for family in _in_use(survey, "persistent"):
+        extensions = _after_deployment(survey, survey.uses(family, "extend"))
+        reads = [
+            use
+            for use in survey.uses(family, "read")
+            if _is_submitted(survey, use)
+            and family not in survey.known(use.call.facts, "missing")
+            and not survey.does(use.call, family, "remove")
+        ]
+        skipping = [use for use in reads if not survey.does(use.call, family, "extend")]
+        if not (extensions and skipping):
+            continue
+        by_users = [use for use in skipping if use.call.name not in restricted]
+        only_when_set = len(skipping) == len(reads) and all(
+            use.call.name in restricted and survey.does(use.call, family, "write")
+            for use in extensions
+        )
+        yield survey.finding(
+            "partly-extended",
+            family,
+            (by_users or skipping)[0].access.place,
+            f"{survey.names[family]} is extended in {calls_of(extensions)}, but not in"
+            f" {calls_of(by_users or skipping)}, where it is used later.",
+            severity="warning" if by_users and only_when_set else "info",
+        )
+
+
+def _in_instance(survey: Survey) -> list[Family]:
+    return [f for f in survey.names if f.tier == "instance" and survey.uses(f, "write")]
+
+
+def _in_use(survey: Survey, tier: Tier | None = None) -> Iterator[Family]:
+    """The keys with entries of their own that calls both write and read."""
+    for family in survey.names:
+        is_wanted = family.tier == tier if tier else family.tier != "instance"
+        is_used = survey.uses(family, "write") and survey.uses(family, "read")
+        if is_wanted and is_used and survey.is_certain(family):
+            yield family
+
+
+def _after_deployment(survey: Survey, extensions: list[Extension]) -> list[Extension]:
+    return [each for each in extensions if each[0].name not in survey.callers.initialisers]
+
+
+def _is_submitted(survey: Survey, use: CallAccess) -> bool:
+    """After deployment. A call that changes nothing is only simulated, and extends nothing."""
+    return survey.changes_state(use.call) and use.call.name not in survey.callers.initialisers
