@@ -73,6 +73,8 @@ def test_advice_on_source_names_each_line_to_change(tmp_path):
             }
         }"""
     )
-    points = sl.advise(source, samples=80).changes.set_index("name").loc["Points"]
+    changes = sl.advise(source, samples=80).changes.set_index("name")
+    assert "earn club.rs:3" in changes["rust"]["Instance"]
+    points = changes.loc["Points"]
     assert points["tier"] == "persistent"
     assert re.findall(r"club\.rs:(\d+)", points["rust"]) == ["4", "5"]

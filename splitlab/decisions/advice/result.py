@@ -213,8 +213,7 @@ class Advice(Result):
 
     @cached_property
     def _rust(self) -> RustModule:
-        layouts = self.original.layout, self.plan.layout
-        return RustModule(self._search.edits, *layouts, self.plan.network)
+        return RustModule(self._search.edits, self.original, self.plan)
 
     @cached_property
     def _migrations(self) -> dict[str, MigrationCost]:

@@ -1,13 +1,14 @@
 """Advice as a Rust module: the constants and functions to add, and where to use them."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from textwrap import TextWrapper
 
 from splitlab.decisions.advice.edits import INSTANCE, Edit, policy_of
 from splitlab.decisions.advice.wording import when
-from splitlab.layout.layout import DROPPED, Layout
-from splitlab.protocol.network import Network
+from splitlab.layout.layout import DROPPED
+from splitlab.simulation.plan import Plan
+from splitlab.simulation.workload.parameters import WorkloadParameters
 from splitlab.units import days
 
 WIDTH = 100
@@ -43,8 +44,9 @@ pub fn {function}<K: IntoVal<Env, Val>>(env: &Env, key: &K) {{
 class RustModule:
     """Keys with the same policy share its constants, so no name comes from the layout's text."""
 
-    def __init__(self, edits: list[Edit], old: Layout, new: Layout, network: Network) -> None:
-        self._old, self._new, self._network = old, new, network
+    def __init__(self, edits: list[Edit], original: Plan, advised: Plan) -> None:
+        self._old, self._new, self._network = original.layout, advised.layout, advised.network
+        self._parameters = original.parameters
         self._policy_names: dict[tuple[str, int, int], str] = {}
         self._policies_in: Counter[str] = Counter()
         self._items: dict[str, None] = {}  # in order, and each once
@@ -58,10 +60,17 @@ class RustModule:
         return "\n\n".join(filter(None, (*self.instructions.values(), imports, code)))
 
     def _instructions(self, edit: Edit) -> str:
-        key = self._old.keys.get(edit.name)
-        steps = " ".join(self._steps(edit))
-        places = [f"In the source: {', '.join(key.places)}."] if key and key.places else []
-        return _comment(f"{edit.name}: {steps}", *places)
+        steps, places = " ".join(self._steps(edit)), ", ".join(self._places(edit.name))
+        return _comment(f"{edit.name}: {steps}", f"In the source: {places}." if places else "")
+
+    def _places(self, name: str) -> Iterable[str]:
+        """For imported source, where a key is used. Every entry point uses the instance."""
+        if name != INSTANCE:
+            return self._old.keys[name].places
+        if not isinstance(self._parameters, WorkloadParameters):
+            return ()
+        calls = self._parameters.workload.table.calls.items()
+        return dict.fromkeys(f"{c.name or name} {c.place}" for name, c in calls if c.place)
 
     def _steps(self, edit: Edit) -> Iterator[str]:
         if edit.moves_to == DROPPED:
