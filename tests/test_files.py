@@ -10,7 +10,7 @@ import splitlab as sl
 
 ROOT = Path(__file__).parents[1]
 RELEASED = ROOT / "tests/released"
-SMALL = ROOT / "notebooks/one-key.toml"
+SMALL = ROOT / "notebooks/layouts/one-key.toml"
 WRITERS = {
     "report": ("run", SMALL, "--html"),
     "answer": ("keep-alive", SMALL, "--html"),
@@ -30,7 +30,7 @@ def is_refused(result):
         "README.md",
         "notebooks/example/snapshot.json",
         "notebooks/example/loyalty.wasm",
-        "notebooks/shop.toml",
+        "notebooks/layouts/shop.toml",
     ],
 )
 @pytest.mark.parametrize("through_a_link", [False, True])

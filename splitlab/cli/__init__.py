@@ -1,28 +1,28 @@
 """The `splitlab` command. Exit codes: 0 fine, 1 a fault was found, 2 bad input."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 import click
 
 from splitlab.errors import InputError, unknown
 
-# Each is `command` in a module of its own, imported only when it runs, so that --help is quick.
+# Each names its module and function, imported only when it runs, so that --help is quick.
 COMMANDS = {
-    "lab": ("lab", "Open the notebooks in JupyterLab."),
-    "run": ("run", "Simulate a contract's lifecycle."),
-    "keys": ("keys", "List a contract's keys, tiers and TTL policies."),
-    "risk": ("risk", "Estimate the chance of restoration and loss."),
-    "advise": ("advise", "Recommend a tier and TTL for each key."),
-    "keep-alive": ("keep_alive", "Price the ways of keeping entries alive."),
-    "capacity": ("capacity", "Find the first limit, and a year's cost."),
-    "compare": ("compare", "Run one workload under two designs or networks."),
-    "sweep": ("sweep", "Run a contract over a range of settings."),
-    "check": ("check", "Report findings, or compare with a baseline."),
-    "diff": ("diff", "Check an upgrade from one layout to another."),
-    "import": ("import_source", "Write a layout and a notebook from Rust source."),
-    "inspect": ("inspect", "Describe a ledger snapshot or a Wasm file."),
-    "fetch": ("fetch", "Read settings or entries from an RPC server."),
+    "lab": ("lab:command", "Open the notebooks in JupyterLab."),
+    "run": ("run:run", "Simulate a contract's lifecycle."),
+    "keys": ("run:keys", "List a contract's keys, tiers and TTL policies."),
+    "risk": ("decide:risk", "Estimate the chance of restoration and loss."),
+    "advise": ("decide:advise", "Recommend changes of tier and TTL."),
+    "keep-alive": ("decide:keep_alive", "Price the ways of keeping entries alive."),
+    "capacity": ("decide:capacity", "Find the first limit, and a year's cost."),
+    "compare": ("decide:compare", "Run one workload under two designs or networks."),
+    "sweep": ("decide:sweep", "Run a contract over a range of settings."),
+    "check": ("check:command", "Report findings, or compare with a baseline."),
+    "diff": ("diff:command", "Check an upgrade from one layout to another."),
+    "import": ("import_source:command", "Write a layout and a notebook from Rust source."),
+    "inspect": ("inspect:command", "Describe a ledger snapshot or a Wasm file."),
+    "fetch": ("fetch:command", "Read settings or entries from an RPC server."),
 }
 
 
@@ -37,7 +37,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in COMMANDS:
             raise unknown("command", cmd_name, COMMANDS)
-        command: click.Command = import_module(f"{__name__}.{COMMANDS[cmd_name][0]}").command
+        command: click.Command = resolve_name(f"{__name__}.{COMMANDS[cmd_name][0]}")
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -56,5 +56,6 @@ class Commands(click.Group):
 def main() -> None:
     """Simulate a Soroban contract's storage: size, rent, expiry and limits.
 
-    A CONTRACT is group, invoice, stream, a layout file, or Rust source.
+    A CONTRACT is group, invoice, stream, a layout file, a saved design, Rust source, or a .py
+    file with the lifecycle of a compiled contract.
     """

@@ -8,7 +8,7 @@ from splitlab.analysis.saved import save_design
 from splitlab.analysis.subjects import plan_for
 from tests.random_layouts import random_design
 
-SHOP = Path(__file__).parents[2] / "notebooks/shop.toml"
+SHOP = Path(__file__).parents[2] / "notebooks/layouts/shop.toml"
 
 
 def test_a_design_moves_with_its_folder(tmp_path):

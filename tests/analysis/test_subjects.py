@@ -8,7 +8,7 @@ import pytest
 
 import splitlab as sl
 
-SHOP = Path(__file__).parents[2] / "notebooks/shop.toml"
+SHOP = Path(__file__).parents[2] / "notebooks/layouts/shop.toml"
 FUNCTIONS = {
     "simulate": sl.simulate,
     "keys": sl.keys,

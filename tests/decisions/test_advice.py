@@ -394,7 +394,7 @@ def test_the_command_fits_a_terminal(cli, contract):
 
 
 def test_the_printed_command_and_rust_are_whole(cli):
-    arguments = ("advise", NOTEBOOKS / "three-keys.toml", "--samples", 99)
+    arguments = ("advise", NOTEBOOKS / "layouts/three-keys.toml", "--samples", 99)
     printed, text = json.loads(cli(*arguments, "--json").stdout), cli(*arguments, "--full").stdout
     assert printed["rust"] in text
     command = text.partition("advised design:\n")[2].partition("\n\n")[0].replace("\\\n", "")

@@ -66,8 +66,8 @@ def test_ttl_settings_go_from_the_general_to_the_particular():
     "arguments",
     [
         ("run", "group", "--variant", "minimal", "--set", "threshold=5"),
-        ("run", NOTEBOOKS / "shop.toml", "--set", "extend_to.Order=3000000"),
-        ("sweep", NOTEBOOKS / "shop.toml", "--vary", "extend_to.Order=1000000,3000000"),
+        ("run", NOTEBOOKS / "layouts/shop.toml", "--set", "extend_to.Order=3000000"),
+        ("sweep", NOTEBOOKS / "layouts/shop.toml", "--vary", "extend_to.Order=1000000,3000000"),
     ],
 )
 def test_a_ttl_that_no_extension_would_use_is_refused(cli, arguments):
@@ -78,7 +78,7 @@ def test_a_ttl_that_no_extension_would_use_is_refused(cli, arguments):
 
 def test_with_extend_on_the_same_ttl_has_its_effect():
     run = sl.simulate(
-        NOTEBOOKS / "shop.toml",
+        NOTEBOOKS / "layouts/shop.toml",
         extend_to={"Order": 3_000_000},
         extend_on={"Order": "access"},
         threshold={"Order": 3_000_000},

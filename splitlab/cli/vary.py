@@ -1,15 +1,13 @@
+"""The --vary option: a list or a range of values for one setting."""
+
 import re
 from collections.abc import Iterable
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import nullcontext
 from itertools import count, takewhile
 from typing import Any
 
 import click
 
-from splitlab.cli.options import prints_result, settings, takes_plan
-from splitlab.decisions.compare import sweep
-from splitlab.decisions.compare.sweeps import Sweep
+from splitlab.cli.options import settings
 from splitlab.errors import InputError, unknown
 from splitlab.simulation.plan import Plan
 from splitlab.simulation.settings import as_number, respelled
@@ -21,20 +19,6 @@ vary_option = click.option(
     metavar="NAME=A,B",
     help='A setting\'s values: 5,10,20 or "1,000, 2,000" or 30d..180d..30d.',
 )
-
-
-@click.command("sweep")
-@prints_result
-@takes_plan
-@vary_option
-@click.option("--jobs", type=click.IntRange(1, 61), default=1, help="How many processes to use.")
-def command(plan: Plan, vary: list[str], jobs: int) -> Sweep:
-    """Run a contract over a range of settings.
-
-    For example: splitlab sweep group --vary members=5..20..5 --vary variant=full,minimal
-    """
-    with ProcessPoolExecutor(jobs) if jobs > 1 else nullcontext() as executor:
-        return Sweep(sweep(plan, executor=executor, **varied(plan, vary)))
 
 
 def varied(plan: Plan, assignments: Iterable[str]) -> dict[str, Any]:
