@@ -91,6 +91,9 @@ class Host:
         Here `function` is an `OperationBody`, and `keys` are those to extend or restore.
         """
 
+def sorted_keys(keys: Sequence[bytes]) -> list[bytes] | None:
+    """Each once, in the order of a footprint from simulation; `None` if one is no `LedgerKey`."""
+
 def rent_rate(settings: Mapping[str, int]) -> int: ...
 def rent_fee(
     settings: Mapping[str, int],

@@ -359,11 +359,19 @@ fn change(change: e2e_invoke::LedgerEntryChange) -> (Xdr, Option<Xdr>, u32, Opti
     (change.encoded_key, change.encoded_new_value, change.new_entry_size_bytes_for_rent, live_until)
 }
 
+#[pyfunction]
+fn sorted_keys(keys: Vec<PyBackedBytes>) -> Option<Vec<Xdr>> {
+    let keys =
+        keys.iter().map(|key| decode(key).ok()).collect::<Option<BTreeSet<xdr::LedgerKey>>>();
+    Some(keys?.iter().map(encode).collect())
+}
+
 #[pymodule]
 fn splitlab_host(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("PROTOCOL", PROTOCOL)?;
     module.add_class::<Host>()?;
     module.add_class::<Report>()?;
+    module.add_function(wrap_pyfunction!(sorted_keys, module)?)?;
     module.add_function(wrap_pyfunction!(fees::rent_rate, module)?)?;
     module.add_function(wrap_pyfunction!(fees::rent_fee, module)?)?;
     module.add_function(wrap_pyfunction!(fees::resource_fee, module)?)

@@ -29,12 +29,13 @@ def is_installed() -> bool:
 
 
 def module() -> Any:
-    if not is_installed():
+    try:
+        return import_module("splitlab_host")
+    except ModuleNotFoundError:
         raise InputError(
             "running a compiled contract needs the Soroban host, which is built with Rust and"
             " installed apart. In a checkout of splitlab, run: pip install ./host"
-        )
-    return import_module("splitlab_host")
+        ) from None
 
 
 def host_for(network: Network) -> Any:

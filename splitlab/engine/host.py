@@ -9,10 +9,11 @@ from typing import Any
 
 from splitlab.engine import binding, failures, wasm, xdr
 from splitlab.engine.player import Player
+from splitlab.engine.precedent import Footprint
 from splitlab.engine.recording import Code, Invocation
 from splitlab.engine.spec import CONSTRUCTOR, Function, as_address, from_val, to_val
 from splitlab.engine.state import State
-from splitlab.engine.validator import Footprint, Validator
+from splitlab.engine.validator import Validator
 from splitlab.errors import InputError, Trap, unknown
 from splitlab.files import as_path
 from splitlab.importers.designs import design_for
@@ -112,7 +113,7 @@ class Host:
             invocation = Invocation("upload", None, (file.name,), ("file",))
             _succeeded(
                 self._validator.submit(
-                    function, invocation, HASH, by=payer, deployer=payer, label=name
+                    function, (), invocation, HASH, by=payer, deployer=payer, label=name
                 )
             )
         if layout is not None:
@@ -140,9 +141,10 @@ class Host:
         deployer = self._payer(own["by"]) or DEPLOYER
         salt = len(self.env.store.calls).to_bytes(32)
         preimage = xdr.u32(0) + deployer + salt
-        function = xdr.CREATE + preimage + xdr.WASM + digest + self._encoded(vals)
+        function = xdr.CREATE + preimage + xdr.WASM + digest + xdr.array(self._encoded(vals))
         call = self._validator.submit(
             function,
+            (),
             _invocation("deploy", None, constructor, vals),
             PRIMITIVES["Address"],
             by=deployer,
@@ -190,8 +192,10 @@ class Host:
             raise InputError(f"a host takes up to {MAX_CALLS:,} calls")
         by = self._payer(_take("by", function, arguments, named))
         vals = function.bind(arguments, named)
+        encoded = self._encoded(vals)
         return self._validator.submit(
-            xdr.INVOKE + contract + xdr.opaque(name.encode()) + self._encoded(vals),
+            xdr.INVOKE + contract + xdr.opaque(name.encode()) + xdr.array(encoded),
+            encoded,
             _invocation(name, contract, function, vals),
             function.output,
             by=by,
@@ -219,10 +223,10 @@ class Host:
         self._know((Tag.ADDRESS, payer))
         return payer
 
-    def _encoded(self, vals: list[Val]) -> bytes:
+    def _encoded(self, vals: list[Val]) -> list[bytes]:
         for val in vals:
             self._know(val)
-        return xdr.array([xdr.encode(val) for val in vals])
+        return [xdr.encode(val) for val in vals]
 
     def _know(self, val: Val) -> None:
         """Remember the names of the addresses in a value."""

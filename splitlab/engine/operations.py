@@ -22,9 +22,10 @@ KEYED = {
     "extend_contract_data_ttl": Verb.EXTEND,
     "extend_contract_data_ttl_v2": Verb.EXTEND,
 }
+EXTEND_OWN = "extend_current_contract_instance_and_code_ttl"
 # Which of a contract's own entries each function extends. The last one takes that as an argument.
 EXTENDING = {
-    "extend_current_contract_instance_and_code_ttl": "InstanceAndCode",
+    EXTEND_OWN: "InstanceAndCode",
     "extend_contract_instance_and_code_ttl": "InstanceAndCode",
     "extend_contract_instance_ttl": "Instance",
     "extend_contract_code_ttl": "Code",
@@ -34,6 +35,10 @@ UPGRADE = "update_current_contract_wasm"
 AUTHORISING = ("require_auth", "require_auth_for_args")
 SHARING_CODE = ("create_executable_tag", "create_external_ref_contract")
 OBSERVED = (*KEYED, *EXTENDING, UPGRADE, *AUTHORISING, *SHARING_CODE)
+CHANGING_NO_VALUE = {
+    *EXTENDING,
+    *(name for name in KEYED if KEYED[name] in (Verb.READ, Verb.EXTEND)),
+}
 
 DURABILITIES = {"Temporary": xdr.TEMPORARY, "Persistent": xdr.PERSISTENT}
 TOKEN_TYPES = {BALANCE.name: BALANCE.type, ALLOWANCE.name: ALLOWANCE.type}
@@ -56,6 +61,7 @@ class Operations:
         self._state, self._frames = state, list[Frame]()
         self._linked: dict[Address, Slot] = {}
         self._undone: int | None = None
+        self._settled: set[tuple[Any, ...]] = set()
         changes = [change for change in report.changes if change[1] is not None]
         for key, entry, _, _ in sorted(changes, key=lambda each: not each[0].startswith(xdr.CODE)):
             if key not in state.entries:
@@ -117,13 +123,17 @@ class Operations:
 
     def _link(self, instance: Slot, code: Slot) -> None:
         self._linked[instance.owner] = code
+        self._state.meanings.clear()
+        self._settled.clear()
         self._state.recording.links.append((instance.owner, code))
         self._add(Verb.LINK, instance, code)
 
     def _observe(self, name: str, arguments: list[Any]) -> None:
         if self._undone is not None and not (name == "leave" and arguments):
             self._undo(self._undone)
-        if name in KEYED:
+        if name in CHANGING_NO_VALUE:
+            self._repeatable(name, arguments)
+        elif name in KEYED:
             self._keyed(name, arguments)
         elif name == "enter":
             contract = self._address(arguments[0])
@@ -138,8 +148,6 @@ class Operations:
                 self._undone = frame.first_operation
         elif name in SHARING_CODE:
             raise InputError("splitlab cannot yet follow contracts that share code by a tag")
-        elif name in EXTENDING:
-            self._extend_contract(name, arguments)
         elif isinstance(arguments[0], str):  # malformed, so the host fails the call
             return
         elif name == UPGRADE:
@@ -147,9 +155,28 @@ class Operations:
         else:
             self.asked.append(self._address(arguments[0]))
 
+    def _repeatable(self, name: str, arguments: list[Any]) -> None:
+        """Most of a call is reads and extensions that earlier calls made too."""
+        known, operations = self._state.meanings, self.list
+        signature = self._frames[-1].contract, name, *arguments
+        if signature in self._settled:
+            return
+        if name == EXTEND_OWN:  # asking twice changes nothing, and some contracts ask at every read
+            self._settled.add(signature)
+        if self._linked or (meaning := known.get(signature)) is None:
+            start = len(operations)
+            (self._keyed if name in KEYED else self._extend_contract)(name, arguments)
+            meaning = operations[start:]
+            del operations[start:]
+            if not self._linked:
+                known[signature] = meaning
+        if operations[-len(meaning) :] != meaning:  # the SDK's `get` is `has` and then `get`
+            operations += meaning
+
     def _undo(self, first: int) -> None:
         """A caller caught a failure: the callee's changes are lost, but its keys stay loaded."""
         undone, self._undone = self.list[first:], None
+        self._settled.clear()
         self.list[first:] = [
             (Verb.READ if slot.kind in ("data", "instance key") else Verb.LOAD, slot, None)
             for _, slot, _ in undone
@@ -171,8 +198,7 @@ class Operations:
             if request := _request(arguments[2:]):
                 self._add(verb, slot, request)
         elif verb is not Verb.WRITE:
-            if self.list[-1] != (verb, slot, None):  # the SDK's `get` is `has` and then `get`
-                self._add(verb, slot)
+            self._add(verb, slot)
         elif value := _encoded(arguments[1]):
             stored = xdr.Encoded(TOKEN_TYPES.get(slot.name, VAL), (self._state.decoder, value))
             self._add(verb, slot, (stored, len(value)))

@@ -1,12 +1,13 @@
 """The host's ledger: each entry's XDR, beside its size and TTL on splitlab's own ledger."""
 
+from collections import Counter
 from typing import Any
 
 from stellar_sdk import xdr as stellar_xdr
 
 from splitlab.engine import xdr
 from splitlab.engine.player import Player
-from splitlab.engine.recording import Code, Recording, Slot
+from splitlab.engine.recording import Code, Operation, Recording, Slot
 from splitlab.engine.spec import TOKEN_SPEC, Spec
 from splitlab.layout.types import LENIENT_STRUCTS_SDK
 from splitlab.layout.values import Address, Tag, Val, family_name
@@ -24,6 +25,9 @@ class State:
         self.player, self.binding = player, binding
         self.recording, self.decoder = Recording(), xdr.Decoder()
         self.entries: dict[bytes, bytes] = {}  # by `LedgerKey`, as the next are
+        # What a host function with these arguments does in a contract, until some code changes.
+        self.meanings: dict[tuple[Any, ...], list[Operation]] = {}
+        self._deployed = Counter[str]()
         self._slots: dict[bytes, Slot] = {}
         self._instance_keys: dict[tuple[Address, bytes], Slot] = {}
 
@@ -73,8 +77,10 @@ class State:
 
     def add_contract(self, address: Address, label: str) -> Slot:
         labels = self.recording.labels
-        alike = sum(each == label for each in labels.values())
-        address.name, labels[address] = f"{label}#{alike + 1}" if alike else label, label
+        if address not in labels:  # or it was made before, by a call that was undone
+            self._deployed[label] += 1
+            count = self._deployed[label]
+            address.name, labels[address] = f"{label}#{count}" if count > 1 else label, label
         return self._add_instance(address, "instance", "instance", "Instance")
 
     def add_token(self, address: Address, label: str, kept_alive_bytes: int = 0) -> Slot:
@@ -87,6 +93,7 @@ class State:
 
     def _add_instance(self, address: Address, kind: Kind, tier: Tier, name: str) -> Slot:
         key = xdr.instance_key(address)
+        self.meanings.clear()
         return self._add(key, Slot(kind, tier, address, INSTANCE_KEY, sizes.VOID, key, name))
 
     def _add(self, key: bytes, slot: Slot) -> Slot:

@@ -1,18 +1,20 @@
 """Takes a transaction the way of a real one: simulated for its footprint, applied, and stored."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from hashlib import sha256
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from splitlab.engine import failures, xdr
 from splitlab.engine.binding import Submission
 from splitlab.engine.operations import OBSERVED, Operations
+from splitlab.engine.precedent import Declared, Footprint, Precedent, family
 from splitlab.engine.recording import Invocation, Slot, Transaction, Verb
 from splitlab.engine.spec import from_val
 from splitlab.engine.state import State
 from splitlab.layout.types import Type
 from splitlab.layout.values import Address, describe
 from splitlab.ledger.records import Call, OnHost
+from splitlab.ledger.store import INSTANCE_KEY
 from splitlab.protocol import ttl
 from splitlab.protocol.arithmetic import I64_MAX
 
@@ -21,20 +23,13 @@ BUDGET_MARGIN = 1.1
 BUDGET_WITHOUT_LIMITS = 4
 OUTSIDE_FOOTPRINT = "Storage/ExceededLimit"
 
-FamilyOf: TypeAlias = tuple[Address | None, str, str]
-
-
-class Footprint(NamedTuple):
-    read_only: list[bytes]
-    read_write: list[bytes]
-
 
 class Attempt(NamedTuple):
     """A transaction that the host has run, and nothing has yet stored."""
 
     submission: Submission
-    found: Any  # the report of the pass that found its footprint
-    footprint: Footprint
+    declared: Declared
+    found: Any  # the report of its first pass, which decides whether it fails
     applied: Any
     operations: Operations
 
@@ -47,13 +42,12 @@ class Validator:
             int(network.tx_max_instructions * margin),
             int(network.tx_memory_limit * margin),
         )
-        # What each function did last time. These only save work: a wrong guess is caught.
-        self._writes: dict[tuple[Address | None, str], set[FamilyOf]] = {}
-        self._payers: dict[tuple[Address | None, str], int | Address] = {}
+        self._precedents: dict[tuple[Address | None, str], Precedent] = {}
 
     def submit(
         self,
         function: bytes,
+        arguments: Sequence[bytes],
         invocation: Invocation,
         output: Type,
         *,
@@ -62,24 +56,40 @@ class Validator:
         label: str = "",
     ) -> Call:
         """`by` pays; or else the first account that must authorise, or else the deployer."""
-        state, store = self._state, self._player.store
-        submission, preview = self._with_payer(function, invocation, by, deployer)
-        payer = self._source(submission)
+        store, name = self._player.store, (invocation.contract, invocation.name)
+        precedent = self._precedents.get(name)
+        guess = precedent.guess(arguments) if precedent else None
+        source = by or (self._account(guess.source) if guess else deployer)
+        submission, attempt = self.submission(function, source), None
+        # With no authorisation to prove it, a guessed payer counts only if it is the usual one.
+        is_payer = by or source == deployer or (guess and guess.auth)
+        if precedent and precedent.was_guessable and guess and is_payer:
+            attempt = self._repeated(submission, guess, precedent)
+        if not attempt:
+            submission, preview = self._previewed(submission, None if by else deployer)
+            if preview.error != failures.OUT_OF_BUDGET:  # or it would only take as long again
+                attempt = (
+                    self._guessed(submission, preview, guess, precedent)
+                    if precedent and guess
+                    else None
+                )
+                attempt = attempt or self._simulated(submission, label)
+
+        payer = self._account(submission.source)
         transaction = Transaction(
             invocation, payer, store.ledger, store.moment, store.simulating, [], OnHost()
         )
-        if preview.error == failures.OUT_OF_BUDGET:  # running it again would only take as long
+        if not attempt:
             self._describe_overrun(transaction, preview)
-            attempt = None
         else:
-            attempt = self._guessed(submission, preview, invocation)
-            attempt = attempt or self._simulated(submission, invocation, label)
+            if invocation.contract and not attempt.found.error:
+                self._precedents[name] = _precedent(arguments, attempt, guess)
             self._describe(transaction, attempt, output)
             if transaction.trap and not by:
                 asked = (each for each in attempt.operations.asked if not each.is_contract)
                 transaction.caller = next(asked, payer)
         call = self._player.play(transaction)
-        state.recording.transactions.append(transaction)
+        self._state.recording.transactions.append(transaction)
         if attempt and call.ok and not call.simulated:
             self._store(call, attempt)
         return call
@@ -109,95 +119,94 @@ class Validator:
                 restored.append(index - len(footprint.read_only))
                 live_until = ttl.min_live_until(self._player.network, ledger, False)
             entries.append((entry, live_until, slot.code_rent_bytes or len(entry)))
-        # The first pass kept to the budget, and observing must not run out of it.
-        unbounded = submission._replace(max_instructions=I64_MAX, max_memory=I64_MAX)
         resources = xdr.resources(*footprint)
-        return self._binding.apply(unbounded, resources, restored, entries, auth, OBSERVED)
+        return self._binding.apply(submission, resources, restored, entries, auth, OBSERVED)
 
-    def _source(self, submission: Submission) -> Address:
-        return self._state.decoder.address(bytes(4) + submission.source)
+    def _account(self, account_id: bytes) -> Address:
+        return self._state.decoder.address(bytes(4) + account_id)
 
-    def _authorised(self, submission: Submission, report: Any) -> tuple[Address, ...]:
+    def _authorised(self, submission: Submission, auth: Sequence[bytes]) -> tuple[Address, ...]:
         signers = (
-            self._source(submission)
+            self._account(submission.source)
             if entry.startswith(xdr.SOURCE_CREDENTIALS)
             else self._state.decoder.address_at(entry, 4)
-            for entry in report.auth
+            for entry in auth
         )
         return tuple(dict.fromkeys(signers))
 
-    def _with_payer(
-        self, function: bytes, invocation: Invocation, by: Address | None, deployer: Address
+    def _repeated(
+        self, submission: Submission, guess: Declared, precedent: Precedent
+    ) -> Attempt | None:
+        """One pass, if the call uses just what its precedent suggests."""
+        state, keys = self._state, (*guess.footprint.read_only, *guess.footprint.read_write)
+        if any(self._is_archived(state.slot(key)) for key in keys if key in state.entries):
+            return None
+        applied = self.apply(submission, guess.footprint, guess.auth)
+        if applied.error:
+            return None
+        operations = Operations(state, applied)
+        if len(operations.asked) != precedent.authorisations or not _proves(
+            operations, guess.footprint
+        ):
+            return None
+        return Attempt(submission, guess, applied, applied, operations)
+
+    def _previewed(
+        self, submission: Submission, deployer: Address | None
     ) -> tuple[Submission, Any]:
-        name, arguments = (invocation.contract, invocation.name), invocation.arguments
-        last = self._payers.get(name, deployer)
-        guess = last if isinstance(last, Address) else next(iter(arguments[last:]), None)
-        is_account = isinstance(guess, Address) and not guess.is_contract
-        source = by or (guess if isinstance(guess, Address) and is_account else deployer)
-        submission = self.submission(function, source)
+        """Given the deployer, it also finds who should pay."""
         preview = self._binding.preview(submission, self._state.lookup)
-        if by:
-            return submission, preview
-        accounts = (each for each in self._authorised(submission, preview) if not each.is_contract)
-        payer = next(accounts, deployer)
-        if payer != source:
-            submission = self.submission(function, payer)
-            if not preview.error:
-                self._payers[name] = arguments.index(payer) if payer in arguments else payer
-                preview = self._binding.preview(submission, self._state.lookup)
+        if deployer:
+            authorised = self._authorised(submission, preview.auth)
+            payer = next((each for each in authorised if not each.is_contract), deployer)
+            if xdr.account_id(payer) != submission.source:
+                submission = submission._replace(source=xdr.account_id(payer))
+                if not preview.error:
+                    preview = self._binding.preview(submission, self._state.lookup)
         return submission, preview
 
     def _guessed(
-        self, submission: Submission, preview: Any, invocation: Invocation
+        self, submission: Submission, preview: Any, guess: Declared, precedent: Precedent
     ) -> Attempt | None:
-        """Apply it on the guess that it writes the same families of keys as last time.
-
-        That spares `simulate`, which parses the Wasm again and takes most of a call's time.
-        """
-        state, auth = self._state, preview.auth
-        writes = self._writes.get((invocation.contract, invocation.name))
-        if writes is None or preview.error or _needs_signatures(auth):
+        """Two passes, if it writes the same families of keys as its precedent."""
+        state, auth, footprint = self._state, preview.auth, Footprint([], [])
+        if preview.error or _needs_signatures(auth):
             return None
-        footprint, writable = Footprint([], []), set()
         for key in preview.read_only:
             slot = state.slot(key)
-            may_be_deployed = slot.kind in ("code", "outside") and key not in state.entries
-            if may_be_deployed or self._is_archived(slot):
+            may_be_deployed = slot.kind == "code" or slot.key == INSTANCE_KEY
+            if self._is_archived(slot) or (may_be_deployed and key not in state.entries):
                 return None
-            is_writable = _family(slot) in writes
-            footprint[is_writable].append(key)
-            if is_writable:
-                writable.add(slot)
-        applied = self.apply(submission, footprint, auth)
+            is_written = family(slot) in precedent.written and key not in guess.footprint.read_only
+            footprint[is_written].append(key)
+        applied = self.apply(_unbounded(submission), footprint, auth)
         if applied.error:
             return None
         operations = Operations(state, applied)
         was_refused = any(error == OUTSIDE_FOOTPRINT for _, error in operations.failures)
-        if was_refused or operations.written != writable:
+        if was_refused or _keys(operations.written) != set(footprint.read_write):
             return None
-        return Attempt(submission, preview, footprint, applied, operations)
+        declared = Declared(submission.source, footprint, auth)
+        return Attempt(submission, declared, preview, applied, operations)
 
-    def _simulated(self, submission: Submission, invocation: Invocation, label: str) -> Attempt:
-        state = self._state
-        simulated = self._binding.simulate(submission, state.lookup, diagnose=True)
-        footprint = Footprint(simulated.read_only, simulated.read_write)
-        grants_all = simulated.error or _needs_signatures(simulated.auth)
-        applied = self.apply(submission, footprint, None if grants_all else simulated.auth)
+    def _simulated(self, submission: Submission, label: str) -> Attempt:
+        simulated = self._binding.simulate(submission, self._state.lookup, diagnose=True)
+        footprint, auth = Footprint(simulated.read_only, simulated.read_write), simulated.auth
+        grants_all = simulated.error or _needs_signatures(auth)
+        applied = self.apply(_unbounded(submission), footprint, None if grants_all else auth)
         if applied.result != simulated.result and not simulated.error:
-            raise _disagreement(f"{invocation.name} ends as {applied.error}, unlike its simulation")
-        operations = Operations(state, applied, label)
-        if invocation.contract and not simulated.error:
-            self._writes[invocation.contract, invocation.name] = set(
-                map(_family, operations.written)
-            )
-        return Attempt(submission, simulated, footprint, applied, operations)
+            raise _disagreement(f"a call ends as {applied.error}, unlike its simulation")
+        declared = Declared(submission.source, footprint, auth)
+        return Attempt(
+            submission, declared, simulated, applied, Operations(self._state, applied, label)
+        )
 
     def _is_archived(self, slot: Slot) -> bool:
         return slot.tier != "temporary" and self._player.store.is_expired(self._player.entry(slot))
 
     def _describe(self, transaction: Transaction, attempt: Attempt, output: Type) -> None:
-        submission, found, (read_only, read_write), applied, operations = attempt
-        state, auth, diagnostics = self._state, found.auth, tuple[str, ...]()
+        submission, (_, (read_only, read_write), auth), found, applied, operations = attempt
+        state, diagnostics = self._state, tuple[str, ...]()
         if found.error == failures.OUT_OF_BUDGET:
             transaction.trap = failures.out_of_budget(self._player.network, found.instructions)
         elif found.error:
@@ -223,7 +232,7 @@ class Validator:
             + sum(map(len, auth))
             + signatures * xdr.SIGNATURE_BYTES
         )
-        authorised = self._authorised(submission, found)
+        authorised = self._authorised(submission, auth)
         transaction.on_host = OnHost(authorised, diagnostics, self._without_expiry(attempt))
 
     def _describe_overrun(self, transaction: Transaction, preview: Any) -> None:
@@ -254,13 +263,13 @@ class Validator:
             return f"fails with {other.error}" if other.error else "succeeds"
         if other.result != found.result:
             return f"gives {describe(state.decoder.decode(other.result)):.60}"
-        touched = {*attempt.footprint.read_only, *attempt.footprint.read_write}
+        touched = {*attempt.declared.footprint.read_only, *attempt.declared.footprint.read_write}
         return "" if set(other.read_only) <= touched else "uses other entries"
 
     def _store(self, call: Call, attempt: Attempt) -> None:
         """Keep the host's entries, and make sure that splitlab's ledger came to the same."""
         state, applied = self._state, attempt.applied
-        writable, has_nonce = set(attempt.footprint.read_write), False
+        writable, has_nonce = set(attempt.declared.footprint.read_write), False
         for key, new, _, live_until in applied.changes:
             slot = state.slot(key)
             entry = self._player.entry(slot)
@@ -275,7 +284,7 @@ class Validator:
             elif entry.size and live_until is not None and entry.live_until != live_until:
                 raise _disagreement(f"{entry} lives until {entry.live_until}, not {live_until}")
         used = call.usage.footprint_entries, call.usage.write_entries
-        if used != (sum(map(len, attempt.footprint)), len(writable)):
+        if used != (sum(map(len, attempt.declared.footprint)), len(writable)):
             raise _disagreement(f"{call.name} has a footprint and writes of {used}")
         if call.rent != applied.rent and not has_nonce:
             raise _disagreement(f"{call.name} pays {call.rent} of rent, not {applied.rent}")
@@ -285,8 +294,35 @@ def _needs_signatures(auth: Sequence[bytes]) -> bool:
     return not all(entry.startswith(xdr.SOURCE_CREDENTIALS) for entry in auth)
 
 
-def _family(slot: Slot) -> FamilyOf:
-    return None if slot.kind == "classic" else slot.owner, slot.tier, slot.name
+def _unbounded(submission: Submission) -> Submission:
+    """For a call that has kept to its budget, so that observing it cannot run out."""
+    return submission._replace(max_instructions=I64_MAX, max_memory=I64_MAX)
+
+
+def _keys(slots: Iterable[Slot]) -> set[bytes]:
+    return {slot.ledger_key for slot in slots} - {b""}
+
+
+def _proves(operations: Operations, footprint: Footprint) -> bool:
+    """Whether the call was seen to need every key of its footprint, and to write those writable."""
+    used = _keys({slot for _, slot, _ in operations.list})
+    return (
+        not operations.failures
+        and _keys(operations.written) == set(footprint.read_write)
+        and used == {*footprint.read_only, *footprint.read_write}
+        and len(used) == sum(map(len, footprint))
+    )
+
+
+def _precedent(arguments: Sequence[bytes], attempt: Attempt, guess: Declared | None) -> Precedent:
+    declared, operations = attempt.declared, attempt.operations
+    was_guessable = attempt.found is attempt.applied or (
+        guess == declared
+        and not _needs_signatures(declared.auth)
+        and _proves(operations, declared.footprint)
+    )
+    written = frozenset(map(family, operations.written))
+    return Precedent(arguments, declared, len(operations.asked), written, was_guessable)
 
 
 def _disagreement(what: str) -> RuntimeError:

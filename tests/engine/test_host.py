@@ -213,9 +213,11 @@ def test_instructions_are_those_of_a_host_that_nobody_watches(host, vault, monke
             footprint = validator.Footprint(simulated.read_only, simulated.read_write)
             unwatched = host._validator.apply(submission, footprint, simulated.auth)
         call = vault.deposit(depositor, 5)
-        assert (unwatched.operations, attempts[-1].footprint) == ([], footprint)
+        assert (unwatched.operations, attempts[-1].declared.footprint) == ([], footprint)
         assert call.instructions == unwatched.instructions
         assert call.instructions == pytest.approx(simulated.instructions, rel=0.05)
+    assert [attempt.operations.asked for attempt in attempts][-1] == [ALICE, ALICE]
+    assert attempts[-1].found is attempts[-1].applied  # in one pass
 
 
 @pytest.mark.parametrize("days", [0, 400], ids=["live", "restored"])
@@ -227,7 +229,7 @@ def test_the_fee_is_that_of_the_transaction_which_stellar_sdk_builds(
     host.advance(days=days)
     attempts = submitted(monkeypatch)
     call = vault.deposit(ALICE, 5, by=by)
-    [(_, found, (read_only, read_write), _, _)] = attempts
+    [(_, (_, (read_only, read_write), _), found, _, _)] = attempts
     auth = [sdk.SorobanAuthorizationEntry.from_xdr_bytes(entry) for entry in found.auth]
     for entry in auth if by else ():
         parts = {"public_key": scval.to_bytes(bytes(32)), "signature": scval.to_bytes(bytes(64))}

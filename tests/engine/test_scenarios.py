@@ -12,6 +12,7 @@ from stellar_sdk import scval
 import splitlab as sl
 from splitlab.analysis.subjects import plan_for
 from splitlab.engine.player import STOPPED
+from splitlab.engine.validator import Validator
 from splitlab.layout.scvals import strkey
 from splitlab.views.controls import controls_for
 from tests.engine import CONTRACTS, EXAMPLE, LOYALTY, VAULT, needs_host
@@ -46,14 +47,13 @@ def rows(trace):
     return np.array([getattr(trace, column) for column in COLUMNS])
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_an_unchanged_replay_equals_the_host(seed):
+def random_calls(seed):
     """Random calls with expiry, restoration, signatures and failures."""
     rng, host = random.Random(seed), sl.Host(["mainnet", "testnet"][seed % 2])
     vaults = [host.deploy(VAULT, SHOP, host.token(code)) for code in ("USDC", "XLM")]
     people = [ALICE, BOB, SHOP, sl.account("issuer")]
-    for _ in range(120):
-        host.advance(days=rng.choice([0, 0, 0, 1, 8, 130]))
+    for _ in range(200):
+        host.advance(days=rng.choice([*[0] * 12, 1, 8, 130]))
         vault, (one, other), amount = rng.choice(vaults), rng.sample(people, 2), rng.randrange(4)
         name, *arguments = rng.choice(
             [
@@ -64,6 +64,23 @@ def test_an_unchanged_replay_equals_the_host(seed):
             ]
         )
         vault[name](*arguments, by=rng.choice([None, None, None, other]))
+    return host
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_guessing_a_footprint_changes_no_number(seed, monkeypatch):
+    guessed = random_calls(seed).env.trace()
+    for shortcut in ("_repeated", "_guessed"):
+        monkeypatch.setattr(Validator, shortcut, lambda *arguments: None)
+    simulated = random_calls(seed).env.trace()
+    assert np.array_equal(rows(guessed), rows(simulated))
+    for one, other in zip(guessed.calls, simulated.calls, strict=True):
+        assert (one.caller, one.usage, one.on_host) == (other.caller, other.usage, other.on_host)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_an_unchanged_replay_equals_the_host(seed):
+    host = random_calls(seed)
     live, replayed = host.env.trace(), sl.record(host).trace
     assert np.array_equal(rows(live), rows(replayed))
     for one, other in zip(live.calls, replayed.calls, strict=True):
