@@ -17,7 +17,14 @@ CHECKSUMS = ".splitlab-checksums"  # of the files as they were copied, to tell w
 MAX_CHECKSUM_BYTES = 1_000_000
 BESIDE_THE_MANUAL = ("README.md", "CHANGELOG.md", "LICENSE")
 # The notebooks read the first in place. The rest appear in a checkout once it has been used.
-NOT_COPIED = {".gitignore", "host-comparison.json", "my-contract", "target", "__pycache__", ".ipynb_checkpoints"}
+NOT_COPIED = {
+    ".gitignore",
+    "host-comparison.json",
+    "my-contract",
+    "target",
+    "__pycache__",
+    ".ipynb_checkpoints",
+}
 
 
 def copy_notebooks(folder: Path) -> None:

@@ -376,7 +376,7 @@ def test_a_guessed_type_decides_nothing(new_type):
 
 
 def test_two_keys_whose_variants_are_swapped(tmp_path):
-    shop, swapped = ROOT / "notebooks" / "shop.toml", tmp_path / "swapped.toml"
+    shop, swapped = ROOT / "notebooks/layouts/shop.toml", tmp_path / "swapped.toml"
     written = shop.read_text().replace("::Price", "::?").replace("::Stock", "::Price")
     swapped.write_text(written.replace("::?", "::Stock"))
     changes = sl.diff(shop, swapped).changes

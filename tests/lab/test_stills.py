@@ -17,7 +17,15 @@ KERNEL_IS_IDLE = (
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
     folder = tmp_path_factory.mktemp("notebooks")
-    command = ["env", f"PYTHONPATH={Path(__file__).parents[2]}", sys.executable, "-m", "splitlab", "lab", folder]
+    command = [
+        "env",
+        f"PYTHONPATH={Path(__file__).parents[2]}",
+        sys.executable,
+        "-m",
+        "splitlab",
+        "lab",
+        folder,
+    ]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JUPYTER_DATA_DIR", str(tmp_path_factory.mktemp("jupyter")))
         with jupyter_lab(folder, command=command, width=1366, height=768) as lab:
