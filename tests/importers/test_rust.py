@@ -281,6 +281,11 @@ def test_test_code_and_comments_are_left_out(read):
     assert found(layout) == {"Admin": ("instance", "Address")}
 
 
+def test_storage_that_only_tests_compile_is_no_gap(read):
+    layout = read(contract(f"#[cfg(test)] {{ {INSTANCE}.get_ttl(); }} {INSTANCE}.has(&id);"))
+    assert not layout.file.unread
+
+
 def test_a_key_with_an_open_variant_takes_in_the_particular_ones(read):
     items = """#[contracttype] enum Key { Role(Role) } #[contracttype] enum Role { A, B }
     fn any() -> Role { outside() }"""
@@ -398,6 +403,10 @@ def test_only_a_temporary_key_removed_last_is_taken_for_a_lock(read):
         ("#[stored] enum Slots { A }", "", "1: #[stored] is a procedural macro"),
         ("#[contract] #[derive(Clone, Ownable)] struct Sample;", "", "1: #[derive(Ownable)] is a"),
         ("", "mystery().extend_ttl(&id, 1, 2)", "3: the tier of this extend_ttl"),
+        ("", "mystery().set(&Key::Count, &id)", "3: the tier of this set"),
+        ("", f"other::put({PERSISTENT}, id)", "3: the source of other::put is not here"),
+        ("use other::Settings;", "env.save_fee(id)", "3: the source of Env::save_fee is not here"),
+        ("", "other::put!(env, id);", "3: the source of put! is not here"),
         ("", "let x = @ 1;", "3: could not be parsed"),
     ],
 )

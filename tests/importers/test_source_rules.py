@@ -2,8 +2,8 @@
 
 import pytest
 
+import splitlab as sl
 from splitlab.importers.rust import design_from_source
-from splitlab.simulation.workload.uses import Workload
 
 PRELUDE = """
 #[contracttype] pub enum Key { Admin, Next, Fee, List, Count, Of(Address), Item(u64), Seen(u64) }
@@ -277,7 +277,6 @@ def test_a_fault_and_its_waiver_in_another_crate_of_the_workspace(tmp_path):
 def calls_of(tmp_path, source):
     (tmp_path / "c.rs").write_text(expanded(source))
     layout = design_from_source(tmp_path / "c.rs").layout()
-    Workload(layout)
     return layout.file.workload["calls"]
 
 
@@ -294,15 +293,19 @@ def test_only_addresses_that_act_or_hold_are_users(tmp_path):
         }""",
     )
     assert calls["list"]["writes"] == ["Reserve(items)", "Feed(items)"]
-    assert calls["supply"]["writes"] == ["Position(users, items)"]
+    counts = sl.simulate(tmp_path / "c.rs", users=40, days=1).entries["name"].value_counts()
+    assert (counts["Reserve"], counts["Position"]) == (5, 40 * 5)
 
 
 def test_a_map_keyed_by_the_time_gains_an_item_each_time(tmp_path):
-    body = MAP.replace("Address", "u64").replace("who", "env.ledger().timestamp()")
-    calls = calls_of(
-        tmp_path, contract(body.replace("CHECK", "").replace("()", "_or_default()", 1))
+    log = """let mut log: Map<u64, u32> = P.get(&Key::List).unwrap_or_default();
+    log.set(env.ledger().timestamp(), 1); P.set(&Key::List, &log);"""
+    (tmp_path / "c.rs").write_text(contract(log))
+    once, four_times = (
+        sl.simulate(tmp_path / "c.rs", users=1, days=days).entries["bytes"].sum()
+        for days in (1, 91)
     )
-    assert calls["a"]["appends"] == ["day to List"]
+    assert four_times - once == 3 * (12 + 8)  # a u64 and a u32 each
 
 
 def test_calls_come_after_what_they_need_and_removals_wait_to_be_scheduled(tmp_path):

@@ -25,6 +25,8 @@ from splitlab.importers.rust.values import (
 )
 from splitlab.layout.types import PRIMITIVES
 
+WAYS_TO_STORAGE = ("Env", "Storage", "Instance", "Persistent", "Temporary")
+
 
 def follow(
     tracer: Tracer,
@@ -114,8 +116,9 @@ def converted_by_from(scope: Scope, conversions: list[Item], given: list[Value])
 
 
 def may_store(owner: Type, function: str, arguments: list[Value]) -> bool:
-    """Given the `Env`, and not one of the SDK's values or conversions, or another contract."""
+    """Given the `Env` or its storage, and not one of the SDK's values or conversions, or another contract."""
     kind = name_of(owner)
     is_value = kind in PRIMITIVES or kind in ("Vec", "Map", "BytesN")
     is_harmless = kind.endswith("Client") or function.endswith(("_val", "_xdr", "publish"))
-    return any(name_of(each.type) == "Env" for each in arguments) and not (is_value or is_harmless)
+    is_given_storage = any(name_of(each.type) in WAYS_TO_STORAGE for each in arguments)
+    return is_given_storage and not (is_value or is_harmless)

@@ -40,6 +40,12 @@ from splitlab.protocol.network import load_network
 from splitlab.protocol.ttl import TIERS
 
 HANDLES = (*TIERS, "storage", "deployer", "executable_refs")
+# The SDK's other methods on `Env`. None of them reaches this contract's storage.
+ENV_METHODS = {
+    *("events", "ledger", "crypto", "crypto_hazmat", "prng", "logs", "logger", "custom_account"),
+    *("invoke_contract", "try_invoke_contract", "authorize_as_current_contract"),
+    *("panic_with_error", "call_stack", "as_contract"),
+}
 ON_ABSENCE = ("unwrap_or_else", "or_else", "ok_or_else", "map_err")  # when their closure runs
 TRANSFERS = ("transfer", "transfer_from", "mint", "burn", "burn_from", "clawback")
 ORDER = {"<": int.__lt__, "<=": int.__le__, ">": int.__gt__, ">=": int.__ge__}
@@ -63,13 +69,23 @@ def call_method(
     if name == "into" and item_of(receiver.type):
         if converted := converted_by_from(scope, scope.names.members_named("from"), [receiver]):
             return converted
-    elif name.startswith("extend_ttl") and not kind.endswith("Client"):
+    elif _looks_like_storage(kind, name, arguments):
         scope.tracer.program.cannot_read(place, f"the tier of this {name} could not be worked out")
     elif item_of(receiver.type) and may_store(receiver.type, name, arguments):
         scope.tracer.unfollowed((kind, name), scope, callee)  # perhaps a derive macro's
+    elif kind == "Env" and not (name in ENV_METHODS or library.may_have(name)):
+        scope.tracer.unfollowed((kind, name), scope, callee)  # another crate's trait
     _record_effects(scope, callee, receiver, name, arguments)
     result = _library_method(scope, place, receiver, name, arguments)
     return typed(result, types[0]) if types and name == "invoke_contract" else result
+
+
+def _looks_like_storage(receiver: str, method: str, arguments: list[Value]) -> bool:
+    """For a receiver that was not seen to be a tier of storage."""
+    if method.startswith("extend_ttl"):
+        return not receiver.endswith("Client")
+    takes_a_key = bool(arguments) and name_of(arguments[0].type).endswith("Key")
+    return not receiver and takes_a_key and method in ("get", "has", "set", "update", "remove")
 
 
 def _on_handle(

@@ -25,8 +25,8 @@ def never_written(survey: Survey) -> Iterator[dict[str, Any]]:
                     "wrong-tier",
                     other,
                     lost[0].access.place,
-                    f"{survey.names[other]} is {verb} {family.tier} storage in {calls_of(lost)}, but"
-                    f" is only written to {other.tier} storage ({other.place}), so it is never"
+                    f"{survey.names[other]} is {verb} {family.tier} storage in {calls_of(lost)},"
+                    f" but is only written to {other.tier} storage ({other.place}), so it is never"
                     " found.",
                 )
         elif needing := [u for u in uses if family in survey.known(u.call.facts, "found")]:
