@@ -9,6 +9,7 @@ UNREAD = re.compile(
     r"|(?:could not be parsed|could not be worked out|not called on a tier of storage).* left out"
     r"|on \w+ storage is left out))\."
 )
+PLACE = re.compile(r"\.rs:\d+")
 GUESSES = {
     "needed": re.compile("taken to be needed|taken for a lock"),
     "role": re.compile("taken for a guard"),
@@ -29,12 +30,16 @@ def with_marks_as_data(document: dict[str, Any]) -> dict[str, Any]:
         return document
     gaps = {text: gap for text in map(str, sentences) if (gap := UNREAD.fullmatch(text))}
     is_guessed = any(str(text).startswith(GUESSED_WORKLOAD) for text in sentences)
-    if not (gaps or is_guessed) or (isinstance(workload, dict) and "guessed" in workload):
+    is_current = any(isinstance(table, dict) and "places" in table for table in keys.values())
+    has_marks = any(
+        isinstance(t, dict) and PLACE.search(str(t.get("assumed"))) for t in keys.values()
+    )
+    if is_current or not (gaps or is_guessed or has_marks):
         return document
     changes: dict[str, Any] = {
         "assumptions": [*(text for text in sentences if str(text) not in gaps), NO_FINDINGS],
         "unread": [gap.groupdict() for gap in gaps.values()],
-        "keys": {name: _key(table) for name, table in keys.items()},
+        "keys": {name: _key(table, is_guessed) for name, table in keys.items()},
     }
     if is_guessed and isinstance(workload, dict):
         changes["workload"] = workload | {"guessed": True}
@@ -43,11 +48,11 @@ def with_marks_as_data(document: dict[str, Any]) -> dict[str, Any]:
     return document | changes
 
 
-def _key(table: Any) -> Any:
+def _key(table: Any, is_uncorrected: bool) -> Any:
     if not isinstance(table, dict):
         return table
     marks = str(table.get("assumed", ""))
-    unstated = {"needed", "role"} - table.keys()
+    unstated = {"needed", "role"} - table.keys() if is_uncorrected else set()
     guessed = [fact for fact, mark in GUESSES.items() if fact in unstated or mark.search(marks)]
     return {"guessed": guessed} | table
 

@@ -173,7 +173,10 @@ def test_the_gaps_in_a_layout_from_the_first_release_stop_a_verdict():
 def test_a_mark_that_was_deleted_from_such_a_layout_counts_as_stated(tmp_path):
     lines = (RELEASED / "imported.toml").read_text().splitlines()
     (tmp_path / "own.toml").write_text("\n".join(x for x in lines if "is a guess" not in x))
-    assert not sl.simulate(tmp_path / "own.toml").guesses.schedule
+    run = sl.simulate(tmp_path / "own.toml")
+    assert not run.guesses.schedule
+    guessed = {name: key.guessed for name, key in run.layout.keys.items() if key.guessed}
+    assert guessed == {"Heir": ("needed",)}  # its own mark is still there
 
 
 def test_the_codes_rent_is_not_a_second_finding_for_the_same_cause():

@@ -104,7 +104,7 @@ def test_types_that_double_at_each_level_are_refused_at_once(saved):
 
 def test_a_move_that_would_merge_two_keys_is_refused_with_the_way_out(saved):
     layout = load_design(saved()).layout()
-    with pytest.raises(sl.InputError, match=r"same entry as Item.*tier\.Hot\.Item=dropped"):
+    with pytest.raises(sl.InputError, match=r"same entry as Item.*Drop Hot\.Item instead"):
         layout.moved({"Hot.Item": "persistent"})
     assert list(layout.moved({"Hot.Item": "dropped", "Item": "instance"}).keys) == ["Item"]
     with pytest.raises(sl.InputError, match="only a cache can be dropped"):

@@ -320,3 +320,13 @@ def test_mistakes_are_named(line, message):
 def test_a_count_cannot_take_a_name_in_use(name):
     with pytest.raises(sl.InputError, match="rename"):
         simulate(f"keys = {{}}\nworkload.counts.{name} = 1")
+
+
+def test_a_dropped_cache_is_not_written_and_fails_only_a_call_that_needs_it():
+    run = sl.simulate(
+        design(FLAG.format(key='role = "cache"', wait="1 day")), tier={"Flag": "dropped"}
+    )
+    assert "Flag" not in run.entries["name"].tolist()
+    assert run.calls.dropna(subset="error")[["name", "error"]].to_numpy().tolist() == [
+        ["test", "Missing"]
+    ]

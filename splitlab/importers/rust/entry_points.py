@@ -50,7 +50,7 @@ class EntryPoint:
 
     @property
     def needs(self) -> set[Slot]:
-        """Not those that it looks for only once an optional entry has been found."""
+        """The entries that it fails without, unless it only gets there if another one exists."""
         contexts = ((need.slot, self.effects[need].facts) for need in self.all(Need))
         needs = [
             (slot, facts) for slot, facts in contexts if PathFact("present", slot) not in facts
@@ -68,7 +68,7 @@ def is_contract(program: Program) -> bool:
 
 
 def _functions(program: Program) -> list[Item]:
-    """The contract's own, less those in modules that are named as tests but compiled anyway."""
+    """The contract's functions, apart from those in modules with names such as `test_utils`."""
     return [i for i in program.main.items if i.kind == "function" and not _is_test(i.module)]
 
 

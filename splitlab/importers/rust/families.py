@@ -116,7 +116,10 @@ class Families:
         family.keys.append((call, key))
 
     def _merge(self) -> None:
-        """`Role(role)` takes in `Role(Admin)` if it is written; otherwise it stands for it."""
+        """Join a key such as `Role(role)` with its special cases, such as `Role(Admin)`.
+
+        If the general key is written, it is the family. If not, its uses count for each case.
+        """
         families = list(self._found.values())
         fixed = {part.type for f in families for part in f.key.walk() if not part.is_argument}
         for wide in families:
@@ -136,7 +139,7 @@ class Families:
                 self._found.pop((dropped.key, dropped.tier), None)
 
     def _keys_of(self, access: Access, *, is_reached: bool = True) -> list[Part]:
-        """Nothing for a key that could not be worked out, or an uncalled helper's parameter."""
+        """The keys that an access may use. If they cannot be worked out, that is reported."""
         if (key := access.key) is None:
             return []
         if key not in self._keys:
@@ -155,7 +158,10 @@ class Families:
     def _parts(
         self, value: Value, label: str, leads: bool, *, is_whole: bool = False
     ) -> list[Part]:
-        """All that a value may be. Only a number that `leads` a key tells families apart."""
+        """Each key, or piece of one, that a value may be.
+
+        A number counts as a constant only if it `leads` the key. Anywhere else it is an id.
+        """
         choices = [self._constant(form, value, leads) for form in value.forms]
         if choices and all(choices):
             return list(dict.fromkeys(part for found in choices for part in found))

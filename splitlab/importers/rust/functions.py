@@ -93,7 +93,7 @@ def own_method(scope: Scope, name: str, arguments: list[Value], types: list[Type
 
 
 def only_method(scope: Scope, name: str) -> Item | None:
-    """For a receiver of unknown type: the one method with a name that no library shares."""
+    """If a receiver's type is unknown, the source's only method of that name must be meant."""
     found = [each for each in scope.names.members_named(name) if _takes_self(each)]
     return found[0] if len(found) == 1 and not library.may_have(name) else None
 
@@ -116,7 +116,7 @@ def converted_by_from(scope: Scope, conversions: list[Item], given: list[Value])
 
 
 def may_store(owner: Type, function: str, arguments: list[Value]) -> bool:
-    """Given the `Env` or its storage, and not one of the SDK's values or conversions, or another contract."""
+    """Whether an unknown function could use storage. The SDK's values and clients do not."""
     kind = name_of(owner)
     is_value = kind in PRIMITIVES or kind in ("Vec", "Map", "BytesN")
     is_harmless = kind.endswith("Client") or function.endswith(("_val", "_xdr", "publish"))

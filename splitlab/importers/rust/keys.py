@@ -67,7 +67,7 @@ class KeyTables:
         return [v for enum, name in found if (v := self._names.variants(enum).get(name))]
 
     def _order(self, family: Family) -> tuple[Any, ...]:
-        """As declared, which house rules on reordering rely on; the written tier first."""
+        """In the enum's order, so that `diff` can see a reordering. A written tier comes first."""
         declared = [
             (variant.enum.place, variant.enum.name, variant.position)
             for variant in self._variants(family.key)
@@ -116,9 +116,9 @@ class KeyTables:
         return table
 
     def _type(self, family: Family, doubts: list[str], mentioned: list[str]) -> str:
-        """What is written, or else what is read."""
+        """The type of the value that is written, or failing that, of the value that is read."""
 
-        def telling(access: Access) -> tuple[bool, bool, bool]:
+        def certainty(access: Access) -> tuple[bool, bool, bool]:
             type_ = access.value.type  # type: ignore[union-attr]
             return (
                 is_complete(type_),
@@ -130,7 +130,7 @@ class KeyTables:
         if not typed:
             doubts.append(f"its value is never used, and is taken to be a bool ({family.place})")
             return "bool"
-        best = max(typed, key=telling)
+        best = max(typed, key=certainty)
         own: list[str] = []
         spelled = self._spelling.spell(best.value.type, own, mentioned)  # type: ignore[union-attr]
         doubts += (f"{doubt} ({best.place})" for doubt in own)
@@ -158,7 +158,7 @@ def _lifetime(
 
 
 def _named(families: list[Family]) -> dict[str, Family]:
-    """After the constants in the key; a clash adds the enum's name, or the tier, or a number."""
+    """Name each after its constants. On a clash, add the enum's name, the tier or a number."""
     keys = Counter(_plain_name(key) for key in dict.fromkeys(family.key for family in families))
     named: dict[str, Family] = {}
     for family in families:

@@ -167,7 +167,7 @@ def _calculated(operation: str, left: Value, right: Value) -> Value:
 
 
 def apply(function: Value, arguments: list[Value]) -> Value:
-    """Call a closure. Anything else is taken to be its own result, as a default is."""
+    """Call a closure. Any other value is returned as it is, as for `unwrap_or`'s default."""
     calls = [form.call(arguments) for form in function.forms if isinstance(form, Function)]
     return either(calls) if calls else function
 

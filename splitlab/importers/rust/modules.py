@@ -274,7 +274,7 @@ class Program:
         self.cannot_read(origin.of(declaration.node), f"module {name} has no file of its own here")
 
     def _expand_uses(self) -> None:
-        """Only now, since a macro may be defined in a file read after its use."""
+        """Expand macros once all files are read, since a use may come before its definition."""
         for use, module, origin, owner in self._uses:
             place, name = origin.of(use), segments(field(use, "macro"))[-1]
             if root := self.expand(use, module, place, "{}"):
