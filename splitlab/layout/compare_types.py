@@ -25,7 +25,7 @@ EFFECTS: dict[Effect, str] = {  # worst first
     "trapping": "a call fails when it reads the entry",
     "silent": "an old entry is read, and means something else",
     "orphaning": "old entries stay on the ledger, but read as absent",
-    "unknown": "the type is guessed, so a change to it cannot be judged",
+    "unknown": "the source does not settle how the key is stored, so it cannot be judged",
     "safe": "old entries read as before",
 }
 UNIT = PRIMITIVES["()"]

@@ -359,6 +359,60 @@ def test_a_key_that_was_optional_and_is_now_required_may_be_absent():
     assert sl.diff(old, with_calls(SETUP, NEEDS, Rate="K::Rate")).breaking
 
 
+BOOK = """
+#[contracttype] enum Key { Admin, Fee, Order(u64), Extra, Note(u64) }
+#[contractimpl] impl Book {
+    pub fn initialize(env: Env, admin: Address) {
+        if env.storage().instance().has(&Key::Admin) { panic!() }
+        env.storage().instance().set(&Key::Admin, &admin); /*initialize*/
+    }
+    pub fn set_fee(env: Env, fee: u32) { env.storage().instance().set(&Key::Fee, &fee); }
+    pub fn place(env: Env, id: u64, price: i128) {
+        let fee: u32 = env.storage().instance().get(&Key::Fee).unwrap_or(0);
+        env.storage().persistent().set(&Key::Order(id), &price); /*place*/
+    }
+    pub fn fill(env: Env, id: u64) {
+        let price: i128 = env.storage().persistent().get(&Key::Order(id)).unwrap(); /*fill*/
+    } /*more*/
+}
+"""
+SET_EXTRA = "env.storage().instance().set(&Key::Extra, &true);"
+GET_EXTRA = "let extra: bool = env.storage().instance().get(&Key::Extra).unwrap();"
+SET_NOTE = "env.storage().persistent().set(&Key::Note(id), &1u32);"
+GET_NOTE = "let note: u32 = env.storage().persistent().get(&Key::Note(id)).unwrap();"
+DROP_EXTRA = "env.storage().instance().remove(&Key::Extra);"
+
+
+def new_call(body):
+    return f"pub fn prepare(env: Env, id: u64) {{ {body} }}"
+
+
+@pytest.mark.parametrize(
+    ("edits", "exit_code", "said"),
+    [
+        ({"/*fill*/": GET_EXTRA, "/*more*/": new_call(SET_EXTRA)}, 1, "absent until prepare"),
+        ({"/*fill*/": GET_EXTRA}, 1, "fill requires it, but no call creates it"),
+        ({"/*fill*/": GET_NOTE, "/*place*/": SET_NOTE}, 1, "place did not write it before"),
+        ({"unwrap_or(0)": "unwrap()"}, 1, "place requires it, and it is absent until set_fee"),
+        ({"has(&Key::Admin)": "has(&Key::Extra)", "/*initialize*/": SET_EXTRA}, 1, "write Admin"),
+        ({"let price: i128": "let price: u32"}, 2, "is read as u32 here"),
+        ({"/*fill*/": GET_NOTE, "/*more*/": new_call(SET_NOTE)}, 0, "Not breaking"),
+        ({"/*fill*/": GET_EXTRA + DROP_EXTRA, "/*more*/": new_call(SET_EXTRA)}, 0, "Not breaking"),
+        ({"/*place*/": SET_NOTE, "/*more*/": new_call(GET_NOTE)}, 0, "Not breaking"),
+    ],
+)
+def test_what_new_source_counts_on(tmp_path, edits, exit_code, said):
+    old, new, source = tmp_path / "old.rs", tmp_path / "new.rs", BOOK
+    for before, after in edits.items():
+        source = source.replace(before, after)
+    old.write_text(BOOK)
+    new.write_text(source)
+    upgrade = sl.diff(old, new)
+    assert upgrade.exit_code == exit_code
+    assert said in repr(upgrade)
+    assert sl.diff(new, new).safe
+
+
 def test_writing_a_missing_key_pays_for_one_new_entry():
     old, new = with_calls(A="K::A"), with_calls(SETUP, NEEDS, A="K::A", Rate="K::Rate")
     rent = -(-88 * 1_000 * 2_073_600 // (1_024 * 1_215)) + 1_250 + 21

@@ -28,7 +28,10 @@ def changed(change):
 def test_a_step_tells_who_did_what_and_what_changed(run):
     stepper = sl.step(run, key="Stream(0)").forward()
     step, stream = stepper.step, stepper.step.change("Stream(0)")
-    assert step.sentence == "On day 30, recipient 1 calls withdraw(stream_id=0), which returns 259_200_000."
+    assert (
+        step.sentence
+        == "On day 30, recipient 1 calls withdraw(stream_id=0), which returns 259_200_000."
+    )
     assert stream.operations == ["read", "written"]
     assert changed(stream) == {"withdrawn_amount": ("0", "259_200_000")}
     assert (stream.ttl_before, stream.ttl_after) == (2_073_599 - 30 * 17_280,) * 2

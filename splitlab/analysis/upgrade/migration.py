@@ -15,7 +15,7 @@ STEPS: dict[Action, str] = {
     "rewrite": "Keep the old type to read each entry, and write it back in the new one",
     "move": "Read each entry at its old key, write it at the new one, and remove the old",
     "remove": "Nothing reads these entries: remove them, or leave them to expire",
-    "write": "Write it in a call that follows the upgrade, or read it with a default",
+    "write": "Write it as part of the upgrade, or let the new code do without it",
 }
 ASSUMED = (
     "Migration costs are rent and writes, for entries that are live with a new entry's TTL and as"

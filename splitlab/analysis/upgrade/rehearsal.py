@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pandas as pd
 
-from splitlab.analysis.upgrade.initialisers import Calls, unmet_requirements
+from splitlab.analysis.upgrade.absent import Calls, added_keys, harm_of_absence
 from splitlab.errors import Trap
-from splitlab.layout.compare import is_another_key, overlapping
+from splitlab.layout.compare import changes, is_another_key, overlapping
 from splitlab.layout.layout import Key, Layout
 from splitlab.ledger.env import Env
 from splitlab.ledger.records import Entry
@@ -39,8 +39,8 @@ def rehearse(env: Env, new: Layout, sdks: tuple[int, ...]) -> pd.DataFrame:
             absent = "absent", "no new key reaches it"
             outcome = min(reads, key=lambda read: OUTCOMES.index(read[0]), default=absent)
             outcomes[name, sdk, *outcome] += 1
-    for name, why in _missing(stored, old, new):
-        outcomes.update({(name, sdk, "traps", why): 0 for sdk in sdks})
+    for name, result, why in _missing(stored, old, new):
+        outcomes.update({(name, sdk, result, why): 0 for sdk in sdks})
     rows = [(*outcome, count) for outcome, count in sorted(outcomes.items())]
     return pd.DataFrame(rows, columns=["key", "sdk", "outcome", "detail", "entries"])
 
@@ -70,10 +70,9 @@ def _read(entry: Entry, reader: Key, old: Layout, new: Layout, sdk: int) -> tupl
     return "reads", "" if before == after else f"{before} as {after}"
 
 
-def _missing(stored: list[Entry], old: Layout, new: Layout) -> Iterator[tuple[str, str]]:
-    """Keys that the new code expects from its initialiser, and that have no entry."""
-    added = new.keys.keys() - old.keys.keys()
-    for requirement in unmet_requirements(Calls(old), Calls(new), added):
-        key = requirement.key
+def _missing(stored: list[Entry], old: Layout, new: Layout) -> Iterator[tuple[str, str, str]]:
+    """Keys that the new code counts on and that have no entry, each with an outcome and why."""
+    for change in harm_of_absence(Calls(old), Calls(new), added_keys(changes(old, new))):
+        key, harm = new.keys[change.name], change.difference
         if not any(e.family.tier == key.tier and key.shape.matches(e.key) for e in stored):
-            yield key.name, str(requirement)
+            yield key.name, "traps" if harm.strict == "trapping" else "absent", harm.sentence

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from splitlab.analysis.upgrade.absent import Calls, added_keys, harm_of_absence
 from splitlab.analysis.upgrade.house_rules import house_rules
-from splitlab.analysis.upgrade.initialisers import Calls, unmet_requirements
 from splitlab.analysis.upgrade.migration import ASSUMED, STEPS, Action, migration_cost
 from splitlab.layout.compare import KeyChange, changes, on_any_sdk
 from splitlab.layout.compare_types import EFFECTS, LENIENT, STRICT, Effect
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 BREAKING = ("trapping", "silent", "orphaning")
 EFFECT_STYLES = dict.fromkeys(EFFECTS, "mixed") | {"safe": "good", "trapping": "bad"}
+TWO_WAYS = ("key-collision", "wrong-tier")  # the importer's findings of one key used in two ways
 MOST_DRAWN = 40
 MOST_LISTED = 10
 MOST_NOTES = 3
@@ -32,7 +33,7 @@ MOST_NOTES = 3
 class Upgrade(Result):
     """What new code built with `sdk` does with old entries. With no `sdk`, any SDK's trap counts.
 
-    It is `breaking`, or `safe`, or neither if the answer depends on a guessed type.
+    It is `breaking`, or `safe`, or neither if the source does not settle how a key is stored.
     """
 
     def __init__(
@@ -46,20 +47,16 @@ class Upgrade(Result):
         enforce_house_rules: bool,
     ) -> None:
         self.old, self.new, self.network, self.sdk, self.entries = old, new, network, sdk, entries
-        self._enforce_house_rules, self._new_calls = enforce_house_rules, Calls(new)
-        old_calls = Calls(old)
-        imported = (calls.layout for calls in (old_calls, self._new_calls) if calls.are_imported)
+        self._enforce_house_rules = enforce_house_rules
+        self._old_calls, self._new_calls = calls = Calls(old), Calls(new)
+        imported = (each.layout for each in calls if each.are_imported)
         self._notes = list(dict.fromkeys(n for each in imported for n in each.file.assumptions))
         self._layout_changes = changes(old, new)
-        self._added = [each.name for each in self._layout_changes if each.new and not each.old]
-        unmet = unmet_requirements(old_calls, self._new_calls, set(self._added))
-        missing = {
-            each.key.name: KeyChange(None, each.key, on_any_sdk("key", "trapping", str(each)))
-            for each in unmet
-        }
+        self._added = added_keys(self._layout_changes)
+        missing = {each.name: each for each in harm_of_absence(*calls, self._added)}
         rest = (each for each in self._layout_changes if each.old or each.name not in missing)
-        rank = list(EFFECTS).index
-        self._changes = sorted([*missing.values(), *rest], key=lambda c: rank(self._effect(c)))
+        every, rank = [*missing.values(), *_used_two_ways(old, new), *rest], list(EFFECTS).index
+        self._changes = sorted(every, key=lambda change: rank(self._effect(change)))
 
     @property
     def breaking(self) -> bool:
@@ -133,17 +130,16 @@ class Upgrade(Result):
     @property
     def headline(self) -> str:
         lines = [self.verdict]
-        if guessed := [each.name for each in self._changes if self._effect(each) == "unknown"]:
+        unknown = (each for each in self._layout_changes if self._effect(each) == "unknown")
+        if guessed := [each.name for each in unknown]:
             lines.append(
                 f"The importer had to guess the type of {listed(guessed)}. Write each side's layout"
                 ' with `splitlab import`, state the type, and take "type" out of its `guessed`.'
             )
         if self.breaking:
-            lines.append(
-                f"Migrating {listed(self.migrations['key'], 3)} costs"
-                f" {xlm(self.migrations['fee'].sum())}, for up to"
-                f" {counted(self.entries, 'entry', 'entries')} of a key."
-            )
+            keys, fee = listed(self.migrations["key"], 3), xlm(self.migrations["fee"].sum())
+            entries = counted(self.migrations["entries"].sum(), "entry", "entries")
+            lines.append(f"Migrating {keys} costs {fee}, for {entries}.")
         if broken := [rule for rule, kept, _ in self.house_rules.to_numpy() if not kept]:
             lines.append(f"House rules broken: {listed(broken)}.")
         return "\n".join(lines + self.gaps)
@@ -254,10 +250,11 @@ class Upgrade(Result):
                 "The layouts mark part of these keys as assumed (`splitlab keys` says which), so a"
                 f" real change may not show: {listed(unsure)}."
             )
-        if self._added and not self._new_calls.are_known:
+        if self._added and not (self._old_calls.are_known and self._new_calls.are_known):
+            side = "old" if self._new_calls.are_known else "new"
             yield (
-                "The new layout has no [workload] to say whether a call requires these added keys,"
-                f" which are absent after an upgrade: {listed(self._added, 3)}."
+                f"The {side} layout has no [workload] to say whether a call that worked now requires"
+                f" these added keys, which are absent after an upgrade: {listed(self._added, 3)}."
             )
         unset = [
             each.name
@@ -270,6 +267,16 @@ class Upgrade(Result):
                 "An upgrade runs no initialiser, so these start absent, unlike in a new"
                 f" deployment: {listed(unset)}."
             )
+
+
+def _used_two_ways(old: Layout, new: Layout) -> Iterator[KeyChange]:
+    """A layout holds one type and tier for a key, so a second in the new source is no change."""
+    before = {(each.rule, each.key) for each in old.file.findings}
+    for each in new.file.findings:
+        is_new = each.rule in TWO_WAYS and (each.rule, each.key) not in before
+        if is_new and each.key in old.keys:
+            sentence = f"{each.place}: {each.evidence.removesuffix('.')}"
+            yield KeyChange(old.keys[each.key], None, on_any_sdk("key", "unknown", sentence))
 
 
 def _where(change: KeyChange) -> str:
