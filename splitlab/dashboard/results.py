@@ -147,7 +147,6 @@ class Results:
         """Only the open tab is drawn."""
         now, pinned, tab = self.now, self.pinned, state.tab
         before = pinned.run if pinned else None
-        self.headline.show(frame.headline(now, pinned))
         self._key_order = by_cost(now.run, self._key_order) if tab == "keys" else []
         shown = [self.page]
         if tab == "overview":
@@ -170,6 +169,7 @@ class Results:
         else:
             shown = [self._stepper(state)]
         self.body.children = shown
+        self.headline.show(frame.headline(now, pinned))  # last, while the browser draws the charts
 
     def _expiry(self, tab: str) -> ipywidgets.Widget:
         now, pinned = self.now, self.pinned

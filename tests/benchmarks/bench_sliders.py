@@ -39,13 +39,14 @@ live
 BARE_DASHBOARD = """
 bare = {panel}
 row, drawn = bare.sidebar.rows["{control}"], bare.results
-parts = [(each, "html") for each in (bare.changes, bare.footer, drawn.headline)]
+parts = [(row.entry, "value"), (bare.changes, "html"), (bare.footer, "html")]
 parts += [(each, "figure") for each in (drawn.growth, drawn.placement, drawn.expiry)]
+parts += [(drawn.headline, "html")]
 pictures, start = {{}}, row.slider.add_class("timed").value
 for row.slider.value in (start - 1, start):
     bare.run
     pictures[row.slider.value] = [getattr(*part) for part in parts]
-row.slider.unobserve_all("value")
+row.slider.unobserve_all("value"), row.entry.unobserve_all("value")
 row.slider.observe(
     lambda move: [setattr(*part, shown) for part, shown in zip(parts, pictures[move.new])], "value"
 )
@@ -66,11 +67,12 @@ BARE = """
 plain = ipywidgets.IntSlider(start, min=slider.min, max=slider.max, step=slider.step)
 Panel(lambda value: pictures[value], {{"value": plain.add_class("timed")}})
 """
-MOVE = """(handle, key) => new Promise(resolve => {
-  const charts = [...handle.closest(".splitlab").querySelectorAll(".splitlab-chart")];
+MOVE = """(handle, key) => new Promise((resolve, reject) => {
+  const charts = [...handle.closest(".splitlab").querySelectorAll(".splitlab-chart")].slice(-2);
   const start = performance.now();
   const painted = () => requestAnimationFrame(() => resolve(performance.now() - start));
-  // In the order that they are sent, so that a late risk from the last move is not counted.
+  // The last two, in order: a TTL leaves the first as it is, and a late risk redraws the last.
+  setTimeout(() => reject(new Error("no chart was drawn")), 30_000);
   const next = () => charts.length
     ? charts.shift().addEventListener("splitlab-drawn", next, {once: true}) : painted();
   next();
