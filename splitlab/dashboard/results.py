@@ -24,7 +24,7 @@ from splitlab.views.html import banner
 from splitlab.views.live import Chart, Markup, close, explain
 
 QUICK_SECONDS = 0.3  # a run this quick is drawn even in a drag; a slower one is abandoned
-REST_SECONDS = 0.25  # controls that have been still for this long have come to rest
+REST_SECONDS = 0.35  # controls that have been still for this long have come to rest
 OVERVIEW_ROWS, RISK_ROWS = 10, 18
 BUSY = "splitlab-busy"
 
