@@ -7,6 +7,7 @@ from splitlab.analysis.assumptions import what_ifs
 from splitlab.analysis.charts import lifecycle
 from splitlab.analysis.run import Run
 from splitlab.analysis.summary import NO_TROUBLE
+from splitlab.simulation.plan import Plan
 from splitlab.units import counted, xlm, xlm_amount
 from splitlab.views.amounts import change
 from splitlab.views.html import assumptions_fold, banner, tag
@@ -68,10 +69,14 @@ def cost_card(run: Run, pinned: Run | None = None, flag: str = FLAG) -> str:
         rent = getattr(summary, f"{name}_rent")
         was = getattr(pinned.summary, f"{name}_rent") if pinned else rent
         parts.append(f"{name} {xlm_amount(rent)} {versus(rent, was, xlm) if rent != was else ''}")
-    detail = f"rent: {' · '.join(parts)} {'' if run.plan.code_rent_bytes else flag}"
+    detail = f"rent: {' · '.join(parts)} {flag * is_size_assumed(run.plan)}"
     fees = f"in all (fees {xlm_amount(summary.fee - summary.fees.rent)})"
     mark = versus(summary.fee, pinned.summary.fee, xlm) if pinned else ""
     return card(xlm(summary.fee), fees, detail, mark)
+
+
+def is_size_assumed(plan: Plan) -> bool:
+    return not (plan.is_compiled or plan.code_rent_bytes)
 
 
 def versus(now: float, before: float, spell: Callable[[Any], str]) -> str:

@@ -49,8 +49,11 @@ def save_design(plan: Plan, path: str | Path) -> Path:
     if target.suffix.lower() != ".toml":
         raise InputError(f"{target}: the name of a saved design ends in .toml")
     source, settings = plan.design.source, dict(plan.plain_settings)
-    if plan.contract_for is not contract_for or Path(source).suffix.lower() == ".py":
-        raise InputError("A saved design never runs code, and this contract's calls are in Python.")
+    if plan.contract_for is not contract_for:
+        raise InputError(
+            "This contract's calls are in Python, which a saved design never runs."
+            " Keep its command, or its settings."
+        )
     if not can_be_named(plan):
         raise InputError(f"{source}: this layout is not in a file, so a design cannot refer to it")
     if "network" in settings:

@@ -55,7 +55,7 @@ def controls(plan: Plan) -> dict[str, Control]:
         *_policies(plan),
         options["idle_days"],
         _network(plan),
-        *_code(plan),
+        *(() if plan.is_compiled else _code(plan)),
     ]
     return {control.name: control for control in found}
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from splitlab.analysis.charts.expiry import FamilyRisk
-from splitlab.analysis.headline import versus
+from splitlab.analysis.headline import is_size_assumed, versus
 from splitlab.analysis.run import Run
 from splitlab.dashboard.answers import Answers
 from splitlab.dashboard.controls import TTL_HINTS, extend_on_choices, extends_on, policy_of, ttls_of
@@ -38,7 +38,9 @@ def keys_page(now: Answers, pinned: Answers | None, order: Sequence[str]) -> str
         key = plan.layout.keys.get(name)
         holder = "Instance" if key and key.tier == "instance" and name in amounts else name
         cells = [
-            element("th", tag("span", name), {"title": f"{name}. {purpose}"}),
+            element(
+                "th", tag("span", name) + tag("small", purpose), {"title": f"{name}. {purpose}"}
+            ),
             *(_settings(plan, name) if name in designed else _fixed(plan, name)),
             tag("td", kilobytes(size) if name in amounts else "unused", "number"),
             f'<td class="number">{versus(rent, was, xlm) * (rent != was)} {xlm_amount(rent)}</td>',
@@ -68,7 +70,7 @@ def _fixed(plan: Plan, family: str) -> list[str]:
     if family == "Instance":
         return [_words("instance", 1), *_policy(plan, "instance")]
     if family == "Code":
-        size = "" if plan.code_rent_bytes else "; its size is assumed"
+        size = "; its size is assumed" * is_size_assumed(plan)
         return [_words(f"extended with the instance{size}", 4)]
     return [_words("not this contract's: no setting changes its TTL", 4)]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from splitlab.analysis.headline import ASSUMED_SIZE, versus
+from splitlab.analysis.headline import ASSUMED_SIZE, is_size_assumed, versus
 from splitlab.analysis.run import Run
 from splitlab.dashboard.answers import Answers
 from splitlab.decisions.advice.result import Advice
@@ -21,14 +21,15 @@ NUMBERING = re.compile(r" of group \d+|\[\d+\]| ?\d+")  # what tells one person 
 def payers_page(run: Run, pinned: Run | None) -> str:
     functions = {"first": "First", "median": "Typical", "worst": "Worst"}
     parts = {"data_rent": "Data rent", "code_rent": "Code rent", "most": "Most for one"}
-    code = "" if run.plan.code_rent_bytes else f" Code rent rests on an {ASSUMED_SIZE}."
+    counted = f"Counted: {'; '.join(run.summary.fees.parts)}."
+    code = f" Code rent rests on an {ASSUMED_SIZE}." * is_size_assumed(run.plan)
     return "".join(
         [
             tag("h4", "Each role's total, in XLM"),
             _fee_table("Role", "people", parts | {"fee": "In all"}, roles, run, pinned),
             tag("h4", "One call of each entry point, in XLM"),
             _fee_table("Entry point", "calls", functions, _functions, run, pinned),
-            tag("div", f"A fee is rent, reads, writes and events.{code}", "splitlab-note"),
+            tag("div", counted + code, "splitlab-note"),
         ]
     )
 
@@ -77,7 +78,8 @@ def risk_caption(now: Answers) -> str:
     if not now.risk:
         return tag("div", now.why_no_risk, "splitlab-note")
     assumed = " ".join(now.risk.timing.sentences())
-    return tag("div", f"{now.risk.headline} Assumed: {assumed}", "splitlab-note")
+    told = [now.risk.headline, *now.risk.warnings, f"Assumed: {assumed}"]
+    return tag("div", " ".join(told), "splitlab-note")
 
 
 def _has(plan: Plan, settings: Mapping[str, Any]) -> bool:

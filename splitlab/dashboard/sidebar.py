@@ -78,7 +78,7 @@ class Sidebar(ipywidgets.VBox):  # type: ignore[misc]
         self.rows: dict[str, Row] = {}
         self._edit, self._main = edit, ipywidgets.VBox()
         self._folded = {section: ipywidgets.VBox() for section in FOLDS}
-        self._folds = ipywidgets.Accordion([*self._folded.values()], titles=[*FOLDS.values()])
+        self._folds = ipywidgets.Accordion()
         super().__init__([self._main, self._folds], _dom_classes=["splitlab-sidebar"])
 
     def show(self, controls: Mapping[str, Control], *, ttl_first: bool) -> None:
@@ -98,13 +98,16 @@ class Sidebar(ipywidgets.VBox):  # type: ignore[misc]
         self._main.children = main
         for section, box in self._folded.items():
             box.children = rows_of(section)
+        folds = {FOLDS[section]: box for section, box in self._folded.items() if box.children}
+        if self._folds.titles != tuple(folds):
+            self._folds.children, self._folds.titles = [*folds.values()], [*folds]
         for row in gone:
             close(row)
 
     def reveal(self, name: str) -> None:
         """Unfold a control, and put the cursor in it."""
         row = self.rows[name]
-        self._folds.selected_index = list(FOLDS).index(row.control.section)
+        self._folds.selected_index = self._folds.titles.index(FOLDS[row.control.section])
         row.entry.focus()
 
 

@@ -99,6 +99,10 @@ def _without_if_as_designed(plan: Plan, name: str) -> Plan:
 
     An assumed size that the user confirms, or a parameter set apart from its leader, stays set.
     """
+    if parameter := type(plan.parameters).model_fields.get(name):
+        return (
+            plan.but({name: None}) if getattr(plan.parameters, name) == parameter.default else plan
+        )
     if name in plan.settings:
         with suppress(InputError):
             without = plan.but({name: None})

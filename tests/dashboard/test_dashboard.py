@@ -391,3 +391,10 @@ def test_the_line_that_a_still_prints_makes_the_design_again():
     assert not dashboard.to_reopen()
     slide(enter(dashboard, "scenario", "quitter"), "threshold.persistent", 7)
     assert eval(dashboard.to_reopen()).plan.settings == dashboard.plan.settings
+
+
+def test_no_risk_is_given_for_a_run_that_sampling_would_not_follow():
+    dashboard = sl.explore("invoice", invoices=4, contract_data_entry_size_bytes=4_000).wait()
+    assert dashboard.run.summary.failed_calls
+    assert "calls pass a limit" in text(dashboard.results.headline)
+    assert "chances" not in traces(dashboard.results.expiry)

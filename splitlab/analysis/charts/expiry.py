@@ -83,6 +83,8 @@ def expiry_chart(
     """
     every_mark = marks(run)
     met = {(mark.family, mark.outcome) for mark in every_mark if mark.outcome in TROUBLES}
+    doomed = np.unique(run.spans.family[run.spans.lost_later])  # once the run has ended
+    met |= {(run.trace.families[family].name, "lost") for family in doomed}
     groups = _rows(run, met, chances or {}, pinned or {}, rows)
     row_of = {name: row for row, names in enumerate(groups.values()) for name in names}
     last_day = float(run.trace.day(run.trace.end_ledger)) or 1
