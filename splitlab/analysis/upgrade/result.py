@@ -253,8 +253,9 @@ class Upgrade(Result):
         if self._added and not (self._old_calls.are_known and self._new_calls.are_known):
             side = "old" if self._new_calls.are_known else "new"
             yield (
-                f"The {side} layout has no [workload] to say whether a call that worked now requires"
-                f" these added keys, which are absent after an upgrade: {listed(self._added, 3)}."
+                f"The {side} layout has no [workload] to say whether a call that worked now"
+                " requires these added keys, which are absent after an upgrade:"
+                f" {listed(self._added, 3)}."
             )
         unset = [
             each.name

@@ -67,6 +67,8 @@ def advise(
     }
     goal = take(Goal, given)
     _check(goal)
+    if not callable(poll):
+        raise InputError(f"poll: give a function of no arguments, not {poll!r:.60}")
     plan = replayable_plan(contract, settings | goal.network_settings, advise)
     plan.layout.require_fully_read()
     choices = [Extension(*pair) for pair in goal.policies or ()]

@@ -59,14 +59,20 @@ class PolicyRules:
         return sorted(edits, key=self._urgency)
 
     def _fixes(self, bound: float) -> Iterator[Edit]:
-        """Extend what is restored too often, if that meets the bound or halves the risk.
+        """Extend what is restored too often, if that meets the bound or halves the risk. What
+        nothing extends need only be restored half as often: one long wait may be past any cure.
 
         A guessed schedule is no reason to replace a policy, only to suggest one where none is.
         """
         for name in self._free:
             risk, least = self._risks[name], self.trials.least_risk(name)
             helps = self.trials.meets(name, bound).any() or least <= risk / 2
-            if risk > bound and helps and (self._is_stated or not policy_of(self._layout, name)):
+            if policy_of(self._layout, name):
+                helps &= self._is_stated
+            else:
+                fewest = self.trials.restorations[name].min()
+                helps |= fewest <= self._current.restorations(name) / 2
+            if risk > bound and helps:
                 yield Edit(name, "restored", extend_on="access")
             elif name == INSTANCE and any(map(self._extends_the_instance, self._leaving)):
                 yield Edit(name, "unextended", extend_on="access")

@@ -82,7 +82,7 @@ class Advice(Result):
         listed = (self._numbered[:FIRST_CHANGES], self._numbered[FIRST_CHANGES:])
         command = " \\\n  --set ".join(self.plan.command().split(" --set "))
         first, rest = map("\n".join, listed)
-        first += "\nTheir Rust comes next, and then the command that runs the advised design."
+        first += "\nThe full answer has their Rust, and a command that runs the advised design."
         paragraphs = (first, rest, self.rust, f"To run the advised design:\n{command}")
         return list(filter(None, paragraphs))
 
@@ -194,15 +194,14 @@ class Advice(Result):
         faults = sum(change.fixes_fault for change in self.ranked)
         savings = sum(edit.cause == "saving" for edit in edits)
         counts = {
-            "for faults": faults,
+            "to remove a fault" if faults == 1 else "to remove faults": faults,
             "on a guess": len(edits) - faults - savings,
-            "for cost": savings,
+            "to save money": savings,
         }
-        kinds = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
-        return (
-            f"{counted(len(edits), 'change')} ({kinds}), aiming at a risk of restoration of at most"
-            f" {bound} for each key."
+        kinds = ", ".join(
+            f"{counted(count, 'change')} {kind}" for kind, count in counts.items() if count
         )
+        return f"{kinds}. The aim is a risk of restoration of at most {bound} for each key."
 
     @property
     def _numbered(self) -> list[str]:
@@ -230,11 +229,12 @@ class Advice(Result):
     def _recommendation(self, edit: Edit) -> Recommendation:
         name, cost = edit.name, self._migrations.get(edit.name)
         saving = self._saving(name) + (self._saving(CODE) if name == INSTANCE else 0)
-        policy = policy_of(self.plan.layout, name) if edit.moves_to != DROPPED else None
+        old = policy_of(self.original.layout, name)
+        new = policy_of(self.plan.layout, name) if edit.moves_to != DROPPED else None
         rests_on_a_guess = edit.cause == "restored" and not self._search.is_stated
         return Recommendation(
             name=name,
-            title=wording.title(edit, policy, self.plan.network),
+            title=wording.title(edit, old, new, self.plan.network),
             effect=wording.effect(self._search, edit, saving),
             caveat=wording.stranded({name: cost}) if cost else "",
             settings=edit.settings,

@@ -30,7 +30,7 @@ class Search:
         poll: Callable[[], object],
     ) -> None:
         self.original, self.sampling, self.bound, self._poll = original, sampling, bound, poll
-        self._choices = policies
+        self.choices = policies
         self.is_stated = not original.parameters.is_guessed()
         self.before = self.measure(original)
         self.tiers = TierRules(self.before)
@@ -48,7 +48,7 @@ class Search:
     def policy_rules(self, least_bound: float) -> PolicyRules:
         moves = self.tiers.best_edits(self.withdrawn)
         return PolicyRules(
-            self.before, moves, least_bound, self._choices, self.sampling, self._poll
+            self.before, moves, least_bound, self.choices, self.sampling, self._poll
         )
 
     def measure(self, plan: Plan) -> Risk:
@@ -78,7 +78,8 @@ class Search:
                 planned = (run for case, run in self.runs if case.name == confirm.AS_PLANNED)
                 return not any(name in keys_that_fail_calls(run.spans) for run in planned)
             case "restored":
-                return chances(after, "restored")[name] < chances(before, "restored")[name]
+                is_safer = chances(after, "restored")[name] < chances(before, "restored")[name]
+                return is_safer or after.restorations(name) < before.restorations(name)
             case "saving":
                 is_worthwhile = cost_of(name, before) - cost_of(name, after) >= least_saving(before)
                 return is_worthwhile and chances(after, "restored")[name] <= self.bound

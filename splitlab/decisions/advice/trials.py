@@ -27,7 +27,7 @@ def usual_policies(network: Network) -> list[Extension]:
 
 
 class Trials:
-    """By name, with an item for each policy: the mean `fee`, and the `hits`.
+    """By name, with an item for each policy: the mean `fee` and `restorations`, and the `hits`.
 
     A hit is a sample that restores the entry or, if it is temporary, looks for it after it has
     gone. `triggers` names the keys to try, and when each is extended.
@@ -42,8 +42,7 @@ class Trials:
         poll: Callable[[], object],
     ) -> None:
         self.triggers, self.policies, self.samples = triggers, policies, sampling.samples
-        self.fee: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(len(policies)))
-        self.hits: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(len(policies)))
+        self.fee, self.restorations, self.hits = (_totals(len(policies)) for _ in range(3))
         edits = [Edit(name, "restored", None, on, policies[0]) for name, on in triggers.items()]
         varied = ["instance" if name == INSTANCE else name for name in triggers]
         scenarios = shares(plan.but(settings_of(edits)), self.samples, [sampling.seed])
@@ -55,6 +54,9 @@ class Trials:
             for policy, replay in recording.trials(policies, count, [sampling.seed, part]):
                 for name, fees in replay.fees():
                     self.fee[name] += np.bincount(policy, fees, len(policies)) / self.samples
+                for name, counts in replay.restored.items():
+                    in_all = np.bincount(policy, counts, len(policies))
+                    self.restorations[name] += in_all / self.samples
                 for (name, event), first in replay.first.items():
                     if event in ("restored", "missed"):
                         self.hits[name] += np.bincount(policy, first < FOREVER, len(policies))
@@ -79,8 +81,10 @@ class Trials:
         """
         cost, misses = np.zeros((2, len(self.policies)))
         for name in names:
-            meets, hits = self.meets(name, bound), self.hits[name]
-            misses += ~(meets if meets.any() else hits <= hits.min() * NEARLY_LEAST)
+            meets = self.meets(name, bound)
+            if not meets.any():
+                meets = _is_nearly_least(self.hits[name]) & _is_nearly_least(self.restorations[name])
+            misses += ~meets
             cost += self.cost(name)
 
         def rank(index: int) -> tuple[float, ...]:
@@ -88,3 +92,11 @@ class Trials:
             return misses[index], policy != in_use, round(cost[index]), -policy.threshold
 
         return self.policies[min(range(len(self.policies)), key=rank)]
+
+
+def _totals(policies: int) -> dict[str, NDArray[np.float64]]:
+    return defaultdict(lambda: np.zeros(policies))
+
+
+def _is_nearly_least(amounts: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return np.asarray(amounts <= amounts.min() * NEARLY_LEAST)

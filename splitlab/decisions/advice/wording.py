@@ -34,15 +34,37 @@ def when(policy: Policy) -> str:
     return " and ".join([*triggers, *(f"in {call}" for call in policy.calls)])
 
 
-def title(edit: Edit, policy: Policy | None, network: Network) -> str:
-    """`policy` is the key's own once the edit is made."""
+def title(edit: Edit, old: Policy | None, new: Policy | None, network: Network) -> str:
+    """What to do. `old` and `new` are the key's own policy before and after the edit."""
     name = "the instance" if edit.name == INSTANCE else edit.name
-    span = days(network.days(policy.extend_to)) if policy else ""
     if edit.moves_to == DROPPED:
         return f"Drop {name}"
+    extension = f"to {days(network.days(new.extend_to))} {when(new)}" if new else ""
     if edit.moves_to:
-        return f"Move {name} to {edit.moves_to} storage" + (f", with a TTL of {span}" * bool(span))
-    return f"Extend {name} to {span} {when(policy)}" if policy else f"Stop extending {name}"
+        move = f"Move {name} to {edit.moves_to} storage"
+        return f"{move}, and extend it {extension}" if new else move
+    if not new:
+        return f"Stop extending {name}"
+    if not old:
+        return f"Extend {name} {extension}"
+    steps = [
+        _adjustment("threshold", old.threshold, new.threshold, network),
+        _adjustment("extend_to", old.extend_to, new.extend_to, network),
+        f"extend it {when(new)}" if when(new) != when(old) else "",
+    ]
+    *first, last = filter(None, steps)
+    return f"For {name}, {', '.join(first)}{' and ' if first else ''}{last}"
+
+
+def _adjustment(setting: str, old: int, new: int, network: Network) -> str:
+    if old == new:
+        return ""
+    before, after = days(network.days(old)), days(network.days(new))
+    if before == after:
+        before, after = f"{old:,}", f"{new:,} ledgers"
+    elif after.endswith(" days"):
+        before = before.removesuffix(" days")
+    return f"{'raise' if new > old else 'lower'} {setting} from {before} to {after}"
 
 
 def effect(search: Search, edit: Edit, saving: float) -> str:
@@ -61,9 +83,7 @@ def effect(search: Search, edit: Edit, saving: float) -> str:
         case "unextended":
             gain = "The instance is still extended once the keys that did so have left it"
         case "restored":
-            before = chances(search.before, "restored")[edit.name]
-            after = chances(search.after, "restored")[edit.name]
-            gain = f"It is restored in {percent(after)} of lifecycles instead of {percent(before)}"
+            gain = _fewer_restorations(search, edit.name)
             gain += "" if search.is_stated else ", on the guessed schedule"
         case _ if key and edit.moves_to:
             why = "is a cache" if is_cache(key) else f"is needed for {key.needed.text}"
@@ -71,6 +91,15 @@ def effect(search: Search, edit: Edit, saving: float) -> str:
         case _:
             gain = "Its risk of restoration stays within the bound"
     return f"{gain}; this {money}." if round(saving) else f"{gain}."
+
+
+def _fewer_restorations(search: Search, name: str) -> str:
+    risks = search.before, search.after
+    before, after = (chances(risk, "restored")[name] for risk in risks)
+    if after <= max(search.bound, before * 2 / 3):
+        return f"It is restored in {percent(after)} of lifecycles instead of {percent(before)}"
+    before, after = (risk.restorations(name) for risk in risks)
+    return f"Its restorations in a lifecycle fall from {before:,.1f} to {after:,.1f}"
 
 
 def stranded(costs: dict[str, MigrationCost]) -> str:
@@ -156,6 +185,8 @@ def _why_over(search: Search, name: str) -> str:
         return "Its TTL is a deadline, or could not be read, or must first stop trapping."
     if search.policies.trials.least_risk(name) <= search.bound:
         return "It is near the bound, and more samples may find a policy that meets it."
+    if search.choices:
+        return "None of the policies that were given meets it."
     return (
         "Calls come too far apart for any policy to meet it: use a keeper, or accept the"
         " restorations."

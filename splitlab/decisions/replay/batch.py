@@ -46,7 +46,7 @@ class Batch:
         self.paid: dict[str, Ints] = defaultdict(self._zeros)  # both, by caller
         self.restoration_fees: dict[str, float] = defaultdict(float)  # with rent; all samples'
         self.first: dict[tuple[str, Event], Ints] = defaultdict(never)  # ledgers, by family name
-        self.restorations = self._zeros()  # entries
+        self.restored: dict[str, Ints] = defaultdict(self._zeros)  # how many times, by family name
         self.cut_at: Ints = never()
         self.end: Ints = ledgers[-1] + idle
         most_touches = max((len(t) for moment in tape.moments for _, t in moment.calls), default=0)
@@ -66,6 +66,10 @@ class Batch:
     @property
     def cut(self) -> Mask:
         return self.cut_at < FOREVER
+
+    @property
+    def restorations(self) -> Ints:
+        return sum(self.restored.values(), self._zeros())
 
     @property
     def total(self) -> Fees:
@@ -138,7 +142,7 @@ class Batch:
                 fee = self._restoring_fee(call, touch, restored, *restored_bytes)
                 _add(self.storage_fee[family], restored, fee)
                 _add(paid, restored, fee)
-                _add(self.restorations, restored, 1)
+                _add(self.restored[family.name], restored, 1)
                 self._note(family, "restored", restored, effect.ledger[positions])
                 in_all = fee if rent is None else fee + rent[positions]
                 self.restoration_fees[family.name] += in_all.sum(dtype=float)

@@ -39,6 +39,7 @@ class Lifecycles:
         self.recording, self.count, self._seed = recording, count, seed
         self.fees: dict[str, float] = defaultdict(float)  # by family, summed over the samples
         self.restoration_fees: dict[str, float] = defaultdict(float)
+        self.restorations: dict[str, float] = defaultdict(float)
         found: dict[tuple[str, Event], list[np.ndarray]] = defaultdict(list)
         frames, done = [], 0
         to_rerun: dict[int, Ints] = {}
@@ -51,6 +52,7 @@ class Lifecycles:
                 self.fees[name] += float(by_sample.sum(dtype=float))
             for name, fee in batch.restoration_fees.items():
                 self.restoration_fees[name] += fee
+                self.restorations[name] += batch.restored[name].sum()
             for column in np.flatnonzero(batch.cut)[: reruns - len(to_rerun)].tolist():
                 to_rerun[done + column] = ledgers[:, column].copy()
             done += ledgers.shape[1]

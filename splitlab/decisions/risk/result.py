@@ -109,6 +109,10 @@ class Risk(Result):
                 fees[name] += fee / self.count
         return fees
 
+    def restorations(self, name: str) -> float:
+        """How many of a family's entries are restored in a lifecycle, along the recorded calls."""
+        return sum(scenario.restorations[name] for scenario in self._scenarios) / self.count
+
     @cached_property
     def families(self) -> pd.DataFrame:
         """Each stored family's chances and costs, riskiest first."""
@@ -227,8 +231,9 @@ class Risk(Result):
     @property
     def headline(self) -> str:
         lines = [
+            *self._caveats(),
             f"Of {counted(self.count, 'lifecycle')}, {self.chance('restored')} restore something"
-            f" and {self.chance('lost')} lose something."
+            f" and {self.chance('lost')} lose something.",
         ]
         if failed := self.chance("failed").estimate:
             lines.append(f"In {percent(failed)} a call fails because an entry has expired.")
@@ -239,7 +244,7 @@ class Risk(Result):
                 f"Not counted: {listed(later)} will be lost after the last call, being temporary"
                 " and still needed. Set idle_days to count that."
             )
-        return "\n".join([*lines, *self._caveats()])
+        return "\n".join(lines)
 
     @property
     def tables(self) -> list[ResultTable]:
@@ -463,6 +468,6 @@ def _best_policies(grid: pd.DataFrame) -> Iterator[str]:
             cost = f"data {xlm(best['data_fee'])}, code {xlm(best['code_rent'])}"
         yield (
             f"{goal}: threshold {best['threshold']:,.0f} and extend_to {best['extend_to']:,.0f}"
-            f" ({day_number(best['threshold_days'])} and {days(best['extend_to_days'])}):"
+            f" ({days(best['threshold_days'])} and {days(best['extend_to_days'])}):"
             f" {percent(best['restored'])} restore, {percent(best['lost'])} lose; {cost}."
         )
