@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from splitlab.analysis.assumptions import what_ifs
+from splitlab.analysis.assumptions import caveats, what_ifs
 from splitlab.analysis.charts import lifecycle
 from splitlab.analysis.run import Run
 from splitlab.analysis.summary import NO_TROUBLE
@@ -18,7 +18,8 @@ FLAG = tag("em", ASSUMED_SIZE)
 
 
 def picture(run: Run) -> Picture:
-    return Picture(lifecycle(run), repr(run), headline(run))
+    doubts = "".join(map(banner, caveats(run.guesses)))
+    return Picture(lifecycle(run), repr(run), doubts + headline(run))
 
 
 def headline(run: Run) -> str:
@@ -36,13 +37,11 @@ def headline(run: Run) -> str:
 
 
 def verdict(run: Run) -> str:
-    """For a run without trouble. It is green only if nothing else speaks against the design."""
-    if unread := run.layout.file.unread:
-        return banner(f"{NO_TROUBLE} But {counted(len(unread), 'place')} could not be read.")
+    """For a run without trouble. It is not green if it rests on guesses, or has other errors."""
     errors = run.findings["id"][run.findings["severity"] == "error"].tolist()
     if errors:
         return banner(f"{NO_TROUBLE} But the design has errors: {', '.join(errors)}.", "error")
-    return banner(NO_TROUBLE, "fine")
+    return banner(NO_TROUBLE, "" if caveats(run.guesses) else "fine")
 
 
 def cards(*each: str) -> str:

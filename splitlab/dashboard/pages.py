@@ -99,18 +99,24 @@ def _fee_table(
     pinned: Run | None,
 ) -> str:
     """The last of the columns is also drawn as a bar."""
-    now, last = frame_of(run).fillna(0), list(heads)[-1]
-    longest = now[last].max() or 1
-    before = frame_of(pinned).fillna(0).to_dict("index") if pinned else {}
+    now, before = (frame_of(each).to_dict("index") if each else {} for each in (run, pinned))
+    last = list(heads)[-1]
+    longest = max((row[last] or 0 for row in now.values()), default=0) or 1
     rows = []
-    for name, row in now.to_dict("index").items():
+    for name, row in now.items():
         cells = [tag("th", str(name)), tag("td", f"{row[count]:,}", "number")]
-        for column in heads:
-            fee, was = row[column], before.get(name, row)[column]
-            mark = versus(fee, was, xlm) if fee != was else ""
-            cells.append(f'<td class="number">{mark} {xlm_amount(fee)}</td>')
-        cells.append(f'<td class="bar"><i style="width:{row[last] / longest:.1%}"></i></td>')
+        cells += [_fee(row[column], before.get(name, row)[column]) for column in heads]
+        width = (row[last] or 0) / longest
+        cells.append(f'<td class="bar"><i style="width:{width:.1%}"></i></td>')
         rows.append(f"<tr>{''.join(cells)}</tr>")
     numbers = "".join(tag("th", head, "number") for head in (count.capitalize(), *heads.values()))
     head = f"<thead><tr>{tag('th', title)}{numbers}<th></th></tr></thead>"
     return f"<table>{head}{''.join(rows)}</table>"
+
+
+def _fee(fee: int | None, pinned: int | None) -> str:
+    """There is none for an entry point whose calls all fail, or are only simulated."""
+    if fee is None:
+        return tag("td", "–", "number")
+    mark = "" if pinned in (None, fee) else versus(fee, pinned or 0, xlm)
+    return f'<td class="number">{mark} {xlm_amount(fee)}</td>'

@@ -48,7 +48,7 @@ class Results:
         )
         self.body = ipywidgets.Box(_dom_classes=["splitlab-body"])
         self.stepper: ipywidgets.Widget | None = None
-        self.worker, self.looks_ahead = Worker(self._catch_up), False
+        self.worker, self.is_watched = Worker(self._catch_up), False
         self._wanted, self._refuse, self._run_seconds = state, refuse, 0.0
         self._drawn, self._is_drawn = state, Condition()
         self._last_chances: Chances = {}
@@ -81,7 +81,7 @@ class Results:
             if self._run_plans(state):
                 self._draw(state)
                 self._settle(state)
-                if self.looks_ahead:
+                if self.is_watched:
                     self._draw_slow_answers(state)
         except Exception as error:  # in this thread, it would reach nobody
             self.page.show(banner(explain(error), "error"))

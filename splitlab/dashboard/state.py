@@ -72,12 +72,8 @@ class State:
             plan = self.plan.but({**dict.fromkeys(dependent), name: value})
         wanted = {**self.set_aside, **self.plan.settings}
         wanted.pop(name, None)
-        waiting: dict[str, Any] = {}
-        # One setting may fit only once another is back.
-        while waiting != (waiting := {n: to for n, to in wanted.items() if n not in plan.settings}):
-            for other, to in waiting.items():
-                with suppress(InputError):
-                    plan = plan.but({other: to})
+        plan = _with_what_fits(plan, wanted)
+        waiting = {other: to for other, to in wanted.items() if other not in plan.settings}
         return replace(self, plan=plan, set_aside=waiting)
 
 
@@ -90,6 +86,16 @@ def value_of(plan: Plan, name: str) -> Any:
     return extends_on(policy) if setting == "extend_on" else getattr(policy, setting, policy)
 
 
+def _with_what_fits(plan: Plan, wanted: Mapping[str, Any]) -> Plan:
+    """It goes round again after any success, as one setting may fit only once another is back."""
+    fuller = plan
+    for name, value in wanted.items():
+        if name not in fuller.settings:
+            with suppress(InputError):
+                fuller = fuller.but({name: value})
+    return _with_what_fits(fuller, wanted) if len(fuller.settings) > len(plan.settings) else fuller
+
+
 def _is_ttl(name: str) -> bool:
     return name.partition(".")[0] in ("ttl", *TTL_SETTINGS)
 
@@ -100,9 +106,8 @@ def _without_if_as_designed(plan: Plan, name: str) -> Plan:
     An assumed size that the user confirms, or a parameter set apart from its leader, stays set.
     """
     if parameter := type(plan.parameters).model_fields.get(name):
-        return (
-            plan.but({name: None}) if getattr(plan.parameters, name) == parameter.default else plan
-        )
+        is_default = getattr(plan.parameters, name) == parameter.default
+        return plan.but({name: None}) if is_default else plan
     if name in plan.settings:
         with suppress(InputError):
             without = plan.but({name: None})

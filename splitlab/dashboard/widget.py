@@ -58,7 +58,7 @@ class Dashboard(ipywidgets.Box):  # type: ignore[misc]
         return repr(self.run)
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
-        self._look_ahead()
+        self._watch()
         return displayed(self)
 
     def to_reopen(self) -> str:
@@ -91,7 +91,7 @@ class Dashboard(ipywidgets.Box):  # type: ignore[misc]
 
     def wait(self) -> Self:
         """Until everything on show is worked out, the risk and the advice included."""
-        self._look_ahead()
+        self._watch()
         self.results.worker.is_idle.wait()
         return self
 
@@ -131,10 +131,10 @@ class Dashboard(ipywidgets.Box):  # type: ignore[misc]
         self.tabs.show(frame.tabs(state))
         self.footer.show(frame.footer(state))
 
-    def _look_ahead(self) -> None:
+    def _watch(self) -> None:
         """Risk is sampled only for a dashboard that someone looks at."""
         with self._lock:
-            self.results.looks_ahead = True
+            self.results.is_watched = True
             self.results.follow(self.state)
 
     def _tell(self, notice: str, *, is_refusal: bool = False) -> None:

@@ -210,7 +210,7 @@ def test_the_risk_agrees_with_the_run_and_is_never_a_stale_number():
     dashboard = sl.explore("group", members=5).wait()
     chances = traces(dashboard.results.expiry)["chances"]["text"]
     assert chances[rows(dashboard).index("Code")] == "100%"
-    dashboard.results.looks_ahead = False
+    dashboard.results.is_watched = False
     assert dashboard.set(tier={"Group.Data": "temporary"}, extend_on="never").run
     assert "chances" not in traces(dashboard.results.expiry)
     drawn = traces(dashboard.wait().results.expiry)
@@ -316,7 +316,7 @@ def test_every_variant_and_scenario_draws(contract):
 @pytest.mark.parametrize(
     ("seed", "subject"),
     [
-        *enumerate(["group", "invoice", "stream", str(NOTEBOOKS / "example")]),
+        *enumerate(["group", "invoice", "stream", NOTEBOOKS / "example"]),
         *((seed, None) for seed in range(4, 6)),
     ],
 )
@@ -398,3 +398,18 @@ def test_no_risk_is_given_for_a_run_that_sampling_would_not_follow():
     assert dashboard.run.summary.failed_calls
     assert "calls pass a limit" in text(dashboard.results.headline)
     assert "chances" not in traces(dashboard.results.expiry)
+
+
+@pytest.mark.parametrize(
+    ("file", "is_green"), [("zero-times.toml", True), ("macro_old.rs", False), ("noise.rs", False)]
+)
+def test_only_a_stated_and_fully_read_contract_is_green(file, is_green):
+    dashboard = sl.explore(NOTEBOOKS.parent / "tests/inputs" / file).show("who pays").wait()
+    assert ("splitlab-banner fine" in dashboard.results.headline.html) == is_green
+    assert "deployer" in text(dashboard.results.page)
+
+
+def test_an_entry_point_that_is_only_simulated_has_no_fee_rather_than_a_fee_of_nothing():
+    dashboard = sl.explore("stream", streams=2, scenario="views-simulated").show("who pays").wait()
+    unpaid = dashboard.run.functions["median"].isna().sum()
+    assert text(dashboard.results.page).count("–") == 3 * unpaid > 0
