@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from pydantic import ValidationError
 
 T = TypeVar("T")
+MOST_LISTED = 16
+LEAST_LIKENESS = 0.4
 
 
 class InputError(ValueError):
@@ -38,13 +40,15 @@ class Trap(Exception):
 
 
 def unknown(what: str, name: object, choices: Iterable[str]) -> UnknownName:
-    """The error for a name that is not one of `choices`, with the nearest one."""
+    """The error for a name that is not one of `choices`, with the nearest one or all of them."""
     by_folded = {choice.casefold(): choice for choice in choices}
     message = f"unknown {what} {name!r:.200}"
-    if nearest := get_close_matches(str(name)[:200].casefold(), by_folded, n=1, cutoff=0):
+    are_listed = 1 < len(by_folded) <= MOST_LISTED
+    likeness = LEAST_LIKENESS if are_listed else 0
+    if nearest := get_close_matches(str(name)[:200].casefold(), by_folded, n=1, cutoff=likeness):
         message += f"; did you mean {by_folded[nearest[0]]!r}?"
-    if 1 < len(by_folded) <= 16:
-        message += f" Choices: {', '.join(by_folded.values())}"
+    if are_listed:
+        message += f"{'' if nearest else '.'} Choices: {', '.join(by_folded.values())}"
     error = UnknownName(message)
     error.what, error.name = what, name
     return error

@@ -36,8 +36,13 @@ def day_of(trace: Trace, ledger: int) -> str:
     return f"day {day_number(float(trace.day(ledger)))}"
 
 
+def call_number(trace: Trace, call: Call) -> int:
+    """Its place among the calls of the same name, from 1."""
+    return sum(earlier.name == call.name for earlier in trace.calls[: call.index + 1])
+
+
 def failure_sentence(trace: Trace, call: Call) -> str:
-    number = sum(earlier.name == call.name for earlier in trace.calls[: call.index + 1])
+    number = call_number(trace, call)
     detail = f" ({call.detail})" if call.detail else ""
     why = call.detail if call.error in LIMIT_ERRORS else f"{call.error}{detail}"
     return f"On {day_of(trace, call.ledger)} {call.name} number {number:,} fails: {why}."
@@ -104,9 +109,8 @@ def _restorations(trace: Trace, guesses: Guesses) -> Trouble | None:
     is_code = trace.of_kind("code")
 
     def rents(rows: Ints) -> tuple[int, int]:
-        return int(trace.rent[rows[~is_code[rows]]].sum()), int(
-            trace.rent[rows[is_code[rows]]].sum()
-        )
+        rent, for_code = trace.rent[rows], is_code[rows]
+        return int(rent[~for_code].sum()), int(rent[for_code].sum())
 
     call = trace.calls[trace.call[rows[0]]]
     own, day = rows[trace.call[rows] == call.index], day_of(trace, call.ledger)

@@ -401,3 +401,26 @@ def test_the_printed_command_and_rust_are_whole(cli):
     assert shlex.split(command) == shlex.split(printed["command"])
     listed = json.loads(cli("keys", *shlex.split(command)[2:], "--json").stdout)["keys"]
     assert [key["tier"] for key in listed] == ["instance", "persistent", "temporary"]
+
+
+def test_a_change_of_policy_names_the_numbers_that_change(group):
+    title = next(each.title for each in group.ranked if each.name == "Member.Streak")
+    assert "raise threshold from 30 to 89 days and lower extend_to from 150.5 to 90 days" in title
+
+
+def test_what_is_restored_again_and_again_is_extended_though_the_first_time_is_certain():
+    claim = {"wait": "1 years", "every": "30 days", "times": 36, "needs": ["Grant"]}
+    advice = advise(design({"Grant": {}}, {"grant": {"writes": ["Grant"]}, "claim": claim}, ttl={}))
+    assert {each.name for each in advice.ranked} == {"Instance", "Grant"}
+    restored = [
+        len(sl.simulate(plan).expiries.query("name == 'Grant' and outcome == 'restored'"))
+        for plan in (advice.original, advice.plan)
+    ]
+    assert restored == [9, 1]
+    assert "Its restorations in a lifecycle fall from" in advice.ranked[0].effect
+
+
+def test_a_list_that_leaves_the_instance_is_still_said_to_grow():
+    keys = {"Members": {"type": "Vec<Address>", "tier": "instance"}}
+    advice = advise(design(keys, {"join": {"each": "users", "appends": ["users to Members"]}}))
+    assert "Still growing: Members." in advice.headline

@@ -139,6 +139,25 @@ def test_growth_that_needs_two_counts_to_rise_is_found():
     assert (capacity.all_clear, capacity.grow) == (False, "all together")
 
 
+@pytest.mark.parametrize("rate", [{"per_day": 288}, {"every": "5 minutes"}])
+def test_a_list_for_each_day_fills_with_the_rate_of_calls(rate):
+    capacity = sl.capacity(workload(LISTS, {"trade": rate | {"appends": ["List(day)"]}}, days=2))
+    assert 5 * 288 < 1_487 < 6 * 288  # the addresses that an entry holds
+    assert (capacity.all_clear, capacity.grow, capacity.fails_at) == (False, "traffic", 6)
+    assert "Fails at 6 times the traffic" in capacity.verdict
+
+
+def test_a_string_that_can_be_too_long_neither_hides_nor_outranks_growth():
+    keys = {"Seen": {"type": "Map<u32, u32>", "tier": "persistent"}}
+    keys |= {"Name": {"type": "String", "tier": "persistent"}}
+    name = {"name": {"writes": ["Name"]}}
+    calls = {"vote": {"each": "users", "appends": ["polls to Seen"]}} | name
+    design = workload(keys, calls, counts={"users": 10, "polls": 10})
+    settings = list(sl.capacity(design, most_calls=500).growth["setting"])
+    assert settings[:2] == ["all together", "text_bytes"]
+    assert "no growth was seen up to users=" in sl.capacity(workload(keys, name)).verdict
+
+
 def test_a_list_in_pages_stops_growing():
     calls = {"join": {"each": "users", "appends": ["List(users / 100)"]}}
     assert sl.capacity(workload(LISTS, calls)).all_clear

@@ -187,3 +187,9 @@ def test_the_commands(cli):
         in cli("compare", *small, "--vary", "network=sdk-test,mainnet").stdout
     )
     assert cli("sweep", *small, "--vary", "members=2..x").exit_code == 2
+
+
+def test_a_fault_on_both_networks_is_not_called_a_pass():
+    key = {"tier": "temporary", "needed": "1 day", "ttl": policy(1, 900)}
+    compared = sl.compare(toy({"A": key}, [[("write", "A", 0)]]), network=["sdk-test", "mainnet"])
+    assert compared.verdicts[0].startswith("Has the same faults under SDK test settings")

@@ -369,3 +369,11 @@ def test_the_command_gives_the_same_numbers(cli):
         "Of 1,000 lifecycles" in cli(*arguments[:4], "--samples", "1e3", "--late-days", "6h").stdout
     )
     assert cli("risk", "stream", "--samples", 10**8).exit_code == 2
+
+
+def test_a_silence_that_no_slack_allows_is_not_said_to_be_assumed():
+    def assumed(**settings):
+        return " ".join(sl.risk(INPUTS / "escrow.toml", samples=10, **settings).main_assumptions)
+
+    assert "no silence of 90 days" in assumed()
+    assert "10% go quiet for 1 day" in assumed(dormant_days=1)

@@ -47,9 +47,7 @@ class Search:
 
     def policy_rules(self, least_bound: float) -> PolicyRules:
         moves = self.tiers.best_edits(self.withdrawn)
-        return PolicyRules(
-            self.before, moves, least_bound, self.choices, self.sampling, self._poll
-        )
+        return PolicyRules(self.before, moves, least_bound, self.choices, self.sampling, self._poll)
 
     def measure(self, plan: Plan) -> Risk:
         """On other timings than those that choose the policies."""

@@ -83,7 +83,9 @@ class Trials:
         for name in names:
             meets = self.meets(name, bound)
             if not meets.any():
-                meets = _is_nearly_least(self.hits[name]) & _is_nearly_least(self.restorations[name])
+                meets = _is_nearly_least(self.hits[name]) & _is_nearly_least(
+                    self.restorations[name]
+                )
             misses += ~meets
             cost += self.cost(name)
 

@@ -52,7 +52,7 @@ def title(edit: Edit, old: Policy | None, new: Policy | None, network: Network) 
         _adjustment("extend_to", old.extend_to, new.extend_to, network),
         f"extend it {when(new)}" if when(new) != when(old) else "",
     ]
-    *first, last = filter(None, steps)
+    *first, last = list(filter(None, steps)) or [f"keep extending it {extension}"]
     return f"For {name}, {', '.join(first)}{' and ' if first else ''}{last}"
 
 
@@ -139,6 +139,11 @@ def notes(search: Search) -> Iterator[str]:
             " be the same entry as another key, so stop writing it or give it a key of its own."
         )
     yield from (_unfixed(search, name) for name in unfixed if name not in same_key)
+    if growing := [edit.name for edit in search.edits if edit.cause == "grows"]:
+        yield (
+            f"Still growing: {listed(growing)}. An entry of its own has the instance's size limit,"
+            " so give each item an entry, or use pages; `capacity` says when it is full."
+        )
     if call := search.unexpected_failure:
         yield f"With or without any change, {call.name} fails: {call.detail or call.error}."
     temporary = [key for key in layout.keys.values() if key.tier == "temporary"]

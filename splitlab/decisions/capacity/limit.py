@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from splitlab.decisions.capacity.probe import Gauge, Probe
-from splitlab.decisions.capacity.scale import TOGETHER, UNLIMITED, Scale, counts_and_time
+from splitlab.decisions.capacity.scale import LENGTHS, TOGETHER, UNLIMITED, Scale, counts_and_time
 from splitlab.decisions.capacity.trend import first_above
 from splitlab.errors import InputError
 from splitlab.protocol import limits
@@ -20,7 +20,7 @@ CHECK_FACTOR = 10  # for one setting; all together need only double, as their ca
 TOLERANCE = 0.05  # how far the largest run may move a forecast that it confirms
 MOST_GUESSES = 4  # before halving takes over, for a trend that is not smooth
 
-Probes = dict[frozenset[tuple[str, int]], Probe]  # by their settings, shared between searches
+Probes = dict[frozenset[tuple[str, float]], Probe]  # by their settings, shared between searches
 
 
 class Forecast(NamedTuple):
@@ -191,23 +191,34 @@ def searches(
 ) -> list[LimitSearch]:
     """For `grow`, or else for every scale: failures first, then forecasts, then other growth.
 
-    If none shows growth, the search goes on with runs of up to `check_calls`.
+    If no count shows growth, the search goes on with runs of up to `check_calls`. Any string can be
+    made too long, so a length that fails neither ends that search nor comes before a count.
     """
-    scales = counts_and_time(plan) if grow is None else [Scale.of(plan, grow)]
+    every = counts_and_time(plan) if grow is None else [Scale.of(plan, grow)]
+    scales = [scale for scale in every if scale.name not in LENGTHS]
     found: list[LimitSearch] = []
-    for scale in scales:
+
+    def add(scale: Scale) -> None:
         has_answer = any(search.fails_at for search in found)
         found.append(LimitSearch(scale, most_calls, known, thrifty=has_answer))
+
+    for scale in scales:
+        add(scale)
     if plan.parameters.is_guessed():  # no run could make it an all-clear
         check_calls = most_calls
     if all(search.is_steady for search in found):
         found = [LimitSearch(scale, check_calls, known) for scale in scales]
     if len(found) > 1 and all(search.is_steady for search in found):
         found.append(LimitSearch(Scale.together(scales), check_calls, known))
-    return sorted(
-        found,
-        key=lambda each: (not each.fits, not each.fails_at, not each.forecast, each.is_steady),
-    )
+    for scale in every:
+        if scale.name in LENGTHS:
+            add(scale)
+    return sorted(found, key=_rank)
+
+
+def _rank(search: LimitSearch) -> tuple[bool, ...]:
+    is_length = search.scale.name in LENGTHS
+    return not search.fits, search.is_steady, is_length, not search.fails_at, not search.forecast
 
 
 def _forecast(gauge: Gauge, values: list[int], amounts: tuple[int, ...], limit: int) -> Forecast:

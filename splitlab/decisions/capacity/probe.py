@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from splitlab.analysis.spans import LIMIT_ERRORS
+from splitlab.analysis.troubles import call_number
 from splitlab.layout.values import Val, describe
 from splitlab.ledger.records import REMOVE, RESTORE, WRITE, Call
 from splitlab.ledger.trace import Ints, Trace
@@ -14,7 +16,6 @@ from splitlab.simulation.plan import Plan, no_cycle_collection
 from splitlab.simulation.scenario import play
 
 ENTRY_SIZE = 0  # its place in LIMITS
-LIMIT_ERRORS = {limit.setting for limit in LIMITS}
 
 
 class Failure(NamedTuple):
@@ -87,8 +88,8 @@ def _failure(trace: Trace) -> Failure | None:
     call = next((call for call in trace.calls if call.error in LIMIT_ERRORS), None)
     if not call:
         return None
-    number = sum(earlier.name == call.name for earlier in trace.calls[: call.index + 1])
-    return Failure(call.name, number, float(trace.day(call.ledger)), str(call.error), call.detail)
+    day = float(trace.day(call.ledger))
+    return Failure(call.name, call_number(trace, call), day, str(call.error), call.detail)
 
 
 def _entry_peaks(trace: Trace) -> Iterator[tuple[Gauge, Peak]]:

@@ -11,7 +11,7 @@ from splitlab.analysis.run import Run
 from splitlab.decisions.capacity import charts
 from splitlab.decisions.capacity.limit import LimitSearch, Probes, searches
 from splitlab.decisions.capacity.probe import Probe
-from splitlab.decisions.capacity.scale import TOGETHER, UNLIMITED, growable
+from splitlab.decisions.capacity.scale import LENGTHS, TOGETHER, UNLIMITED, growable
 from splitlab.decisions.capacity.year import RENTS, YEAR_DAYS, Year, user_scale, value_for, year_at
 from splitlab.ledger.trace import Trace
 from splitlab.protocol.fees import Fees
@@ -160,7 +160,7 @@ class Capacity(Result):
             "unit": "Unit",
             "call": "Call",
         }
-        at = f"at {self.grow}={self.fits:,}" if self.fits and self.grow != TOGETHER else "as run"
+        at = f"at {self._first.scale.label(self.fits)}" if self._first and self.fits else "as run"
         paid = Fees(*(self.payers[name] for name in Fees._fields))
         parts = {"data_rent": "Data rent", "code_rent": "Code rent", "rest": "Other", "fee": "All"}
         amounts = {
@@ -194,7 +194,7 @@ class Capacity(Result):
             f"The year is the scenario's first {YEAR_DAYS} days, played once and as if no limit"
             " stopped it.",
             *(
-                f"{_setting(search.scale.name, value)} fits, though only its first {run.calls:,}"
+                f"{search.scale.label(value)} fits, though only its first {run.calls:,}"
                 " calls were run."
                 for search in self._searches
                 for value, run in search.runs.items()
@@ -235,14 +235,17 @@ class Capacity(Result):
         if self.failure and not told:
             yield f"Fails, {_failure(self._as_set)}."
         yield from map(_sentence, told[:MOST_TOLD])
+        if told and all(each.scale.name in LENGTHS for each in told):
+            steady = [each for each in self._searches if each.is_steady]
+            if ran := _largest_runs(steady):
+                yield f"With lengths as they are, no growth was seen up to {ran}."
 
     def _steady_lines(self) -> Iterator[str]:
-        alone = [each for each in self._searches if each.scale.name != TOGETHER]
-        ran = listed(f"{each.scale.name}={each.fits:,}" for each in alone)
+        ran = _largest_runs(self._searches)
         if doubts := list(self._doubts()):
             yield f"No limit was met{f' up to {ran}' if ran else ''}, but this is no all-clear:"
             yield from (f"  {doubt}" for doubt in doubts[:MOST_TOLD])
-        elif not alone:
+        elif not ran:
             yield "No call passes a limit, and there is no count to grow."
         else:
             scope = f" with {self.grow}" if self._is_one_setting else ""
@@ -263,7 +266,7 @@ class Capacity(Result):
         for search in self._searches:
             if not search.is_checked:
                 scale, value = search.scale, search.check_at
-                yield f"{_setting(scale.name, value)} was not run.{_how_to_run(scale.calls(value))}"
+                yield f"{scale.label(value)} was not run.{_how_to_run(scale.calls(value))}"
 
     def _year_lines(self) -> Iterator[str]:
         year, price = self._year, self._price
@@ -306,15 +309,21 @@ class Capacity(Result):
         return xlm(stroops)
 
 
+def _largest_runs(searches: list[LimitSearch]) -> str:
+    alone = (each for each in searches if each.scale.name != TOGETHER)
+    return listed(each.scale.label(each.fits) for each in alone if each.fits)
+
+
 def _sentence(search: LimitSearch) -> str:
-    name = search.scale.name
+    label = search.scale.label
     if fails_at := search.fails_at:
-        return f"Fails at {_setting(name, fails_at)}, {_failure(search.runs[fails_at])}."
+        return f"Fails at {label(fails_at)}, {_failure(search.runs[fails_at])}."
     assert search.fits
-    ran = f"No limit is met up to {_setting(name, search.fits)}, the most that was run"
+    ran = f"No limit is met up to {label(search.fits)}, the most that was run"
     gauge = search.forecasts[0].gauge
     if search.forecast:
-        return f"{ran}. On that trend, {gauge} would fail at about {search.forecast:,}."
+        at = label(search.forecast) if search.scale.is_factor else f"{search.forecast:,}"
+        return f"{ran}. On that trend, {gauge} would fail at about {at}."
     return f"{ran}, but {gauge} is growing, too unevenly to say where it would fail."
 
 
@@ -334,10 +343,6 @@ def _failure(run: Probe) -> str:
     assert run.failure
     call, number, day, setting, detail = run.failure
     return f"on day {day_number(day)}, in {call} number {number:,}: {detail} ({setting})"
-
-
-def _setting(name: str, value: int) -> str:
-    return f"{value:,} times every setting" if name == TOGETHER else f"{name}={value:,}"
 
 
 def _how_to_run(calls: int) -> str:

@@ -1,4 +1,4 @@
-"""The ways in which a plan can grow: each of its counts, its time, and all of them together."""
+"""The ways in which a plan can grow: each count, its time, its traffic, and all together."""
 
 from bisect import bisect_right
 from collections.abc import Callable
@@ -6,10 +6,16 @@ from dataclasses import dataclass
 
 from splitlab.errors import InputError, unknown
 from splitlab.simulation.plan import Plan
+from splitlab.simulation.workload.parameters import WorkloadParameters
+from splitlab.units import SECONDS
 
 UNLIMITED = 10**9
 TIME = "days"  # a workload's length, which need not be a whole number
-TOGETHER = "all together"
+LENGTHS = ("text_bytes", "list_items")  # a workload's settings for the lengths that it leaves out
+TRAFFIC, TOGETHER = "traffic", "all together"  # factors on several settings
+FACTOR_OF = {TRAFFIC: "the traffic", TOGETHER: "every setting"}
+MOST_TRAFFIC = 10_000
+GAP_SUFFIXES = tuple(f"_every_{unit}s" for unit in SECONDS)
 
 
 @dataclass
@@ -21,7 +27,8 @@ class Scale:
     value: int
     least: int
     most: int
-    settings: Callable[[int], dict[str, int]]
+    settings: Callable[[int], dict[str, float]]
+    is_factor: bool = False
     calls_each: float = 0  # as last seen, for a contract that cannot estimate its calls
 
     @classmethod
@@ -42,10 +49,30 @@ class Scale:
     def together(cls, scales: list["Scale"]) -> "Scale":
         """A factor on every one of them, since some things grow only when two counts do."""
 
-        def settings(factor: int) -> dict[str, int]:
-            return {each.name: min(each.value * factor, each.most) for each in scales}
+        def settings(factor: int) -> dict[str, float]:
+            own = (each.settings(min(each.value * factor, each.most)) for each in scales)
+            return {name: value for each in own for name, value in each.items()}
 
-        return cls(scales[0].plan, TOGETHER, 1, 1, max(each.most for each in scales), settings)
+        most = max(each.most for each in scales)
+        return cls(scales[0].plan, TOGETHER, 1, 1, most, settings, is_factor=True)
+
+    @classmethod
+    def traffic(cls, plan: Plan) -> "Scale":
+        """A factor on how often each of a workload's calls repeats."""
+        amounts = {name: now for name, now in plan.parameters if type(now) is float}
+
+        def settings(factor: int) -> dict[str, float]:
+            rates = {n: now * factor for n, now in amounts.items() if n.endswith("_per_day")}
+            return rates | {
+                n: now / factor for n, now in amounts.items() if n.endswith(GAP_SUFFIXES)
+            }
+
+        return cls(plan, TRAFFIC, 1, 1, MOST_TRAFFIC, settings, is_factor=True)
+
+    def label(self, value: int) -> str:
+        if self.is_factor:
+            return f"{value:,} times {FACTOR_OF[self.name]}"
+        return f"{self.name}={value:,}"
 
     @property
     def is_count_or_time(self) -> bool:
@@ -56,9 +83,9 @@ class Scale:
         adds_calls = self.calls(2 * self.value) > self.calls(self.value)
         return is_whole and (adds_calls or not self.name.endswith(("_days", "_bps")))
 
-    def changes(self, value: int) -> dict[str, int]:
+    def changes(self, value: int) -> dict[str, float]:
         """The settings that differ from the plan's at that value."""
-        now = growable(self.plan)
+        now = dict(self.plan.parameters) | growable(self.plan)
         return {name: to for name, to in self.settings(value).items() if to != now[name]}
 
     def at(self, value: int) -> Plan:
@@ -79,7 +106,22 @@ def counts_and_time(plan: Plan) -> list[Scale]:
     """A guessed workload leaves some calls out, by a count of 0. Those stay out."""
     is_guessed = plan.parameters.is_guessed()
     scales = (Scale.of(plan, name) for name, now in growable(plan).items() if now or not is_guessed)
-    return [scale for scale in scales if scale.is_count_or_time]
+    found = [scale for scale in scales if scale.is_count_or_time]
+    return [*found, Scale.traffic(plan)] if _starts_lists_afresh(plan) else found
+
+
+def _starts_lists_afresh(plan: Plan) -> bool:
+    """A list for each day, or one that expires, grows with the rate of calls and not with time."""
+    if not isinstance(plan.parameters, WorkloadParameters):
+        return False
+    uses = plan.parameters.workload.uses.values()
+    return any(
+        step.key.tier == "temporary" or any(term.name == "day" for term in step.arguments)
+        for use in uses
+        if use.table.every or use.table.per_day
+        for step in use.steps
+        if step.verb == "appends"
+    )
 
 
 def growable(plan: Plan) -> dict[str, float]:

@@ -12,10 +12,11 @@ from splitlab.analysis.assumptions import caveats, main_assumptions
 from splitlab.analysis.run import Run
 from splitlab.analysis.spans import OUTCOMES
 from splitlab.analysis.summary import NO_TROUBLE
+from splitlab.analysis.troubles import failure_sentence
 from splitlab.decisions.compare import charts
 from splitlab.errors import InputError
 from splitlab.protocol.network import Network
-from splitlab.units import counted, day_number, listed, xlm, xlm_amount
+from splitlab.units import counted, listed, xlm, xlm_amount
 from splitlab.views.result import Column, Result, ResultTable, money
 from splitlab.views.theme import Figure
 
@@ -174,13 +175,17 @@ class Comparison(Result):
             if run.network.name == SDK_TEST or not same:
                 continue
             faults, known = _faults(run), _faults(same[0])
+            name = run.network.name
             if new := [sentence for kind, sentence in faults.items() if kind not in known]:
                 state = "Has other faults" if known else "Passes"
-                yield f"{state} under SDK test settings, differs on {run.network.name}. {new[0]}"
+                yield f"{state} under SDK test settings, differs on {name}. {new[0]}"
             elif known.keys() - faults.keys():
-                yield f"Has faults under SDK test settings that it lacks on {run.network.name}."
+                yield f"Has faults under SDK test settings that it lacks on {name}."
+            elif known:
+                first = next(iter(faults.values()))
+                yield f"Has the same faults under SDK test settings and on {name}. {first}"
             else:
-                yield f"The same calls pass under SDK test settings and on {run.network.name}."
+                yield f"The same calls pass under SDK test settings and on {name}."
 
 
 def _troubles(run: Run) -> str:
@@ -198,9 +203,7 @@ def _faults(run: Run) -> dict[object, str]:
     faults: dict[object, str] = {}
     for call in run.trace.calls:
         if call.error and (call.name, call.error) not in faults:
-            why = f"{call.error} ({call.detail})" if call.detail else call.error
-            day = float(run.trace.day(call.ledger))
-            faults[call.name, call.error] = f"On day {day_number(day)} {call.name} fails: {why}."
+            faults[call.name, call.error] = failure_sentence(run.trace, call)
     losses = (trouble for trouble in run.summary.troubles if trouble.kind == "lost")
     return faults | {loss.kind: loss.sentence for loss in losses}
 

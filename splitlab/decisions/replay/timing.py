@@ -84,7 +84,7 @@ class Clock:
         may_go_quiet = self._open | (self._slack >= max(self._dormant, 1))
         self._quiet_at = np.flatnonzero(may_go_quiet if may_go_quiet.any() else may_stray)
         self._last = max(U32_MAX // 2, int(self.planned[-1]))
-        self.is_rigid = not may_stray.any()
+        self.is_rigid, self.fits_a_silence = not may_stray.any(), bool(may_go_quiet.any())
 
     def batches(self, samples: int, seed: Sequence[int]) -> Iterator[Ints]:
         for batch in range(-(-samples // self._width)):

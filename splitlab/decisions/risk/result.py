@@ -294,11 +294,10 @@ class Risk(Result):
     @property
     def main_assumptions(self) -> list[str]:
         timing = self.timing
-        return [
-            f"calls {days(timing.late_days)} late",
-            f"{percent(timing.dormancy)} go quiet for {days(timing.dormant_days)}",
-            *main_assumptions(self.plan),
-        ]
+        quiet = f"{percent(timing.dormancy)} go quiet for {days(timing.dormant_days)}"
+        if not any(recording.clock.fits_a_silence for recording, _ in self.parts):
+            quiet = f"no silence of {days(timing.dormant_days)}, as no call's slack allows one"
+        return [f"calls {days(timing.late_days)} late", quiet, *main_assumptions(self.plan)]
 
     def _riskiest(self) -> Iterator[str]:
         own = self.families.query("kind != 'instance key'")
