@@ -134,6 +134,7 @@ fn object(text: &str) -> Option<Object> {
         "Vec" => Tag::VecObject,
         "Map" => Tag::MapObject,
         "Address" => Tag::AddressObject,
+        "MuxedAddress" => Tag::MuxedAddressObject,
         _ => return None,
     };
     Some(Object::from_handle_and_tag(handle.parse().ok()?, tag))

@@ -50,7 +50,7 @@ class Host:
         self._accepted: set[bytes] = set()  # Wasm files
         self._deployers: dict[Address, Address] = {}
         self._tokens: dict[str, DeployedContract] = {}
-        self._know((Tag.VEC, ((Tag.ADDRESS, DEPLOYER), (Tag.ADDRESS, ISSUER))))
+        self.state.decoder.know((Tag.VEC, ((Tag.ADDRESS, DEPLOYER), (Tag.ADDRESS, ISSUER))))
 
     def __repr__(self) -> str:
         return f"<Host at ledger {self.ledger:,} of {self.network}>"
@@ -109,7 +109,7 @@ class Host:
         if xdr.CODE + digest not in self.state.entries:
             function = xdr.UPLOAD + xdr.opaque(content)
             payer = self._payer(by) or DEPLOYER
-            name = label or wasm.label(file)
+            name = _label(label) or wasm.label(file)
             invocation = Invocation("upload", None, (file.name,), ("file",))
             _succeeded(
                 self._validator.submit(
@@ -134,7 +134,7 @@ class Host:
         own = {
             name: _take(name, constructor, arguments, named) for name in ("by", "label", "layout")
         }
-        vals = constructor.bind(arguments, named)
+        vals, label = constructor.bind(arguments, named), _label(own["label"])
         digest = code if isinstance(code, bytes) else self.upload(code, **own)
         if isinstance(code, bytes) and own["layout"] is not None:
             self._describe(digest, own["layout"])
@@ -149,17 +149,17 @@ class Host:
             PRIMITIVES["Address"],
             by=deployer,
             deployer=deployer,
-            label=own["label"] or self._code(digest).label,
+            label=label or self._code(digest).label,
         )
         self._deployers[_succeeded(call).result] = deployer
         return DeployedContract(self, call.result)
 
     def at(self, address: Any) -> "DeployedContract":
         """The contract at an address, such as one that another contract has deployed."""
-        address = self.state.decoder.address(as_address(address, "at"))
-        if not self.state.spec_of(address):
+        address = as_address(address, "at")
+        if xdr.instance_key(address) not in self.state.entries:
             raise InputError(f"this host has no contract at {address}")
-        return DeployedContract(self, address)
+        return DeployedContract(self, self.state.decoder.address(address))
 
     def expect(self, *errors: str) -> None:
         """Name the errors with which calls fail on purpose, so that they are no findings."""
@@ -220,22 +220,13 @@ class Host:
         payer = as_caller(getattr(by, "address", by))
         if payer.is_contract:
             raise InputError(f"by: only an account can pay for a transaction, and {payer} is not")
-        self._know((Tag.ADDRESS, payer))
+        self.state.decoder.know((Tag.ADDRESS, payer))
         return payer
 
     def _encoded(self, vals: list[Val]) -> list[bytes]:
         for val in vals:
-            self._know(val)
+            self.state.decoder.know(val)
         return [xdr.encode(val) for val in vals]
-
-    def _know(self, val: Val) -> None:
-        """Remember the names of the addresses in a value."""
-        tag, content = val
-        if tag == Tag.ADDRESS:
-            self.state.decoder.addresses.setdefault(content, content)
-        elif tag in (Tag.VEC, Tag.MAP):
-            for item in content if tag == Tag.VEC else (part for pair in content for part in pair):
-                self._know(item)
 
 
 class DeployedContract:
@@ -273,6 +264,12 @@ class DeployedContract:
 def _take(name: str, function: Function, by_place: tuple[Any, ...], by_name: dict[str, Any]) -> Any:
     """One of splitlab's own keywords, unless the contract has an argument of that name to fill."""
     return None if name in list(function.inputs)[len(by_place) :] else by_name.pop(name, None)
+
+
+def _label(given: object) -> str | None:
+    if given is None or (isinstance(given, str) and given.isidentifier()):
+        return given
+    raise InputError(f"label: use letters, digits and underscores, not {given!r:.60}")
 
 
 def _invocation(

@@ -15,6 +15,7 @@ from splitlab.layout.types import LENIENT_STRUCTS_SDK, PRIMITIVES, VAL, Type
 from splitlab.layout.values import Address, Tag, Val
 from splitlab.ledger.records import CREATE, REMOVE, WRITE, Extension, Request
 from splitlab.protocol.ttl import TIERS
+from splitlab.units import listed
 
 STRICT_SDK = LENIENT_STRUCTS_SDK - 1  # under which a struct fits only if it has the same fields
 SCALARS = {each.tag: each for each in PRIMITIVES.values() if isinstance(each, types.Scalar)}
@@ -75,7 +76,7 @@ class Observed:
         )
 
 
-def names_of(recording: Recording, played: Player, name: str, description: str = "") -> Names:
+def names_of(recording: Recording, played: Player, description: str = "") -> Names:
     """With several kinds of contract, each family and call starts with its contract's label."""
     labels = recording.labels
     is_system = len(set(labels.values())) > 1
@@ -99,7 +100,7 @@ def names_of(recording: Recording, played: Player, name: str, description: str =
 
     file = LayoutFile(
         format=1,
-        name=name,
+        name=listed(list(dict.fromkeys(labels.values())), 3),
         description=description,
         ttl=policies,
         keys={family: _table(key) for family, key in keys.items()},

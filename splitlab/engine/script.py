@@ -64,16 +64,16 @@ class Recorded(NamedTuple):
     met_a_limit: bool
 
     @classmethod
-    def of(cls, host: Host, moments: list[Moment], name: str, description: str = "") -> "Recorded":
+    def of(cls, host: Host, moments: list[Moment], description: str = "") -> "Recorded":
         recording = host.state.recording
         if not recording.labels:
-            raise InputError(f"{name} deploys no contract; start with host.deploy(...)")
+            raise InputError("the scenario deploys no contract; start with host.deploy(...)")
         if host.network.ledger_seconds < 1:
             raise InputError("a compiled contract's run needs ledgers of a second or more")
         return cls(
             host.network,
             _stops(host, moments),
-            names_of(recording, host.env, name, description),
+            names_of(recording, host.env, description),
             tuple(recording.expected_errors),
             any(each.error in LIMIT_ERRORS for each in recording.transactions),
         )
@@ -179,8 +179,7 @@ class ByHand(Compiled):
     """The calls that have been made on a `Host` so far."""
 
     def __init__(self, host: Host) -> None:
-        labels = dict.fromkeys(host.state.recording.labels.values())
-        self._recorded = Recorded.of(host, [], " and ".join(labels) or "this host")
+        self._recorded = Recorded.of(host, [])
         super().__init__("scripted", "", "<host>", Parameters)
 
     def recorded(
@@ -234,8 +233,7 @@ class Script(Compiled):
         host.folder = Path(self._function.__code__.co_filename).parent
         with _blaming(self._function.__code__.co_filename), no_cycle_collection():
             moments = play(host.clock, self._story(host, dict(conditions.parameters)))
-        title = Path(self._file).stem if self._file else self.name
-        return Recorded.of(host, moments, title, self.description)
+        return Recorded.of(host, moments, self.description)
 
     def _story(self, host: Host, parameters: dict[str, Any]) -> Story:
         story = self._function(host, **parameters)

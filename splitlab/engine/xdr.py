@@ -93,6 +93,17 @@ class Decoder:
             self.addresses[xdr] = Address(xdr, strkey(xdr))
         return self.addresses[xdr]
 
+    def know(self, val: Val) -> None:
+        """Remember what the user calls the addresses in a value."""
+        tag, content = val
+        if tag == Tag.ADDRESS:
+            known = self.addresses.setdefault(content, content)
+            if known.name != content.name and known.name == strkey(known):
+                self.addresses[content] = content
+        elif tag in (Tag.VEC, Tag.MAP):
+            for item in content if tag == Tag.VEC else (part for pair in content for part in pair):
+                self.know(item)
+
     def address_at(self, xdr: bytes, at: int) -> Address:
         return self.address(xdr[at : at + ADDRESS_BYTES[xdr[at + 3]]])
 

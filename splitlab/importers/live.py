@@ -28,6 +28,10 @@ NAMES = {
 # Stroops. The SDK's loader needs the field, and neither RPC method that is used reports it.
 BASE_RESERVE = 5_000_000
 WINDOW = "LIVE_SOROBAN_STATE_SIZE_WINDOW"
+COSTS = {
+    "CONTRACT_COST_PARAMS_CPU_INSTRUCTIONS": "cpu",
+    "CONTRACT_COST_PARAMS_MEMORY_BYTES": "memory",
+}
 # For each `ConfigSettingID`, our settings and where its entry holds them.
 SETTINGS = {
     "CONTRACT_MAX_SIZE_BYTES": {"contract_max_size_bytes": ""},
@@ -78,8 +82,8 @@ SETTINGS = {
 
 
 def network_file(server: Server) -> dict[str, Any]:
-    """Every setting, with none inherited from a built-in network."""
-    names = [*SETTINGS, WINDOW]
+    """Every setting and the cost model, with nothing inherited from a built-in network."""
+    names = [*SETTINGS, *COSTS, WINDOW]
     keys = [
         xdr.LedgerKey(
             xdr.LedgerEntryType.CONFIG_SETTING,
@@ -89,22 +93,26 @@ def network_file(server: Server) -> dict[str, Any]:
         )
         for name in names
     ]
-    values = {"protocol_version": server.protocol}
+    values, costs = {"protocol_version": server.protocol}, {}
     for name, entry in zip(names, server.entries(keys), strict=True):
         if not entry or not entry.data.config_setting:
             raise InputError(f"it has no setting {name}; splitlab needs protocol 23 or later")
         [held] = _item(entry)["entry"]["data"]["config_setting"].values()
         if name == WINDOW:
             values["state_size_bytes"] = sum(map(int, held)) // max(len(held), 1)
+        if name in COSTS:
+            costs[COSTS[name]] = [[int(t["const_term"]), int(t["linear_term"])] for t in held]
         for ours, field in SETTINGS.get(name, {}).items():
             values[ours] = int(held[field] if field else held)
     today = datetime.now(UTC).date()
+    source = {"ref": f"{server.host}, ledger {server.ledger}", "as_of": today}
     return {
         "format": 1,
         "name": f"live {NAMES.get(server.passphrase, 'network')}",
         "as_of": today,
         "settings": {name: {"value": value, "source": "rpc"} for name, value in values.items()},
-        "sources": {"rpc": {"ref": f"{server.host}, ledger {server.ledger}", "as_of": today}},
+        "sources": {"rpc": source},
+        "costs": {"source": source, **costs},
     }
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from math import isfinite
+from numbers import Real
 
 from splitlab.errors import InputError, Trap
 from splitlab.layout.layout import Layout
@@ -46,6 +48,8 @@ class Ledger:
         return START_TIME + int(self.network.seconds(self.store.ledger - self.start_ledger))
 
     def advance(self, *, ledgers: int = 0, days: float = 0, seconds: int = 0) -> None:
+        if not all(isinstance(each, Real) and isfinite(each) for each in (ledgers, days, seconds)):
+            raise InputError("advance takes numbers, such as days=30")
         if min(ledgers, days, seconds) < 0 or self.store.call:
             raise InputError("time only moves forward, and only between calls")
         passed = ledgers + self.network.ledgers(round(days * DAY) + seconds)

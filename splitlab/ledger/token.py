@@ -47,6 +47,8 @@ ALLOWANCE = Key(
 
 def asset_code(given: str) -> str:
     """Stellar's own tools call XLM "native"."""
+    if not (isinstance(given, str) and re.fullmatch("[A-Za-z0-9]{1,12}", given)):
+        raise InputError(f"asset: a code has 1 to 12 letters or digits, not {given!r:.60}")
     return NATIVE if given.lower() in ("native", "xlm") else given
 
 
@@ -58,8 +60,6 @@ class _Parties(dict[str, Address]):
 
 class Token:
     def __init__(self, store: Store, asset: str, *, kept_alive: bool) -> None:
-        if not re.fullmatch("[A-Za-z0-9]{1,12}", asset):
-            raise InputError(f"asset: a code has 1 to 12 letters or digits, not {asset!r}")
         asset = asset_code(asset)
         self.asset, self.address, self.issuer = asset, contract("token"), account("issuer")
         self._store = store

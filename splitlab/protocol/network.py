@@ -175,7 +175,7 @@ def _built_in(name: str) -> Network:
 
 
 @cache
-def _mainnet_costs() -> CostModel:
+def mainnet_costs() -> CostModel:
     return CostModel.model_validate(read_toml(shipped("data") / "cost-model.toml"))
 
 
@@ -192,7 +192,7 @@ def _read(path: Path) -> Network:
         if not base and (lacking := [name for name in METERING_SETTINGS if name not in given]):
             mainnet = _built_in("mainnet")
             given |= {name: (getattr(mainnet, name), mainnet.sources[name]) for name in lacking}
-        return _build(file.name, file.as_of, given, base, file.costs or _mainnet_costs())
+        return _build(file.name, file.as_of, given, base, file.costs or mainnet_costs())
     except ValidationError as error:
         raise invalid(error, str(path)) from None
     except InputError as error:

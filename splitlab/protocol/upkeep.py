@@ -1,36 +1,33 @@
 """What an entry costs to keep: the size on which code pays rent, an extension, and a year."""
 
 from collections.abc import Mapping
-from functools import cache
 from typing import Any
 
-from splitlab.files import read_toml, shipped
 from splitlab.protocol import fees
 from splitlab.protocol.arithmetic import INTEGERS, Number
 from splitlab.protocol.fees import Fees
-from splitlab.protocol.network import Network
+from splitlab.protocol.network import CostModel, Network, mainnet_costs
 from splitlab.units import DAY
 
 COST_INPUTS = (
     *("n_instructions", "n_functions", "n_globals", "n_table_entries", "n_types"),
     *("n_data_segments", "n_elem_segments", "n_imports", "n_exports", "n_data_segment_bytes"),
 )
+# The `ContractCostType` of each. An old entry holds no counts, and pays by its bytes alone.
+COST_TYPES = {"wasm_bytes": 11} | {name: 23 + index for index, name in enumerate(COST_INPUTS)}
 LINEAR_SCALE = 128
 YEAR = 365 * DAY
 
 
-@cache
 def code_memory() -> dict[str, Any]:
-    return read_toml(shipped("data") / "code-memory.toml")
+    return {"as_of": mainnet_costs().source.as_of}
 
 
-def wasm_module_memory_cost(counts: Mapping[str, int]) -> int:
+def wasm_module_memory_cost(counts: Mapping[str, int], costs: CostModel | None = None) -> int:
     """For the ten cost inputs, or for `wasm_bytes` alone. It adds to a code entry's rent size."""
-    terms = code_memory()["terms"]
-    return sum(
-        terms[name]["const"] + terms[name]["linear"] * count // LINEAR_SCALE
-        for name, count in counts.items()
-    )
+    memory = (costs or mainnet_costs()).memory
+    terms = ((*memory[COST_TYPES[name]], count) for name, count in counts.items())
+    return sum(constant + linear * count // LINEAR_SCALE for constant, linear, count in terms)
 
 
 def upkeep_fees(

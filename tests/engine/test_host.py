@@ -295,3 +295,11 @@ def test_without_the_binding_there_is_one_message(monkeypatch):
     monkeypatch.setitem(sys.modules, "splitlab_host", None)
     with pytest.raises(sl.InputError, match=r"pip install \./host"):
         sl.Host()
+
+
+def test_a_networks_own_cost_model_meters_the_call():
+    mainnet = sl.load_network()
+    doubled = tuple((2 * constant, 2 * linear) for constant, linear in mainnet.costs.cpu)
+    dearer = mainnet.model_copy(update={"costs": mainnet.costs.model_copy(update={"cpu": doubled})})
+    usual, more = (sl.Host(each).deploy(LOYALTY, SHOP).join(ALICE) for each in (mainnet, dearer))
+    assert more.instructions == pytest.approx(2 * usual.instructions, rel=0.01)

@@ -290,3 +290,10 @@ def test_a_bad_scenario_is_one_message(cli, tmp_path, source, message):
     result = cli("run", path)
     assert result.exit_code == 2
     assert message in " ".join(result.output.split())
+
+
+def test_a_call_that_goes_another_way_after_an_expiry_is_a_warning():
+    findings = sl.simulate(LIFECYCLE).findings.set_index("id")
+    assert findings.loc["path-changed:Claimed", "severity"] == "warning"
+    assert "fails with WasmVm/InvalidAction" in findings.loc["path-changed:Claimed", "evidence"]
+    assert "path-changed" not in set(sl.simulate(LIFECYCLE, months=1).findings["rule"])

@@ -11,6 +11,10 @@ from stellar_sdk import Network, xdr
 CONFIG_SETTING = 8
 
 
+def cost_params(terms):
+    return struct.pack(">I", len(terms)) + b"".join(struct.pack(">4xqq", *each) for each in terms)
+
+
 def config_entries(n):
     """By `ConfigSettingID`, packed field by field in the order of the XDR definitions."""
     window = [n.state_size_bytes - 2, n.state_size_bytes + 1, n.state_size_bytes + 3]
@@ -30,6 +34,8 @@ def config_entries(n):
         3: struct.pack(">q", n.fee_per_historical_1kb),
         4: struct.pack(">Iq", n.tx_max_contract_events_size_bytes, n.fee_per_contract_event_1kb),
         5: struct.pack(">IIq", 1, n.tx_max_size_bytes, n.fee_per_transaction_size_1kb),
+        6: cost_params(n.costs.cpu),
+        7: cost_params(n.costs.memory),
         8: struct.pack(">I", n.contract_data_key_size_bytes),
         9: struct.pack(">I", n.contract_data_entry_size_bytes),
         10: struct.pack(

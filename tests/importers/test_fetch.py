@@ -71,6 +71,16 @@ def test_every_setting_comes_from_the_server(server, tmp_path):
     assert "access-key" not in path.read_text()
 
 
+def test_the_cost_model_comes_from_the_server(server, tmp_path):
+    mainnet = sl.load_network()
+    dearer = tuple((constant + 1, 2 * linear) for constant, linear in mainnet.costs.cpu)
+    costs = mainnet.costs.model_copy(update={"cpu": dearer})
+    server.set_settings(mainnet.model_copy(update={"costs": costs}))
+    sl.fetch_network(server.url, path := tmp_path / "live.toml")
+    saved = sl.load_network(path, fee_per_write_entry=1).costs
+    assert (saved.cpu, saved.memory) == (dearer, mainnet.costs.memory)
+
+
 def test_the_command_names_what_changed_and_keeps_an_existing_file(server, cli, tmp_path):
     server.set_settings(sl.load_network(fee_per_write_entry=999))
     command = ("fetch", "network", server.url, "-o", path := tmp_path / "live.toml")
