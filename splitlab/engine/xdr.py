@@ -75,6 +75,8 @@ def encode(val: Val) -> bytes:
         body = u32(True) + array([encode(key) + encode(value) for key, value in content])
     elif tag == Tag.BOOL:
         body = u32(content)
+    elif tag == Tag.NONCE_KEY:
+        body = content.to_bytes(8, signed=True)
     elif content is None:
         body = b""
     else:
