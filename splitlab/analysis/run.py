@@ -190,7 +190,7 @@ class Run(Result):
         """Write each frame as a file in that folder, with the assumptions beside them."""
         tables = {name: getattr(self, name) for name in FRAMES}
         tables["assumptions"] = pd.DataFrame({"assumption": self.assumptions})
-        return write_csvs(tables, Path(folder))
+        return write_csvs(tables, folder)
 
     @cached_property
     def _evidence(self) -> Evidence:

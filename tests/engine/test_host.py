@@ -126,6 +126,7 @@ def test_tokens_move_and_errors_have_their_names(host, vault):
     assert vault.deposit(ALICE, 1.5e7).result == 15_000_000
     assert vault.withdraw(ALICE, 2 * 10**7).error == "TooLittle"
     assert vault.deposit(ALICE, -1).error == "Token/NegativeAmountError"
+    assert not any(call.ok for call in (usdc.clawback(ALICE, 1), usdc.set_authorized(ALICE, False)))
     assert usdc.balance(vault).result == before - usdc.balance(ALICE).result == 15_000_000
 
 

@@ -14,7 +14,6 @@ from splitlab.analysis.subjects import plan_for
 from splitlab.engine.player import STOPPED
 from splitlab.engine.validator import Validator
 from splitlab.layout.scvals import strkey
-from splitlab.views.controls import controls_for
 from tests.engine import CONTRACTS, EXAMPLE, LOYALTY, VAULT, needs_host
 
 pytestmark = needs_host
@@ -139,7 +138,7 @@ def test_parameters_are_settings_and_only_they_need_a_new_run_on_the_host():
     assert plan.but({"extend_to.Deposit": "60d"}).design.layout() is plan.design.layout()
     assert plan.but({"savers": 3}).design.layout() is not plan.design.layout()
     assert len(pickle.loads(pickle.dumps(plan)).play().trace.calls) == 14
-    assert set(controls_for(plan.parameters)) == {"savers", "gap_days", "withdraws"}
+    assert {"savers", "gap_days", "withdraws"} <= sl.explore(plan).sidebar.rows.keys()
     assert sl.explore(plan).set(savers=1, tier={"Admin": "persistent"}).run.summary.calls == 8
 
 
@@ -248,6 +247,7 @@ def test_every_call_can_be_stepped_through_and_reported(tmp_path):
     texts = [repr(sl.step(host, at=at)) for at in range(7)]
     assert "deposit(from=alice, amount=5)" in texts[2]
     assert "TooLittle" in texts[4]
+    assert "vault (default, scripted)" in repr(sl.show(host))
     assert "Deposit" in sl.report(host, tmp_path / "page.html").read_text("utf-8")
 
 
