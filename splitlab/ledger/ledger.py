@@ -99,7 +99,7 @@ class Ledger:
                 raise Trap("Malformed", f"{entry} is not a contract's entry, so it has no TTL")
             in_instance = entry.family.kind == "instance key"
             whole = self.store.contracts[entry.owner].instance if in_instance else entry
-            self.store.touch(whole, restore=restore)
+            self.store.touch(whole, restore)
             whole.ops |= LISTED
             yield whole
 

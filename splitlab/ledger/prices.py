@@ -60,7 +60,12 @@ class Prices:
             """What a call's nth extended entry adds, so that the shares sum to the rounded fee."""
             return int(fees.ttl_write_fee(network, nth) - fees.ttl_write_fee(network, nth - 1))
 
+        @lru_cache(REMEMBERED)
+        def with_rent(others: Fees, data_rent: int, code_rent: int) -> Fees:
+            return others._replace(data_rent=data_rent, code_rent=code_rent)
+
         self.bill, self.entry_rent, self.ttl_write = bill, entry_rent, ttl_write
+        self.with_rent = with_rent
 
     def with_metering(self, bill: Bill, metered: Metered) -> Bill:
         used = Usage._make(bill.usage[: len(limits.STORAGE_LIMITS)] + metered)

@@ -69,19 +69,23 @@ class Transfer(NamedTuple):
 
 
 class Entry:
-    """One key's place on the ledger, which holds nothing while `size` is 0."""
+    """One key's place on the ledger, which holds nothing while `size` is 0.
+
+    Its `content` is None, a `Stored`, or a bare value of its usual `type`: a run keeps every value
+    ever written, and a `Stored` for each would cost a tenth of its time and memory.
+    """
 
     __slots__ = (
         *("id", "family", "owner", "key", "arguments", "key_size"),
         *("code_rent_bytes", "ledger_key"),
-        *("stored", "size", "live_until"),
+        *("type", "content", "size", "live_until"),
         *("call", "ops", "requests", "before"),
     )
 
     # Set when a call first touches the entry, and meaningful until that call ends.
     ops: int
     requests: tuple[Request, ...]
-    before: tuple[Stored | None, int, int]
+    before: tuple[Any, int, int]  # its content, size and live_until
 
     def __init__(
         self,
@@ -96,13 +100,29 @@ class Entry:
         self.key, self.arguments, self.key_size = key, arguments, key_size
         self.code_rent_bytes = 0  # of a code entry, which pays rent on more than its size
         self.ledger_key = b""  # its XDR, if the real host has used it
-        self.stored: Stored | None = None
+        self.type: Type | None = None
+        self.content: Any = None
         self.size = 0
         self.live_until = 0
         self.call: object = False
 
     def __repr__(self) -> str:
         return describe(self.key)
+
+    @property
+    def stored(self) -> Stored | None:
+        return self.as_stored(self.content)
+
+    @stored.setter
+    def stored(self, stored: Stored | None) -> None:
+        self.content = stored
+
+    def as_stored(self, content: Any) -> Stored | None:
+        """What it holds or once held, with the type."""
+        if content is None or isinstance(content, Stored):
+            return content
+        assert self.type
+        return Stored(self.type, content)
 
 
 @dataclass(slots=True)

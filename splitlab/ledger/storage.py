@@ -18,8 +18,6 @@ from splitlab.protocol.ttl import Tier
 if TYPE_CHECKING:
     from stellar_sdk.xdr import SCVal
 
-_new = tuple.__new__  # builds a NamedTuple in half the time of calling its class
-
 
 class TypedKey:
     """One family of a layout's keys. The layout, not the model, says where and when to extend."""
@@ -49,53 +47,39 @@ class TypedKey:
         self.extend_to: Callable[[Any], int] | None = None
 
     def entry(self, *arguments: Any) -> Entry:
-        if arguments not in self._entries:
-            shape = self.key.shape
-            self._entries[arguments] = self._store.entry(
-                self._family, self._owner, shape.encode(arguments), arguments, shape.size(arguments)
-            )
-        return self._entries[arguments]
+        return self._entries.get(arguments) or self._new_entry(arguments)
 
     def has(self, *arguments: Any) -> bool:
-        entry = self._entries.get(arguments) or self.entry(*arguments)
+        entry = self._entries.get(arguments) or self._new_entry(arguments)
         exists = self._store.read(entry)
         if self._request:
             self._extend(entry, self._on_read)
         return exists
 
     def get(self, *arguments: Any, default: Any = None) -> Any:
-        entry = self._entries.get(arguments) or self.entry(*arguments)
-        value = default
-        if self._store.read(entry) and (stored := entry.stored):
-            value = stored.value if stored.type is self._type else self._decoded(stored)
-        if self._request:
-            self._extend(entry, self._on_read)
-        return value
+        return self._read(self._entries.get(arguments) or self._new_entry(arguments), default)
 
     def need(self, *arguments: Any, error: str) -> Any:
         """The value; if there is none, the call fails with the contract's error."""
-        value = self.get(*arguments)
-        if value is None:
-            raise Trap(error, f"{self.entry(*arguments)} is absent")
+        entry = self._entries.get(arguments) or self._new_entry(arguments)
+        if (value := self._read(entry, None)) is None:
+            raise Trap(error, f"{entry} is absent")
         return value
 
     def set(self, *arguments: Any, to: Any) -> None:
-        entry = self._entries.get(arguments) or self.entry(*arguments)
-        creates = self._on_create and not self._store.exists(entry)
-        type_ = self._type
-        self._store.write(entry, _new(Stored, (type_, to)), type_.fixed_size or type_.size(to))
-        if self._request:
-            self._extend(entry, creates or self._on_write)
+        self._write(self._entries.get(arguments) or self._new_entry(arguments), to)
 
     def add(self, *arguments: Any, by: int = 1) -> int:
         """Add to a counter that starts at 0, and give the new count."""
-        count: int = self.get(*arguments, default=0) + by
-        self.set(*arguments, to=count)
+        entry = self._entries.get(arguments) or self._new_entry(arguments)
+        count: int = self._read(entry, 0) + by
+        self._write(entry, count)
         return count
 
     def append(self, *arguments: Any, item: Any) -> None:
         """Append to a Vec that starts empty."""
-        self.set(*arguments, to=self.get(*arguments, default=self._type.default).appended(item))
+        entry = self.entry(*arguments)
+        self._write(entry, self._read(entry, self._type.default).appended(item))
 
     def remove(self, *arguments: Any) -> None:
         entry = self.entry(*arguments)
@@ -108,7 +92,37 @@ class TypedKey:
         for entry in _holders(self._store, self.entry(*arguments)):
             self._store.extend(entry, Extension(threshold, extend_to))
 
-    def _decoded(self, stored: Stored) -> Any:
+    def _new_entry(self, arguments: tuple[Any, ...]) -> Entry:
+        shape = self.key.shape
+        entry = self._entries[arguments] = self._store.entry(
+            self._family, self._owner, shape.encode(arguments), arguments, shape.size(arguments)
+        )
+        if entry.type is None:
+            entry.type = self._type
+        return entry
+
+    def _read(self, entry: Entry, default: Any) -> Any:
+        value = entry.content if self._store.read(entry) else None
+        if value is None:
+            value = default
+        elif entry.type is not self._type or isinstance(value, Stored):
+            value = self._decoded(entry)
+        if self._request and (self._on_read or self._calls):
+            self._extend(entry, self._on_read)
+        return value
+
+    def _write(self, entry: Entry, value: Any) -> None:
+        store, type_ = self._store, self._type
+        creates = self._on_create and not store.exists(entry)
+        may_be_bare = entry.type is type_ and value is not None
+        size = type_.fixed_size or type_.size(value)
+        store.write(entry, value if may_be_bare else Stored(type_, value), size)
+        if self._request:
+            self._extend(entry, creates or self._on_write)
+
+    def _decoded(self, entry: Entry) -> Any:
+        stored = entry.stored
+        assert stored
         if stored.type is self._type:
             return stored.value
         return self._type.decode(stored.val, self._sdk)
@@ -117,8 +131,8 @@ class TypedKey:
         store, request = self._store, self._request
         if not request or not store.call or not (triggered or store.call.name in self._calls):
             return
-        if self._is_adaptive and self.extend_to and entry.stored:
-            extend_to = max(self.extend_to(self._decoded(entry.stored)), request.extend_to)
+        if self._is_adaptive and self.extend_to and entry.size:
+            extend_to = max(self.extend_to(self._decoded(entry)), request.extend_to)
             request = Extension(request.threshold, extend_to)
         if self._in_instance:
             store.extend(store.instance, request)

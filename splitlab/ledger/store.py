@@ -1,7 +1,6 @@
 """The one store behind every way of reading and writing: entries, calls, and settling up."""
 
 from copy import copy
-from functools import cached_property
 from types import TracebackType
 from typing import Any
 
@@ -10,7 +9,7 @@ from splitlab.layout.layout import Layout
 from splitlab.layout.schema import Needed, Role
 from splitlab.layout.types import VAL
 from splitlab.layout.values import Address, Tag, Val, contract
-from splitlab.ledger.log import PACK_FROM, AccessLog
+from splitlab.ledger.log import AccessLog, pack_numbers
 from splitlab.ledger.prices import Bill, Metered, Prices
 from splitlab.ledger.records import (
     CREATE,
@@ -44,6 +43,11 @@ INSTANCE_KEY: Val = (Tag.INSTANCE_KEY, None)
 class Store:
     """The entries of any number of contracts. `expiry` and `limited` can turn those rules off."""
 
+    # Of the contract that `add_contract` added first. An `Env` has no other.
+    address: Address
+    instance: Entry
+    code: Entry
+
     def __init__(
         self, network: Network, ledger: int, *, expiry: bool = True, limited: bool = True
     ) -> None:
@@ -53,7 +57,7 @@ class Store:
         self.families: list[Family] = []
         self.entries: list[Entry] = []
         self.calls: list[Call] = []
-        self.log = AccessLog()
+        self.log = AccessLog(self.entries)
         self.call: Call | None = None
         self.touched: list[Entry] = []  # by the latest call
         self.event_bytes = 0
@@ -62,7 +66,7 @@ class Store:
         self._prices, self._limited = Prices(network), limited
         self._families: dict[tuple[str, Kind, Tier], Family] = {}
         self._entries: dict[tuple[Address, Tier, Val], Entry] = {}
-        self._alone: dict[Request, tuple[Request]] = {}  # shared by every row that asks for it
+        self._valid: dict[Request, tuple[Request]] = {}  # each shared by the rows that ask for it
 
     def add_contract(self, address: Address, code_rent_bytes: int, prefix: str = "") -> Deployed:
         """Make places for a contract's instance and code. `prefix` starts their families' names."""
@@ -71,21 +75,10 @@ class Store:
         code_family = self.family(f"{prefix}Code", "code", "persistent")
         code = self.entry(code_family, contract(f"{prefix}code"), (Tag.SYMBOL, f"{prefix}Code"))
         code.code_rent_bytes = code_rent_bytes
+        if not self.contracts:
+            self.address, self.instance, self.code = address, instance, code
         self.contracts[address] = Deployed(instance, code)
         return self.contracts[address]
-
-    @cached_property
-    def address(self) -> Address:
-        """The first contract's, as are `instance` and `code`. An `Env` has no other."""
-        return next(iter(self.contracts))
-
-    @cached_property
-    def instance(self) -> Entry:
-        return self.contracts[self.address].instance
-
-    @cached_property
-    def code(self) -> Entry:
-        return self.contracts[self.address].code
 
     def trace(self, layout: Layout | None = None) -> Trace:
         """Everything that has happened, up to now."""
@@ -142,43 +135,45 @@ class Store:
         entry.ops |= READ
         return entry.size > 0
 
-    def write(self, entry: Entry, stored: Stored, value_size: int) -> None:
-        if entry.family.kind == "instance key":
-            self._resize_in_instance(entry, entry.key_size + value_size)
-            entry.stored = stored
-        else:
-            self.put(entry, stored, sizes.DATA_ENTRY + entry.key_size + value_size)
-
-    def put(self, entry: Entry, stored: Stored, size: int) -> None:
-        """Write a whole ledger entry of a known size."""
+    def write(self, entry: Entry, content: Any, value_size: int) -> None:
         if entry.call is not self.call:
             self.touch(entry)
+        entry.ops |= WRITE if entry.size else WRITE | CREATE
+        entry.content = content
+        if entry.family.kind == "instance key":
+            self._resize_in_instance(entry, entry.key_size + value_size)
+            return
         if not entry.size:
-            entry.ops |= CREATE
             temporary = entry.family.tier == "temporary"
             entry.live_until = ttl.min_live_until(self.network, self.ledger, temporary)
-        entry.ops |= WRITE
-        entry.stored, entry.size = stored, size
+        entry.size = sizes.DATA_ENTRY + entry.key_size + value_size
+
+    def put(self, entry: Entry, content: Any, size: int) -> None:
+        """Write a whole ledger entry of a known size."""
+        self.write(entry, content, size - sizes.DATA_ENTRY - entry.key_size)
 
     def remove(self, entry: Entry) -> None:
+        self.touch(entry)
+        entry.ops |= REMOVE
         if entry.family.kind == "instance key":
             self._resize_in_instance(entry, 0)
-        else:
-            self.touch(entry)
-            entry.ops |= REMOVE
-        entry.stored, entry.size, entry.live_until, entry.requests = None, 0, 0, ()
+        entry.content, entry.size, entry.live_until, entry.requests = None, 0, 0, ()
 
     def extend(self, entry: Entry, request: Extension) -> None:
         if entry.call is not self.call:
             self.touch(entry)
         elif request in entry.requests:  # asking twice changes nothing
             return
-        entry.requests += self._alone.get(request) or self._alone.setdefault(request, (request,))
+        known = self._valid.get(request)
+        entry.requests += known or (request,)
         threshold, extend_to = request
         network, ledger = self.network, self.ledger
         if not entry.size and threshold <= extend_to:  # the host checks the arguments first
             raise _missing(entry)
-        ttl.check_extension(network, ledger, entry.family.tier == "temporary", threshold, extend_to)
+        if not known:
+            ttl.check_extension(network, ledger, entry.family.tier == "temporary", *request)
+            if extend_to < network.max_entry_ttl:  # so it is valid in any tier, at any ledger
+                self._valid[request] = (request,)
         if ttl.is_due(ledger, entry.live_until, threshold):
             entry.live_until = ttl.extended(network, ledger, entry.live_until, extend_to)
 
@@ -197,25 +192,24 @@ class Store:
             self.network, self.ledger, entry.live_until, *request
         )
 
-    def touch(self, entry: Entry, *, restore: bool = True) -> None:
+    def touch(self, entry: Entry, restore: bool = True) -> None:
         """Put an entry in the call's footprint, and deal with its expiry."""
         if entry.call is self.call:
             return
         if self.call is None:
             raise InputError("storage can only change inside `with env.call(name):`")
         entry.call, entry.ops, entry.requests = self.call, 0, ()
+        entry.before = entry.content, entry.size, entry.live_until
         self.touched.append(entry)
-        expired = entry.live_until < self.ledger and self.is_expired(entry)
-        if expired and entry.family.tier == "temporary":
-            entry.ops, entry.stored, entry.size, entry.live_until = GONE, None, 0, 0
-        entry.before = entry.stored, entry.size, entry.live_until
-        if expired and entry.size and restore:
-            entry.ops = RESTORE
-            entry.live_until = ttl.min_live_until(self.network, self.ledger, False)
+        if entry.live_until < self.ledger and self.is_expired(entry):
+            if entry.family.tier == "temporary":
+                entry.ops = GONE
+                entry.content, entry.size, entry.live_until = entry.before = None, 0, 0
+            elif restore:
+                entry.ops = RESTORE
+                entry.live_until = ttl.min_live_until(self.network, self.ledger, False)
 
     def _resize_in_instance(self, entry: Entry, size: int) -> None:
-        self.touch(entry)
-        entry.ops |= REMOVE if not size else WRITE if entry.size else WRITE | CREATE
         instance = self.contracts[entry.owner].instance
         instance.ops |= WRITE
         instance.size = max(instance.size, sizes.EMPTY_INSTANCE) + size - entry.size
@@ -251,28 +245,26 @@ class Store:
         self, call: Call, trap: Trap | None = None, metered: Metered | None = None
     ) -> Trap | None:
         """Charge for the call and record it; if it failed or was simulated, undo it."""
+        grown = self._record(call)
         bill, largest = self._measure()
         if metered:
             bill = self._prices.with_metering(bill, metered)
         call.usage = bill.usage
         if bill.is_over_a_limit and self._limited and not trap:
             trap = limits.exceeded(bill.usage, self._prices.allowed, repr(largest))
-        applied = not trap and not call.simulated
-        data_rent, code_rent = self._record(applied)
         self.calls.append(call)
         if trap:
             call.error, call.detail, call.result = trap.code, trap.detail, None
-        if applied:
-            has_rent = data_rent or code_rent  # most calls have none, and share their bill's fees
-            call.fees = Fees(data_rent, code_rent, *bill.fees[2:]) if has_rent else bill.fees
-            self.call = None
-        else:
+        if trap or call.simulated:
             self.abandon()
+        else:
+            call.fees = self._with_rent(bill.fees, grown) if grown else bill.fees
+            self.call = None
         return trap
 
     def abandon(self) -> None:
         for entry in self.touched:
-            entry.stored, entry.size, entry.live_until = entry.before
+            entry.content, entry.size, entry.live_until = entry.before
         self.call = None
 
     def _measure(self) -> tuple[Bill, Entry | None]:
@@ -308,38 +300,43 @@ class Store:
         )
         return bill, largest
 
-    def _record(self, applied: bool) -> tuple[int, int]:
-        """Log each entry that the call touched, and give the rent due for data and for code."""
-        numbers, objects = self.log.numbers, self.log.objects
-        extended = data_rent = code_rent = 0
-        for entry in self.touched:
-            old_stored, old_size, old_until = entry.before
-            size, ops, rent = entry.size, entry.ops, 0
-            if ops & REMOVE and size:  # re-created: its TTL entry is never lowered
-                entry.live_until = max(entry.live_until, old_until)
-            until = entry.live_until
-            if (size > old_size or until > old_until) and applied and until != FOREVER:
-                rent = self._rent(entry)
-                if until > old_until:
-                    extended += 1
-                    rent += self._prices.ttl_write(extended)
-                if entry.code_rent_bytes:
-                    code_rent += rent
-                else:
-                    data_rent += rent
-            numbers += entry.id, ops, old_size, size, old_until, until, rent
-            objects += old_stored, entry.stored, entry.requests
-        if len(numbers) > PACK_FROM:
-            self.log.pack()
-        return data_rent, code_rent
+    def _record(self, call: Call) -> dict[int, Entry]:
+        """Log each entry that the call touched, and give by row those that owe rent."""
+        numbers, objects, grown = self.log.numbers, self.log.objects, {}
+        for row, entry in enumerate(self.touched, call.first_access):
+            old_content, old_size, old_until = entry.before
+            size, until = entry.size, entry.live_until
+            if until < old_until and size:  # removed and re-created: a TTL is never lowered
+                until = entry.live_until = old_until
+            if (size > old_size or until > old_until) and until != FOREVER:
+                grown[row] = entry
+            numbers += pack_numbers(entry.id, entry.ops, old_size, size, old_until, until)
+            objects += old_content, entry.content, entry.requests
+        return grown
 
-    def _rent(self, entry: Entry) -> int:
-        _, old_size, old_until = entry.before
-        temporary, restored = entry.family.tier == "temporary", entry.ops & RESTORE > 0
-        change = old_size, entry.size, old_until, entry.live_until
-        return self._prices.entry_rent(
-            self.ledger, temporary, restored, entry.code_rent_bytes, *change
-        )
+    def _with_rent(self, fees: Fees, grown: dict[int, Entry]) -> Fees:
+        prices, extended, data_rent, code_rent = self._prices, 0, 0, 0
+        for row, entry in grown.items():
+            _, old_size, old_until = entry.before
+            rent = prices.entry_rent(
+                self.ledger,
+                entry.family.tier == "temporary",
+                entry.ops & RESTORE > 0,
+                entry.code_rent_bytes,
+                old_size,
+                entry.size,
+                old_until,
+                entry.live_until,
+            )
+            if entry.live_until > old_until:
+                extended += 1
+                rent += prices.ttl_write(extended)
+            self.log.rents[row] = rent
+            if entry.code_rent_bytes:
+                code_rent += rent
+            else:
+                data_rent += rent
+        return prices.with_rent(fees, data_rent, code_rent)
 
 
 class Transaction:

@@ -7,7 +7,7 @@ from splitlab.layout.layout import Key
 from splitlab.layout.schema import Needed, Policy
 from splitlab.layout.syntax import Types
 from splitlab.layout.values import Address, Tag, account, contract
-from splitlab.ledger.records import FOREVER, Entry, Extension, Stored, Transfer
+from splitlab.ledger.records import FOREVER, Entry, Extension, Transfer
 from splitlab.ledger.storage import TypedKey
 from splitlab.ledger.store import INSTANCE_KEY, OPAQUE, Store
 from splitlab.protocol import sizes, ttl
@@ -65,6 +65,7 @@ class Token:
         self._store = store
         self._minter = None if asset == NATIVE else self.issuer  # who has no trustline
         self._name_length = len("native") if asset == NATIVE else len(asset) + 1 + STRKEY_LENGTH
+        self._trustline_size = sizes.trustline_entry(asset)
         self._event_sizes = {  # the topics start with the event's name and end with the asset's
             name: sizes.EVENT + sizes.text(len(name)) + sizes.text(self._name_length)
             for name in ("transfer", "mint", "burn", "approve")
@@ -88,7 +89,7 @@ class Token:
             return I64_MAX
         entry = self._holding(holder)
         self._store.read(entry)
-        return int(entry.stored.value if entry.stored else 0)
+        return int(entry.content)
 
     def decimals(self) -> int:
         self._store.read(self.instance)
@@ -153,9 +154,7 @@ class Token:
             self._change_balance(holder, amount, creates)
         elif holder != self._minter:
             entry = self._holding(holder)
-            assert entry.stored
-            held = _after(holder, entry.stored.value, amount)
-            self._store.put(entry, Stored(AMOUNT, held), entry.size)
+            self._store.put(entry, _after(holder, entry.content, amount), entry.size)
 
     def _change_balance(self, holder: Address, amount: int, creates: bool) -> None:
         balance = self._balances.get(holder)
@@ -171,16 +170,16 @@ class Token:
     def _holding(self, holder: Address) -> Entry:
         if self.asset == NATIVE:
             return self.account_entry(holder)
-        return self._classic_entry("Trustline", holder, sizes.trustline_entry(self.asset))
+        return self._classic_entry("Trustline", holder, self._trustline_size)
 
     def _classic_entry(self, name: str, holder: Address, size: int) -> Entry:
-        if (name, holder) not in self._classic:
+        if not (entry := self._classic.get((name, holder))):
             family = self._store.family(name, "classic", "persistent")
             key = Tag.VEC, ((Tag.SYMBOL, name), (Tag.ADDRESS, holder))
             entry = self._classic[name, holder] = self._store.entry(family, holder, key)
-            entry.stored, entry.size = Stored(AMOUNT, STARTING_BALANCE), size
+            entry.type, entry.content, entry.size = AMOUNT, STARTING_BALANCE, size
             entry.live_until = FOREVER
-        return self._classic[name, holder]
+        return entry
 
     def _between(self, owner: Address, spender: Address) -> _Parties:
         if (owner, spender) not in self._parties:

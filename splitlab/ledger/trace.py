@@ -51,9 +51,6 @@ class Trace:
         columns = log.columns()
         self.entry, self.ops, self.old_size, self.size = columns[:4]
         self.old_live_until, self.live_until, self.rent = columns[4:]
-        if first := next(iter(contracts.values()), None):
-            self.instance, self.code = first.instance, first.code
-            self.code_rent_bytes = first.code.code_rent_bytes
 
     def __len__(self) -> int:
         return len(self.entry)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import splitlab as sl
-from splitlab.ledger.log import AccessLog
+from splitlab.ledger.log import AccessLog, pack_numbers
 from splitlab.ledger.records import Deployed, Entry
 from splitlab.ledger.trace import Trace
 from tests.designs import design
@@ -35,12 +35,13 @@ def merged(*traces):
             entries[-1].code_rent_bytes = old.code_rent_bytes
         pair = (entries[offsets[-1] + each.id] for each in (deployed.instance, deployed.code))
         contracts[address] = Deployed(*pair)
-    log, calls = AccessLog(), []
+    log, calls = AccessLog(entries), []
     every = [(c, trace, at) for trace, at in zip(traces, offsets, strict=True) for c in trace.calls]
     for call, trace, offset in sorted(every, key=lambda each: each[0].ledger):
         calls.append(replace(call, index=len(calls), first_access=len(log)))
         for access in map(trace.access, trace.rows(call)):
-            log.numbers += access.entry + offset, *access[1:7]
+            log.rents[len(log)] = access.rent
+            log.numbers += pack_numbers(access.entry + offset, *access[1:6])
             log.objects += access[7:]
     same = {name: getattr(traces[0], name) for name in ("network", "start_ledger", "end_ledger")}
     return Trace(

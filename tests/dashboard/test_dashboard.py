@@ -202,7 +202,7 @@ def test_code_rent_is_flagged_until_its_size_is_set():
     assert "assumed size" in text(dashboard.results.headline)
     assert enter(dashboard, "wasm_bytes", "20,000").run.summary.code_rent < 0.51 * before
     assert "assumed size" in text(dashboard.results.headline)
-    assert enter(dashboard, "code_rent_bytes", "300,000").run.trace.code_rent_bytes
+    assert enter(dashboard, "code_rent_bytes", "300,000").run.plan.code_rent_bytes == 300_000
     assert "assumed size" not in text(dashboard.results.headline)
 
 

@@ -39,7 +39,9 @@ def lifecycle(trace, calls, ledgers):
 
 
 def _play(env, trace, calls, ledgers):
-    network, code, live_until = trace.network, trace.code.id, {}
+    [contract] = trace.contracts.values()
+    network, live_until = trace.network, {}
+    code, code_bytes = contract.code.id, contract.code.code_rent_bytes
     total, any_restored = 0, False
     for ledger, moment in zip(ledgers, calls, strict=True):
         yield env.timeout(ledger - env.now)
@@ -60,7 +62,7 @@ def _play(env, trace, calls, ledgers):
                 if size and (until > old_until or size > old_size):
                     live_until[entry] = until
                     if entry == code:
-                        old_size, size = old_size and trace.code_rent_bytes, trace.code_rent_bytes
+                        old_size, size = old_size and code_bytes, code_bytes
                     changes.append(
                         fees.RentChange(
                             not temporary, entry == code, old_size, size, old_until, until
