@@ -58,24 +58,27 @@ from splitlab import lessons
 from splitlab.views.live import Panel, Picture
 live = {panel}
 slider = live.controls["{control}"].add_class("timed")
-pictures, start = {{}}, slider.value
-for slider.value in (start - slider.step, start):
-    pictures[slider.value] = Picture(json.loads(live.chart.figure), "", live.text.value)
+place = "index" if hasattr(slider, "options") else "value"
+pictures, start = [], getattr(slider, place)
+for position in (start - getattr(slider, "step", 1), start):
+    setattr(slider, place, position)
+    pictures.append(Picture(json.loads(live.chart.figure), "", live.text.value))
 live
 """
 BARE = """
-plain = ipywidgets.IntSlider(start, min=slider.min, max=slider.max, step=slider.step)
-Panel(lambda value: pictures[value], {{"value": plain.add_class("timed")}})
+plain = ipywidgets.IntSlider(1).add_class("timed")
+Panel(lambda value: pictures[value], {{"value": plain}})
 """
 MOVE = """(handle, key) => new Promise((resolve, reject) => {
-  const charts = [...handle.closest(".splitlab").querySelectorAll(".splitlab-chart")].slice(-2);
+  const chart = [...handle.closest(".splitlab").querySelectorAll(".splitlab-chart")].at(-1);
   const start = performance.now();
-  const painted = () => requestAnimationFrame(() => resolve(performance.now() - start));
-  // The last two, in order: a TTL leaves the first as it is, and a late risk redraws the last.
+  chart.addEventListener("splitlab-drawn", function drawn() {
+    // A dashboard's last chart is also drawn when the previous move's risk arrives.
+    if (chart.closest(".splitlab-dashboard") && !chart.textContent.includes("Sampling")) return;
+    chart.removeEventListener("splitlab-drawn", drawn);
+    requestAnimationFrame(() => resolve(performance.now() - start));
+  });
   setTimeout(() => reject(new Error("no chart was drawn")), 30_000);
-  const next = () => charts.length
-    ? charts.shift().addEventListener("splitlab-drawn", next, {once: true}) : painted();
-  next();
   handle.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
 })"""
 REST_MS = 250
