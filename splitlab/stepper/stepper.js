@@ -1,26 +1,58 @@
-// Read-only text with a button that copies it. It hides while there is no text.
+// The arrow keys, Play, and stepping while the strip is dragged, for the stepper that holds this.
 
-function render({ model, el }) {
-  const row = el.appendChild(document.createElement("div"));
-  const button = row.appendChild(document.createElement("button"));
-  const area = row.appendChild(document.createElement("textarea"));
-  row.className = "splitlab-copy";
-  button.className = "jupyter-button";
-  Object.assign(area, { readOnly: true, rows: 2, ariaLabel: model.get("label") });
+const PLAY_INTERVAL_MS = 700;
+const SLIDE_INTERVAL_MS = 80;
+const ACTIONS = { ArrowLeft: "back", ArrowRight: "forward" };
 
-  function show() {
-    area.value = model.get("text");
-    row.hidden = !area.value;
-    button.textContent = `Copy ${model.get("label")}`;
+function listen(stepper, model, signal) {
+  const control = (action) => stepper.querySelector(`[data-action="${action}"]`);
+  const on = (event, listener) => stepper.addEventListener(event, listener, { signal });
+  let playing, sliding;
+
+  function stop() {
+    playing = clearInterval(playing);
+    stepper.classList.remove("playing");
   }
 
-  button.onclick = async () => {
-    area.select(); // where the page may not use the clipboard, the keyboard can
-    await navigator.clipboard.writeText(area.value);
-    button.textContent = "Copied";
-  };
-  model.on("change:text", show);
-  show();
+  function play() {
+    stepper.classList.add("playing");
+    playing = setInterval(() => {
+      const forward = control("forward");
+      forward.ariaDisabled === "true" ? stop() : forward.click();
+    }, PLAY_INTERVAL_MS);
+  }
+
+  stepper.tabIndex = 0;
+  on("keydown", (event) => {
+    if (!(event.key in ACTIONS) || event.target.matches("input[list], select")) return;
+    event.preventDefault();
+    event.stopPropagation(); // JupyterLab would fold the notebook's section
+    control(ACTIONS[event.key]).click();
+  });
+  on("click", ({ target }) => {
+    if (target.closest(".play")) playing ? stop() : play();
+    // What was clicked may be gone from the next step, and would take the focus with it.
+    if (target.closest("button:not(.bar *)")) stepper.focus({ preventScroll: true });
+  });
+  on("input", ({ target }) => {
+    if (target.type !== "range") return;
+    sliding ??= setTimeout(() => {
+      sliding = null;
+      model.send(target.value);
+    }, SLIDE_INTERVAL_MS);
+  });
+  signal.onabort = stop;
+}
+
+function render({ model, el }) {
+  const removal = new AbortController();
+  const arrival = new ResizeObserver(() => {
+    if (!el.parentElement) return;
+    arrival.disconnect();
+    listen(el.parentElement, model, removal.signal);
+  });
+  arrival.observe(el);
+  return () => removal.abort();
 }
 
 export default { render };

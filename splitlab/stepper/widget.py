@@ -1,213 +1,225 @@
-"""Controls for walking through a run, call by call."""
+"""The stepper itself: where it stands in a run, and every way to move it."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Mapping
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import anywidget
 import ipywidgets
 import numpy as np
-import traitlets
 
-from splitlab.errors import InputError, choose
+from splitlab.errors import InputError, choose, spelling
+from splitlab.lab.camera import displayed
 from splitlab.ledger.records import Entry
 from splitlab.ledger.trace import Ints
-from splitlab.stepper import step_html, step_text
+from splitlab.stepper import controls, exports, screen, wording
 from splitlab.stepper.changes import name_of
-from splitlab.stepper.steps import EVENTS, MOST_SUGGESTED, CallStep, Event, Steps
-from splitlab.views.html import banner, tag
-from splitlab.views.live import HERE
+from splitlab.stepper.evidence import OpenFinding
+from splitlab.stepper.selection import EVENTS, Selection
+from splitlab.stepper.steps import CallStep, Step, Steps
+from splitlab.views.html import assumptions_fold, banner
+from splitlab.views.live import HERE, Markup, explain
 
-PLAY_INTERVAL_MS = 700
 FIRST_CONTRACT_CALL = 2  # after the upload and the deployment
 
 
-class Copyable(anywidget.AnyWidget):
+class Keyboard(anywidget.AnyWidget):
+    """Unseen: it brings the styles, the arrow keys, Play, and stepping as the strip is dragged."""
+
     _esm = Path(__file__).with_name("stepper.js").read_text(encoding="utf-8")
     _css = "".join(
         sheet.read_text(encoding="utf-8")
         for sheet in (HERE / "widgets.css", Path(__file__).with_name("stepper.css"))
     )
-    label = traitlets.Unicode().tag(sync=True)
-    text = traitlets.Unicode().tag(sync=True)
 
 
 class Stepper(ipywidgets.VBox):  # type: ignore[misc]
-    """`step` is the call on show. Each control is also a method, which gives back the stepper."""
+    """`step` is the call or expiry on show. Each control is a method that returns the stepper."""
 
     def __init__(
         self,
         steps: Steps,
-        origin: step_text.Origin,
+        origin: wording.Origin,
         at: int | str | None = None,
         key: str = "",
         caller: str = "",
     ) -> None:
-        self.steps, self.origin, self._is_syncing = steps, origin, False
-        self.step: CallStep = steps[min(FIRST_CONTRACT_CALL, len(steps) - 1)]
-        self._entry: Entry | None = None  # whose XDR is on show, whichever call is
-        super().__init__(self._build(), _dom_classes=["splitlab", "splitlab-stepper"])
-        self.filter(key, caller)
-        if at is not None:
-            self.go(at)
+        self.steps, self.origin, self.selection = steps, origin, Selection(steps, key, caller)
+        rows = origin.run.findings.to_dict("records") if origin.run else []
+        self._findings: Mapping[str, Any] = {row["id"]: row for row in rows}
+        self.finding: OpenFinding | None = None
+        self.step: Step = steps[min(FIRST_CONTRACT_CALL, len(steps) - 1)]
+        self._is_on_life = at is None and self.selection.is_one_key
+        self._xdr_entry: Entry | None = None  # it stays chosen from step to step
+        self.screen, keyboard = Markup(self._act, "splitlab-screen"), Keyboard()
+        keyboard.on_msg(lambda _, rank, buffers: self._act("slide", rank))
+        super().__init__([self.screen, keyboard], _dom_classes=["splitlab", "splitlab-stepper"])
+        self._show_nearest() if at is None else self.go(at)
 
     def __repr__(self) -> str:
-        return step_text.plain(self.step)
+        row = self.finding.row if self.finding else None
+        lead = [f"{row['severity']} {row['id']}: {row['evidence']}"] if row else []
+        return "\n".join([*self.origin.caveats, *lead, str(self._excerpt())])
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
-        return {**super()._repr_mimebundle_(**options), "text/plain": repr(self)}
+        return displayed(self)
 
     def markdown(self) -> str:
-        return step_text.markdown(self.step, self.origin)
+        """The open finding, or else the step or life that is on show."""
+        if self.finding:
+            return self._finding_markdown
+        return self._excerpt().markdown(self.origin)
 
     def go(self, at: int | str) -> "Stepper":
-        """To a call by its index, or to the first restoration, loss or failure."""
+        """To a call by its index, a finding by its id, or the first event of a kind."""
+        self._is_on_life = False
         if not isinstance(at, str):
-            return self._show(self.steps.checked(at))
-        if not len(calls := self._event_calls(at)):
-            within = " that passes the filter" if any(self._filter) else ""
-            raise InputError(f"at: this run has no {at}{within}")
-        return self._show(calls[0])
+            return self._show(self.steps[self._call_index(at)].position)
+        name = spelling("event or finding", at, [*EVENTS, *self._findings])
+        if name in self._findings:
+            return self._open(OpenFinding(self.steps, self._findings[name]))
+        if not len(positions := self._event_positions(name)):
+            within = (
+                " that passes the filter" if self.selection.key or self.selection.caller else ""
+            )
+            raise InputError(f"at: this run has no {name}{within}")
+        return self._show(positions[0])
 
     def forward(self) -> "Stepper":
-        return self._show_first(self._after(self.selection.calls))
+        return self._show_first(self._after(self.selection.positions))
 
     def back(self) -> "Stepper":
-        return self._show_first(self._before(self.selection.calls))
+        positions = self.selection.positions
+        return self._show_first(positions[: np.searchsorted(positions, self.step.position)][::-1])
 
-    def next(self, event: Event) -> "Stepper":
-        """To the next restoration, loss or failure; after the last, to the first again."""
-        later = self._after(self._event_calls(event))
+    def next(self, event: str) -> "Stepper":
+        """To the next restoration, loss, failure or expiry; after the last, to the first again."""
+        later = self._after(self._event_positions(event))
         return self._show(later[0]) if len(later) else self.go(event)
 
     def filter(self, key: str = "", caller: str = "") -> "Stepper":
-        """Only the calls that touch a key or family, and only one caller's. Empty means any."""
-        key, caller = str(key).strip(), str(caller).strip()
-        selection = self.steps.select(key, caller)
-        if not len(selection.calls):
-            raise InputError(f"no call{f' by {caller}' if caller else ''} touches {key}")
-        self.selection, self._filter = selection, (key, caller)
-        return self._show(selection.calls[self._position()])
+        """Only the steps that touch a key or family, and only one caller's. Empty means any."""
+        self.selection, self.finding = Selection(self.steps, key, caller), None
+        self._is_on_life &= bool(self.selection.key)
+        return self._show_nearest()
 
-    def _event_calls(self, event: str) -> Ints:
-        return choose(
-            "event", event, {str(name): calls for name, calls in self.selection.events.items()}
+    def follow(self, key: str) -> "Stepper":
+        """The whole life of a key, or of a family's keys, on one page."""
+        self.filter(key)
+        return self._view("life")
+
+    def _call_index(self, at: object) -> int:
+        if not isinstance(at, Integral) or not -len(self.steps) <= int(at) < len(self.steps):
+            raise InputError(
+                f"at: give a call from 0 to {len(self.steps) - 1:,}, a finding's id, or one of"
+                f" {', '.join(EVENTS)}; not {at!r:.60}"
+            )
+        return int(at)
+
+    def _event_positions(self, event: str) -> Ints:
+        return choose("event", event, {str(name): at for name, at in self.selection.events.items()})
+
+    def _after(self, positions: Ints) -> Ints:
+        return positions[np.searchsorted(positions, self.step.position, side="right") :]
+
+    def _open(self, finding: OpenFinding) -> "Stepper":
+        self.finding, self.selection = finding, finding.selection
+        self._finding_markdown = exports.finding_markdown(finding, self.origin)
+        return self._show_nearest() if finding.position is None else self._show(finding.position)
+
+    def _view(self, view: str) -> "Stepper":
+        self._is_on_life = view == "life" and bool(self.selection.key)
+        return self._draw()
+
+    def _show_nearest(self) -> "Stepper":
+        """This step if it passes the filter, or else the next that does, or else the last."""
+        positions = self.selection.positions
+        return self._show(
+            positions[:-1][positions[:-1] >= self.step.position].min(initial=positions[-1])
         )
 
-    def _after(self, calls: Ints) -> Ints:
-        return calls[np.searchsorted(calls, self.step.call.index, side="right") :]
+    def _show_first(self, positions: Ints) -> "Stepper":
+        return self._show(positions[0]) if len(positions) else self
 
-    def _before(self, calls: Ints) -> Ints:
-        """Nearest first."""
-        return calls[: np.searchsorted(calls, self.step.call.index)][::-1]
+    def _show(self, position: int) -> "Stepper":
+        self.step = self.steps.at(position, self.selection.expiring)
+        return self._draw()
 
-    def _position(self) -> int:
-        """Among the filter's calls, that of this call or the next."""
-        calls = self.selection.calls
-        return min(len(self._before(calls)), len(calls) - 1)
+    def _excerpt(self) -> exports.Excerpt:
+        if self._is_on_life:
+            return exports.of_life(self.selection)
+        return exports.of_step(self.step, self.selection)
 
-    def _show_first(self, calls: Ints) -> "Stepper":
-        return self._show(calls[0]) if len(calls) else self
-
-    def _show(self, index: int) -> "Stepper":
-        self.step, self._is_syncing = self.steps[index], True
-        try:
-            self._sync_controls()
-            entries, unchanged = self.selection.entries, self.unchanged.value
-            self.body.value = step_html.page(self.step, entries, unchanged_fields=unchanged)
-            self.copy_markdown.text = self.markdown()
-            self._sync_encoding()
-        finally:
-            self._is_syncing = False
+    def _draw(self, problem: str = "") -> "Stepper":
+        step, selection, origin = self.step, self.selection, self.origin
+        row = self.finding.row if self.finding else None
+        lines = (
+            screen.SCREEN_LINES - len(origin.caveats) - (screen.finding_lines(row) if row else 0)
+        )
+        if self._is_on_life:
+            body = screen.life(step, selection)
+        elif isinstance(step, CallStep):
+            body = screen.call(step, selection, lines)
+        else:
+            body = screen.expiry(step, lines)
+        labels = {id: f"{each['severity']}: {id}" for id, each in self._findings.items()}
+        self.screen.show(
+            screen.slots(
+                controls.moves(step, selection),
+                controls.strip(step, selection),
+                controls.filters(selection, labels, row["id"] if row else "", self._is_on_life),
+                banner(problem, "error") if problem else "",
+                "".join(map(banner, origin.caveats)),
+                screen.finding(row) if row else "",
+                screen.sentence(step),
+                body,
+                self._exports(),
+                assumptions_fold(origin.assumptions, f"{origin.title}. "),
+            )
+        )
         return self
 
-    def _sync_controls(self) -> None:
-        calls, events, _ = self.selection
-        self.problem.value = ""
-        self.key.value, self.caller.value = self._filter
-        self.play.max = self.slider.max = len(calls) - 1
-        self.play.value = self.slider.value = self._position()
-        self.back_button.disabled = not len(self._before(calls))
-        self.forward_button.disabled = not len(self._after(calls))
-        for event, button in self.jumps.items():
-            button.description = f"Next {event} ({len(events[event]):,})"
-            button.disabled = not len(events[event])
-        passing = f"; {len(calls):,} pass the filter" if any(self._filter) else ""
-        self.position.value = tag("div", step_text.position(self.step) + passing)
-
-    def _sync_encoding(self) -> None:
-        entries = filter(None, [*(change.entry for change in self.step.changes), self._entry])
-        labelled = {
-            f"{name_of(self.steps.trace, each)}, {step_text.place(each)}": each for each in entries
+    def _exports(self) -> str:
+        step, chosen, trace = self.step, self._xdr_entry, self.steps.trace
+        if isinstance(step, CallStep):
+            entries = [change.entry for change in step.changes]
+        else:
+            entries = [self.steps.expiries[n].entry for n in step.indices[: screen.MOST_ROWS]]
+        labels = {
+            str(entry.id): f"{name_of(trace, entry)}, {wording.place(entry)}"
+            for entry in filter(None, [*entries, chosen])
         }
-        self.entry.options = [("choose an entry", ""), *labelled.items()]
-        self.entry.value = self._entry or ""
-        key, entry, note = self.step.encoded(self._entry) if self._entry else ("", "", "")
-        self.copy_key.text, self.copy_entry.text = key, entry or ""
-        absent = "Nothing is stored under this key after this call."
-        self.entry_note.value = tag("div", absent if entry is None else note, "splitlab-note")
+        xdr = step.encoded(chosen) if chosen else None
+        return controls.exports(self.markdown(), labels, str(chosen.id) if chosen else "", xdr)
 
-    def _build(self) -> list[ipywidgets.Widget]:
-        self.back_button = self._button("Back", self.back)
-        self.forward_button = self._button("Forward", self.forward)
-        self.jumps = {event: self._button("", partial(self.next, event)) for event in EVENTS}
-        self.play = ipywidgets.Play(interval=PLAY_INTERVAL_MS, show_repeat=False)
-        self.slider = ipywidgets.IntSlider(readout=False, tooltip="Scrub through the calls")
-        self.key = _search("Key", self.steps.families, "a family, or one key")
-        self.caller = _search("Caller", self.steps.callers, "anyone")
-        self.unchanged = ipywidgets.Checkbox(True, description="Unchanged fields", indent=False)
-        self.entry = ipywidgets.Dropdown(description="XDR of")
-        self.position = ipywidgets.HTML(_dom_classes=["splitlab-position"])
-        self.problem, self.body, self.entry_note = (ipywidgets.HTML() for _ in range(3))
-        self.copy_key, self.copy_entry, self.copy_markdown = (
-            Copyable(label=label) for label in ("LedgerKey", "LedgerEntry", "as Markdown")
-        )
-        for control in (self.play, self.slider):
-            self._on_change(control, lambda position: self._show(self.selection.calls[position]))
-        for control in (self.key, self.caller):
-            self._on_change(control, lambda _: self.filter(self.key.value, self.caller.value))
-        self._on_change(self.unchanged, lambda _: self._show(self.step.call.index))
-        self._on_change(self.entry, self._choose_entry)
-        return [
-            ipywidgets.HBox(
-                [self.back_button, self.forward_button, self.play, self.slider, self.position]
-            ),
-            ipywidgets.HBox([*self.jumps.values(), self.key, self.caller, self.unchanged]),
-            self.problem,
-            self.body,
-            ipywidgets.HBox([self.entry, self.entry_note]),
-            *(self.copy_key, self.copy_entry, self.copy_markdown),
-            ipywidgets.HTML(step_html.footer(self.origin)),
-        ]
-
-    def _choose_entry(self, entry: Entry | None) -> None:
-        self._entry = entry or None
-        self._show(self.step.call.index)
-
-    def _button(self, title: str, action: Callable[[], object]) -> ipywidgets.Widget:
-        button = ipywidgets.Button(description=title)
-        button.on_click(lambda _: self._handle(action))
-        return button
-
-    def _on_change(self, control: ipywidgets.Widget, action: Callable[[Any], object]) -> None:
-        control.observe(lambda change: self._handle(partial(action, change.new)), "value")
-
-    def _handle(self, action: Callable[[], object]) -> None:
-        if self._is_syncing:
-            return
+    def _act(self, action: str, *arguments: str) -> None:
+        """A button sends its argument, and a box or a menu sends its name and then its value."""
+        value = arguments[-1] if arguments else ""
+        actions: dict[str, Callable[[], object]] = {
+            "back": self.back,
+            "forward": self.forward,
+            "next": lambda: self.next(value),
+            "slide": lambda: self._show(self.selection.positions[int(value)]),
+            "turn": lambda: self._show(int(value)),
+            "go": lambda: self._show(int(value))._view("step"),
+            "view": lambda: self._view(value),
+            "follow": lambda: self.follow(value),
+            "filter": lambda: self._type(*arguments),
+            "clear": self.filter,
+            "finding": lambda: self.go(value) if value else self.filter(),
+            "xdr": lambda: self._choose_xdr(value),
+        }
         try:
-            action()
+            actions[action]()
         except Exception as error:  # behind a control, it would reach only the log console
-            message = str(error) if isinstance(error, InputError) else repr(error)
-            self.problem.value = banner(message, "error")
+            self._draw(explain(error))
 
+    def _type(self, box: str, text: str) -> None:
+        self.filter(**{"key": self.selection.key, "caller": self.selection.caller, box: text})
+        if box == "key":
+            self._view("life" if self.selection.is_one_key else "step")
 
-def _search(title: str, names: list[str], placeholder: str) -> ipywidgets.Widget:
-    return ipywidgets.Combobox(
-        description=title,
-        options=names[:MOST_SUGGESTED],
-        placeholder=placeholder,
-        continuous_update=False,
-        layout={"width": "230px"},
-    )
+    def _choose_xdr(self, id: str) -> None:
+        self._xdr_entry = self.steps.trace.entries[int(id)] if id else None
+        self._draw()

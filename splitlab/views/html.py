@@ -31,8 +31,8 @@ def table(columns: Columns, rows: Iterable[Sequence[object]]) -> str:
         )
         for row in rows
     )
-    lines = "".join(f"<tr>{cells}</tr>" for cells in (head, *body))
-    return f'<table class="splitlab-table">{lines}</table>'
+    lines = "".join(f"<tr>{cells}</tr>" for cells in body)
+    return f'<table class="splitlab-table"><thead><tr>{head}</tr></thead>{lines}</table>'
 
 
 def _style(style: str | Mapping[str, str], text: str) -> str:

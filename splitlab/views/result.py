@@ -135,7 +135,7 @@ class Result:
 
     def to_html(self, path: str | Path) -> None:
         """Write the answer as one page that works offline."""
-        from splitlab.views.page import chart, page  # plotly is slow to import
+        from splitlab.views.page import chart, page  # NumPy is slow to import
 
         figure = self.figure
         answer = html.tag("div", self.headline, "splitlab-text") + (chart(figure) if figure else "")

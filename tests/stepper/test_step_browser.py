@@ -1,44 +1,102 @@
-"""The stepper's controls in real JupyterLab."""
+"""The stepper in real JupyterLab, on a screen of 1366 x 768."""
 
+import pytest
 from playwright.sync_api import expect
 
 import splitlab as sl
 from tests.browser import PATIENCE_MS, jupyter_lab, needs_browser
 
+pytestmark = needs_browser
+# The tallest step, and whatever in it scrolls by itself or is wider than its place.
+MEASURE = """async (stepper) => {
+  const forward = stepper.querySelector('[data-action="forward"]');
+  const position = () => stepper.querySelector(".splitlab-position").textContent;
+  let tallest = 0;
+  const boxes = [];
+  for (;;) {
+    tallest = Math.max(tallest, stepper.offsetHeight);
+    for (const each of [stepper, ...stepper.querySelectorAll("div, table")]) {
+      const clips = getComputedStyle(each).overflowY !== "visible";
+      const scrolls = clips && each.scrollHeight > each.clientHeight;
+      const isWide = each.offsetWidth > stepper.offsetWidth;
+      if (each.checkVisibility() && (scrolls || isWide)) boxes.push(each.className);
+    }
+    if (forward.ariaDisabled === "true") return [tallest, boxes];
+    const before = position();
+    forward.click();
+    while (position() === before) await new Promise((resolve) => setTimeout(resolve, 5));
+  }
+}"""
 
-@needs_browser
-def test_an_auditor_steps_filters_jumps_and_copies():
-    expected = sl.step("stream", "restoration", key="Stream(1)", streams=2)
-    with jupyter_lab() as lab:
+
+@pytest.fixture(scope="module")
+def lab():
+    with jupyter_lab(width=1366, height=768) as lab:
         lab.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-        page = lab.run_cells("import splitlab as sl\nsl.step('stream', streams=2)")
+        yield lab
 
-        def shows(text, where=".splitlab-sentence"):
-            expect(page.locator(where)).to_contain_text(text, timeout=PATIENCE_MS)
 
-        def press(title):
-            page.locator(".splitlab-stepper button", has_text=title).click()
+def test_every_step_of_each_contract_fits_the_screen_with_no_box_inside_a_box(lab):
+    steppers = [
+        "sl.step('stream', streams=2)",
+        "sl.step('group', members=5)",
+        "sl.step('invoice', invoices=2)",
+        "sl.step('invoice', 'limit-reached:Instance', invoices=4,"
+        " contract_data_entry_size_bytes=3000)",
+    ]
+    page = lab.run_cells("import splitlab as sl", *steppers)
+    expect(page.locator(".splitlab-stepper .strip")).to_have_count(4, timeout=PATIENCE_MS)
+    room = page.locator(".jp-WindowedPanel-outer").first.bounding_box()["height"]
+    for stepper in page.locator(".splitlab-stepper").all():
+        tallest, boxes = stepper.evaluate(MEASURE)
+        assert (tallest <= room, boxes) == (True, []), (tallest, room)
 
-        def copied(title):
-            press(title)
-            return page.evaluate("navigator.clipboard.readText()")
 
-        shows("admin calls init()")
-        press("Forward")
-        shows("sender 1 calls approve")
-        press("Back")
-        shows("admin calls init()")
-        page.locator(".noUi-handle").press("End")
-        shows("On day 185, recipient 2")
-        key = lab.control("Key").locator("input")
-        key.fill("Stream(1)")
-        key.press("Enter")
-        shows("7 pass the filter", ".splitlab-position")
-        press("Next restoration")
-        shows(expected.step.sentence)
-        assert page.locator(".splitlab-changed").first.inner_text().startswith("withdrawn_amount")
-        lab.control("XDR of").locator("select").select_option(label="Stream(1), persistent")
-        assert copied("Copy LedgerEntry") == expected.step.encoded("Stream(1)").ledger_entry
-        assert copied("Copy as Markdown") == expected.markdown()
-        page.locator(".widget-play button").first.click()
-        shows("On day 185, recipient 2")
+def test_an_auditor_steps_follows_a_key_opens_a_finding_and_copies(lab):
+    expected = sl.step("stream", "restoration", key="Stream(1)", streams=2)
+    page = lab.run_cells("import splitlab as sl\nsl.step('stream', streams=2)")
+    stepper = page.locator(".splitlab-stepper")
+
+    def shows(text, where=".splitlab-sentence"):
+        expect(stepper.locator(where)).to_contain_text(text, timeout=PATIENCE_MS)
+
+    def press(title):
+        stepper.locator("button:visible", has_text=title).first.click()
+
+    def copied(title):
+        press(title)
+        return page.evaluate("navigator.clipboard.readText()")
+
+    shows("admin calls init()")
+    press("Forward")
+    shows("sender 1 calls approve")
+    page.keyboard.press("ArrowRight")
+    shows("sender 1 calls create_stream")
+    page.keyboard.press("ArrowLeft")
+    shows("sender 1 calls approve")
+    stepper.locator(".strip .restoration").first.click()
+    shows("On day 120, recipient 1 calls withdraw")
+    page.keyboard.press("ArrowLeft")
+    shows("On day 120, 5 entries are archived")
+    track = stepper.locator(".strip input")
+    track.click(position={"x": track.bounding_box()["width"] - 2, "y": 7})
+    shows("On day 185, recipient 2")
+
+    press("Stream(1)")
+    shows("sender 2: create_stream", ".life")
+    press("Clear")
+    stepper.get_by_label("Key").fill("Stream(1)")
+    page.keyboard.press("Enter")
+    stepper.locator(".life tr.restored button").click()
+    shows(expected.step.sentence)
+    stepper.locator(".entry summary .chip").first.click()
+    expect(stepper.locator(".changed").first).to_be_visible()
+    stepper.get_by_label("XDR of").select_option(label="Stream(1), persistent")
+    assert copied("Copy LedgerEntry") == expected.step.encoded("Stream(1)").ledger_entry
+    assert copied("Copy as Markdown") == expected.markdown()
+    press("Play")
+    shows("On day 185, recipient 2")
+
+    stepper.locator("select[name=finding]").select_option("one-payer:Code")
+    shows("One payer: Code", ".finding")
+    assert copied("Copy as Markdown") == expected.go("one-payer:Code").markdown()

@@ -7,6 +7,7 @@ from stellar_sdk import scval, xdr
 
 import splitlab as sl
 from splitlab.protocol.sizes import DATA_KEY
+from splitlab.stepper.selection import Selection
 
 
 @pytest.mark.parametrize(
@@ -34,7 +35,7 @@ def test_every_entry_of_every_step_encodes_to_its_simulated_size(contract, setti
 
 def test_an_entry_is_as_it_stood_after_that_call_even_if_untouched():
     steps = sl.step("stream", streams=2, arrival_days=2).steps
-    created, withdrawn = (steps[n] for n in steps.select("Stream(0)").calls[:2])
+    created, withdrawn = (steps[n] for n in Selection(steps, "Stream(0)").calls[:2])
 
     def stream(step):
         entry = xdr.LedgerEntry.from_xdr(step.encoded("Stream(0)").ledger_entry)
