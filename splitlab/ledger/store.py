@@ -1,5 +1,6 @@
 """The one store behind every way of reading and writing: entries, calls, and settling up."""
 
+from collections.abc import Callable
 from copy import copy
 from types import TracebackType
 from typing import Any
@@ -9,7 +10,7 @@ from splitlab.layout.layout import Layout
 from splitlab.layout.schema import Needed, Role
 from splitlab.layout.types import VAL
 from splitlab.layout.values import Address, Tag, Val, contract
-from splitlab.ledger.log import AccessLog, pack_numbers
+from splitlab.ledger.log import AccessLog, pack_row
 from splitlab.ledger.prices import Bill, Metered, Prices
 from splitlab.ledger.records import (
     CREATE,
@@ -63,6 +64,7 @@ class Store:
         self.event_bytes = 0
         self.moment = 0
         self.simulating = False
+        self.before_call: Callable[[], object] | None = None  # it may raise, to end a run
         self._prices, self._limited = Prices(network), limited
         self._families: dict[tuple[str, Kind, Tier], Family] = {}
         self._entries: dict[tuple[Address, Tier, Val], Entry] = {}
@@ -218,6 +220,8 @@ class Store:
     # Calls
 
     def begin(self, name: str, caller: Address, arguments: tuple[Any, ...] = ()) -> Call:
+        if self.before_call:
+            self.before_call()
         if self.call is not None:
             raise InputError(f"{name} cannot start while {self.call.name} is running")
         self.call = Call(
@@ -245,7 +249,7 @@ class Store:
         self, call: Call, trap: Trap | None = None, metered: Metered | None = None
     ) -> Trap | None:
         """Charge for the call and record it; if it failed or was simulated, undo it."""
-        grown = self._record(call)
+        grown = self._record()
         bill, largest = self._measure()
         if metered:
             bill = self._prices.with_metering(bill, metered)
@@ -300,23 +304,24 @@ class Store:
         )
         return bill, largest
 
-    def _record(self, call: Call) -> dict[int, Entry]:
-        """Log each entry that the call touched, and give by row those that owe rent."""
-        numbers, objects, grown = self.log.numbers, self.log.objects, {}
-        for row, entry in enumerate(self.touched, call.first_access):
+    def _record(self) -> dict[int, Entry]:
+        """Log each entry that the call touched, and give those that owe rent, by their place."""
+        rows, contents, requests, grown = self.log.rows, self.log.contents, self.log.requests, {}
+        for entry in self.touched:
             old_content, old_size, old_until = entry.before
             size, until = entry.size, entry.live_until
             if until < old_until and size:  # removed and re-created: a TTL is never lowered
                 until = entry.live_until = old_until
             if (size > old_size or until > old_until) and until != FOREVER:
-                grown[row] = entry
-            numbers += pack_numbers(entry.id, entry.ops, old_size, size, old_until, until)
-            objects += old_content, entry.content, entry.requests
+                grown[len(requests)] = entry
+            rows += pack_row(entry.id, entry.ops, old_size, size, old_until, until)
+            contents += old_content, entry.content
+            requests.append(entry.requests)
         return grown
 
     def _with_rent(self, fees: Fees, grown: dict[int, Entry]) -> Fees:
         prices, extended, data_rent, code_rent = self._prices, 0, 0, 0
-        for row, entry in grown.items():
+        for place, entry in grown.items():
             _, old_size, old_until = entry.before
             rent = prices.entry_rent(
                 self.ledger,
@@ -331,7 +336,7 @@ class Store:
             if entry.live_until > old_until:
                 extended += 1
                 rent += prices.ttl_write(extended)
-            self.log.rents[row] = rent
+            self.log.rents[place] = rent
             if entry.code_rent_bytes:
                 code_rent += rent
             else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +10,13 @@ from numpy.typing import NDArray
 from splitlab.layout.layout import Layout
 from splitlab.layout.values import Address
 from splitlab.ledger.log import AccessLog
-from splitlab.ledger.records import Access, Call, Deployed, Entry, Family, Request
+from splitlab.ledger.records import Access, Call, Deployed, Entry, Family
 from splitlab.protocol.fees import Fees
 from splitlab.protocol.limits import LIMITS, STORAGE_LIMITS, Limit
 from splitlab.protocol.network import Network
 
 Ints = NDArray[np.int64]
+Ids = NDArray[Any]  # 32 bits, to save memory: for indexing and comparing, never for multiplying
 Mask = NDArray[np.bool_]
 
 
@@ -25,7 +27,7 @@ class Trace:
     """
 
     entry: Ints
-    ops: Ints
+    ops: NDArray[np.int8]
     old_size: Ints
     size: Ints
     old_live_until: Ints
@@ -48,7 +50,7 @@ class Trace:
         self.network, self.start_ledger, self.end_ledger = network, start_ledger, end_ledger
         self.calls, self.entries, self.families = calls, entries, families
         self.contracts, self.layout, self._log = contracts, layout, log
-        columns = log.columns()
+        columns, self.requests = log.columns()
         self.entry, self.ops, self.old_size, self.size = columns[:4]
         self.old_live_until, self.live_until, self.rent = columns[4:]
 
@@ -82,13 +84,9 @@ class Trace:
         return LIMITS if self.calls and self.calls[0].on_host else STORAGE_LIMITS
 
     @cached_property
-    def requests(self) -> list[tuple[Request, ...]]:
-        return self._log.requests(len(self))
-
-    @cached_property
-    def call(self) -> Ints:
+    def call(self) -> Ids:
         starts = [call.first_access for call in self.calls]
-        return np.repeat(np.arange(len(starts)), np.diff([*starts, len(self)]))
+        return np.repeat(np.arange(len(starts), dtype=np.int32), np.diff([*starts, len(self)]))
 
     @cached_property
     def call_ledger(self) -> Ints:
@@ -106,8 +104,8 @@ class Trace:
         return np.array(by_call, np.bool_)[self.call]
 
     @cached_property
-    def family(self) -> Ints:
-        return np.array([entry.family.id for entry in self.entries], np.int64)[self.entry]
+    def family(self) -> Ids:
+        return np.array([entry.family.id for entry in self.entries], np.int32)[self.entry]
 
     def of_kind(self, *kinds: str) -> Mask:
         return np.array([family.kind in kinds for family in self.families])[self.family]

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import splitlab as sl
-from splitlab.ledger.log import AccessLog, pack_numbers
+from splitlab.ledger.log import AccessLog, pack_row
 from splitlab.ledger.records import Deployed, Entry
 from splitlab.ledger.trace import Trace
 from tests.designs import design
@@ -41,8 +41,9 @@ def merged(*traces):
         calls.append(replace(call, index=len(calls), first_access=len(log)))
         for access in map(trace.access, trace.rows(call)):
             log.rents[len(log)] = access.rent
-            log.numbers += pack_numbers(access.entry + offset, *access[1:6])
-            log.objects += access[7:]
+            log.rows += pack_row(access.entry + offset, *access[1:6])
+            log.contents += access.old_stored, access.stored
+            log.requests.append(access.requests)
     same = {name: getattr(traces[0], name) for name in ("network", "start_ledger", "end_ledger")}
     return Trace(
         calls=calls, entries=entries, families=families, contracts=contracts, log=log, **same
