@@ -31,12 +31,11 @@ class KeyList(Result):
 
     @property
     def tables(self) -> list[ResultTable]:
-        return [ResultTable("Keys, with TTLs in ledgers", self.keys, COLUMNS | POLICY_COLUMNS)]
-
-    @property
-    def details(self) -> list[str]:
-        keys = self.layout.keys.values()
-        return [f"{key.name}: {key.purpose}" for key in keys if key.purpose]
+        described = self.keys[self.keys["purpose"] != ""]
+        return [
+            ResultTable("Keys, with TTLs in ledgers", self.keys, COLUMNS | POLICY_COLUMNS),
+            ResultTable("What they are for", described, {"name": "Key", "purpose": "Purpose"}),
+        ]
 
     @property
     def assumptions(self) -> list[str]:

@@ -14,6 +14,7 @@ from splitlab.views.result import Result, ResultTable
 WIDTH = 100
 HEIGHT = 40
 FEWEST_ROWS = 3
+COLUMN_GAP = 2
 
 
 def as_text(result: Result, *, full: bool = False) -> str:
@@ -61,9 +62,14 @@ def _fitted(tables: list[ResultTable], room: int) -> tuple[list[str], bool]:
 
 def _drawn(table: ResultTable, most_rows: int) -> str:
     grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    rows = table.rows(most_rows)
+    widths = (max(map(len, column)) + COLUMN_GAP for column in zip(table.heads, *rows, strict=True))
+    is_too_wide = sum(widths) - COLUMN_GAP > WIDTH
     for head, is_number in zip(table.heads, table.is_number, strict=True):
-        grid.add_column(Text(head), justify="right" if is_number else "left", overflow="fold")
-    for row in table.rows(most_rows):
+        # A unit such as (XLM) goes beneath its heading, before any name has to be split.
+        text = Text(head.replace(" (", "\n(") if is_too_wide else head)
+        grid.add_column(text, justify="right" if is_number else "left", overflow="fold")
+    for row in rows:
         grid.add_row(*map(Text, row))  # as Text, so that brackets are not read as markup
     Console(file=(buffer := StringIO()), width=WIDTH, color_system=None).print(grid)
     lines = (_wrapped(table.caption(most_rows)), *buffer.getvalue().splitlines())

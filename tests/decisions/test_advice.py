@@ -424,3 +424,12 @@ def test_a_list_that_leaves_the_instance_is_still_said_to_grow():
     keys = {"Members": {"type": "Vec<Address>", "tier": "instance"}}
     advice = advise(design(keys, {"join": {"each": "users", "appends": ["users to Members"]}}))
     assert "Still growing: Members." in advice.headline
+
+
+@pytest.mark.parametrize(("is_paid_for", "tier"), [(True, "persistent"), (False, "temporary")])
+def test_a_record_that_stands_for_money_never_becomes_temporary(is_paid_for, tier):
+    on_time = {"each": "users", "by": "users", "slack": "1 day"}
+    bid = on_time | {"writes": ["Bid(users)"], "pays": ["caller to contract"] * is_paid_for}
+    refund = on_time | {"after": "bid", "wait": "5 days", "reads": ["Bid(users)"]}
+    advice = advise(design({"Bid": ITEM | {"needed": "10 days"}}, {"bid": bid, "refund": refund}))
+    assert row(advice, "Bid")["tier"] == tier

@@ -42,3 +42,13 @@ def test_full_text_and_json_leave_nothing_out():
 def test_a_page_keeps_text_as_text(tmp_path):
     Long().to_html(tmp_path / "page.html")
     assert "[red]&lt;i&gt;0" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_headings_wrap_before_a_name_is_split():
+    name, rents = "tier.Proposal=persistent", {f"rent {n}": [1] for n in range(5)}
+    columns = {"name": "Side"} | {each: money("Data rent") for each in rents}
+
+    class Wide(Long):
+        tables = (ResultTable("Totals", pd.DataFrame({"name": [name], **rents}), columns),)
+
+    assert name in as_text(Wide())

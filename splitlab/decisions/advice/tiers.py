@@ -142,11 +142,21 @@ class TierRules:
         return (
             self._is_stated
             and not key.ttl_is_deadline
-            and (is_cache(key) or _need_is_stated(key))
+            and (is_cache(key) or (_need_is_stated(key) and key.name not in self._with_money))
             and ledgers_needed(key, self._network) is not None
             and not self._with_same_key(key)
             and not _is_required(self._plan, key)
         )
+
+    @cached_property
+    def _with_money(self) -> set[str]:
+        """The keys that a call touches as it moves tokens, and so may stand for someone's claim."""
+        names = set()
+        for trace in self._traces:
+            paying = trace.call[trace.of_kind("token", "classic") & (trace.ops & WRITE > 0)]
+            touched = np.unique(trace.family[np.isin(trace.call, paying)])
+            names |= {trace.families[id].name for id in touched}
+        return names
 
     def _to_temporary(self, key: Key, cause: Cause) -> Edit:
         if is_cache(key):

@@ -85,6 +85,8 @@ def effect(search: Search, edit: Edit, saving: float) -> str:
         case "restored":
             gain = _fewer_restorations(search, edit.name)
             gain += "" if search.is_stated else ", on the guessed schedule"
+        case _ if key and edit.moves_to and key.role == "guard":
+            gain = f"It can expire, if the contract itself refuses a repeat after {key.needed.text}"
         case _ if key and edit.moves_to:
             why = "is a cache" if is_cache(key) else f"is needed for {key.needed.text}"
             gain = f"It {why} and no call requires it, so it can expire"

@@ -122,7 +122,7 @@ class Recording:
     @property
     def _batch_size(self) -> int:
         arrays = len(self.tape.moments) + self.tape.most_held + len(self.fixed_fees)
-        arrays += 4 * len(self.trace.families)
+        arrays += 5 * len(self.trace.families)
         return min(max(2 * BATCH_CELLS // arrays, 1), BATCH_SAMPLES)
 
 
