@@ -10,18 +10,20 @@ import pandas as pd
 
 from splitlab.analysis.baseline import Baseline, moves, recorded_scenarios
 from splitlab.analysis.findings import tally
-from splitlab.analysis.findings.rules import SEVERITIES, Severity
+from splitlab.analysis.findings.rules import RULES, SEVERITIES, Severity
 from splitlab.analysis.findings.sarif import SARIF, as_sarif
 from splitlab.analysis.run import Run
 from splitlab.analysis.subjects import Subject, plan_for, replayable_plan, run_of
 from splitlab.errors import InputError, choose
 from splitlab.files import BASELINE, as_path, output_path, write_output
+from splitlab.layout.schema import SKETCH
 from splitlab.simulation.plan import Plan
-from splitlab.units import counted, listed
+from splitlab.units import counted, listed, whole_if_possible
 from splitlab.views.result import Column, Result, ResultTable
 
 TOLERANCE = 1.0  # percent
 MOST_GAPS = 6
+ON_A_SCREEN = 3  # findings with their evidence
 MOVE_COLUMNS: dict[str, str | Column] = {
     "regression": Column("Verdict", lambda is_worse: "WORSE" if is_worse else "moved"),
     "measure": "What",
@@ -91,20 +93,17 @@ class Check(Result):
     @property
     def not_established(self) -> list[str]:
         """What this check cannot vouch for, because it would rest on a guess."""
-        guesses, open_questions = self._guesses, []
-        if guesses.schedule:
-            open_questions.append(
-                "anything that depends on who calls, how often and with how much (when a limit is"
-                " reached, expiry and cost), as the workload is a guess; state one in [workload]"
+        guesses = self._guesses
+        sketch = ["limits, expiry and cost, until [workload] states who calls and when"]
+        return (sketch if guesses.schedule else []) + [
+            question.format(listed(names, 4))
+            for names, question in (
+                (guesses.keys_with("needed", "role", tier="temporary"), "how long {} must live"),
+                (guesses.keys_with("type"), "the size of {}"),
+                (guesses.keys_with("ttl"), "how {} is extended"),
             )
-        for names, question in (
-            (guesses.keys_with("needed", "role", tier="temporary"), "how long {} must live"),
-            (guesses.keys_with("type"), "the size of {}"),
-            (guesses.keys_with("ttl"), "how {} is extended"),
-        ):
-            if names:
-                open_questions.append(f"{question.format(listed(names, 4))}, which is a guess")
-        return open_questions
+            if names
+        ]
 
     @property
     def notes(self) -> list[str]:
@@ -118,17 +117,13 @@ class Check(Result):
     @property
     def headline(self) -> str:
         lines = [self.verdict]
-        if len(self._explained) > 3:  # more than a screen is sure to hold
+        if len(self._explained) > ON_A_SCREEN:
             lines.append(f"They are {listed(self._explained['id'], 12)}.")
         if self.passed and (failed := self._failed_calls):
             where = "in the guessed workload" if self._guesses.schedule else "all the same"
             lines.append(f"{counted(failed, 'call fails', 'calls fail')} {where}.")
         if self.not_established:
-            source = "the source, " * any(key.places for key in self._guesses.layout.keys.values())
-            lines.append(
-                f"Established: what {source}the keys, their tiers and their TTL constants show."
-            )
-            lines += (f"Not established: {question}." for question in self.not_established)
+            lines.append(f"Left open, as they rest on guesses: {'; '.join(self.not_established)}.")
         return "\n".join([*lines, *self.runs[0].what_ifs, *self.notes])
 
     @property
@@ -188,11 +183,18 @@ class Check(Result):
 
     @cached_property
     def _explained(self) -> pd.DataFrame:
-        """The findings to give in full: those that got worse, or else all but information."""
+        """The findings to give in full: those that got worse, or else those that matter most."""
         findings = self.findings
         if self.moved is not None:
             return findings[findings["id"].isin(self.moved.query("regression")["measure"])]
-        return findings[findings["severity"].ne("info") | (self.fail_on == "info")]
+        faults = findings[findings["severity"].ne("info") | (self.fail_on == "info")]
+        rest = findings.drop(faults.index)
+        # Information that the source shows, then errors that only a guess holds back.
+        known = rest[rest["basis"] == "known"]
+        is_error = rest["rule"].map(lambda rule: RULES[rule].severity == "error").astype(bool)
+        doubted = rest[is_error & ~rest["key"].isin(known["key"])]
+        room = max(ON_A_SCREEN - len(faults), 0)
+        return pd.concat([faults, pd.concat([known, doubted]).head(room)])
 
     @cached_property
     def _failed_calls(self) -> int:
@@ -226,9 +228,7 @@ class Check(Result):
         """The other findings by name, and the waived ones with their reasons."""
         rest = self.findings.drop(self._explained.index)
         names = rest["key"] + (" at " + rest["place"]).where(rest["place"] != "", "")
-        rules = rest["rule"] + rest["basis"].map({"guessed": " (on a guess)"}).fillna("").astype(
-            str
-        )
+        rules = rest["rule"].where(rest["basis"] != "guessed", rest["rule"] + " (on a guess)")
         lines = [
             f"info     {rule}: {listed(keys, 12)}"
             for rule, keys in names.groupby(rules, sort=False)
@@ -239,13 +239,12 @@ class Check(Result):
 
     def _gaps(self) -> str:
         """An importer records what it had to pass over among the layout's assumptions."""
-        gaps = self.runs[0].layout.file.assumptions
+        gaps = [line for line in self.runs[0].layout.file.assumptions if line != SKETCH]
         if not (gaps and self.not_established):
             return ""
-        more = [f"and {len(gaps) - MOST_GAPS:,} more, among the assumptions."] * bool(
-            gaps[MOST_GAPS:]
-        )
-        return "\n  ".join(["Gaps that leave this verdict standing:", *gaps[:MOST_GAPS], *more])
+        if gaps[MOST_GAPS:]:
+            gaps[MOST_GAPS:] = [f"and {len(gaps) - MOST_GAPS:,} more, among the assumptions."]
+        return "\n  ".join(["Gaps that leave this verdict standing:", *gaps])
 
 
 def how_to_step(run: Run, changes: Mapping[str, str]) -> str:
@@ -259,10 +258,18 @@ def simulate_call(run: Run, changes: Mapping[str, str]) -> str:
     """Such as `sl.simulate('stream', streams=1)`."""
     plan = run.plan
     parsed = dict(plan.parameters) | dict(plan.options)  # the command line gives only text
-    settings = {name: parsed.get(name, given) for name, given in plan.plain_settings.items()}
+    settings: dict[str, Any] = {}
+    for name, given in {**plan.plain_settings, **changes}.items():
+        value = given if name in changes else parsed.get(name, given)
+        value = whole_if_possible(value) if isinstance(value, float) else value
+        group, dot, key = name.partition(".")
+        if dot and group not in plan.plain_settings:
+            settings.setdefault(group, {})[key] = value
+        else:
+            settings[name] = value
     arguments = (
         f"{name}={value!r}" if name.isidentifier() else f"**{ ({name: value})!r}"
-        for name, value in {**settings, **changes}.items()
+        for name, value in settings.items()
     )
     return f"sl.simulate({', '.join((repr(plan.design.source), *arguments))})"
 

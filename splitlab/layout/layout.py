@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 from splitlab.errors import InputError, unknown
 from splitlab.layout.schema import Fact, KeyTable, LayoutFile, Needed, Policy, Role
 from splitlab.layout.shapes import Shape
 from splitlab.layout.syntax import Types
-from splitlab.layout.types import Type
+from splitlab.layout.types import Type, VecOf, collection_at
+from splitlab.protocol import sizes
 from splitlab.protocol.ttl import TIERS, Tier
 
 NEVER = "never"
@@ -41,6 +42,13 @@ class Key:
         """The bytes of one key and its value, with text and collections empty."""
         arguments = tuple(argument.type.default for argument in self.shape.arguments)
         return self.shape.size(arguments) + self.type.size(self.type.default)
+
+
+class Room(NamedTuple):
+    """How many items of a size fit in an entry."""
+
+    item_bytes: int
+    items: int
 
 
 @dataclass(frozen=True)
@@ -94,6 +102,29 @@ class Layout:
         policy = self.policies.get(key.ttl or key.tier)
         return policy if policy and policy.extends else None
 
+    def room(self, name: str, path: tuple[str, ...] | None, entry_bytes: int) -> Room | None:
+        """For the Vec or Map that `path` leads to, with text and all other collections empty.
+
+        With no path, the items are the key's own entries in the instance.
+        """
+        key = self.keys[name]
+        if "type" in key.guessed:
+            return None
+        if path is None and key.tier == "instance":
+            item = key.empty_size
+        elif path is not None and (held := collection_at(key.type, path)):
+            parts = [held.item] if isinstance(held, VecOf) else [held.key, held.value]
+            item = sum(part.size(part.default) for part in parts)
+        else:
+            return None
+        used = sizes.DATA_ENTRY + key.empty_size
+        if key.tier == "instance":
+            in_instance = (each for each in self.keys.values() if each.tier == "instance")
+            others = [each for each in in_instance if each is not key and not each.shape.arguments]
+            own = 0 if path is None else key.empty_size
+            used = sizes.EMPTY_INSTANCE + own + sum(each.empty_size for each in others)
+        return Room(item, (entry_bytes - used) // item)
+
     def checksum(self, name: str) -> str:
         """Changes when a key's shape, type, tier or TTL policy does. `Instance` has a policy."""
         key = self.keys.get(name)
@@ -119,14 +150,12 @@ class Layout:
                 were_apart = self.keys[key.name].tier != self.keys[other.name].tier
                 if were_apart and key.tier == other.tier and key.shape.overlaps(other.shape):
                     caches = [each.name for each in (key, other) if each.role == "cache"]
+                    hints = [
+                        f'. Drop {name} instead: its tier can be "{DROPPED}"' for name in caches
+                    ]
                     raise InputError(
                         f"{key.name} cannot move to {key.tier} storage: it would become the same"
-                        f" entry as {other.name}"
-                        + (
-                            f'. Drop {caches[0]} instead: its tier can be "{DROPPED}"'
-                            if caches
-                            else ""
-                        )
+                        f" entry as {other.name}{''.join(hints[:1])}"
                     )
         return replace(self, keys=keys, dropped=(*self.dropped, *sorted(self.keys.keys() - keys)))
 

@@ -59,6 +59,13 @@ class Needed(NamedTuple):
         )
 
 
+# Among an imported layout's assumptions.
+SKETCH = (
+    "The workload is a sketch. What each call touches and extends was read from the source, taking"
+    " every branch and each loop once; who calls, how often and in what order are guesses."
+)
+
+
 class Table(BaseModel):
     """A table whose unknown names are mistakes."""
 

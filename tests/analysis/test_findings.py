@@ -176,6 +176,13 @@ def test_a_claim_is_lost_one_ledger_after_its_minimum_ttl(ledgers, is_lost):
     assert claims.summary.failed_calls == is_lost
 
 
+@pytest.mark.parametrize(("hours", "is_thin"), [(19, False), (20, True)])
+def test_a_claim_for_a_later_call_must_outlast_faster_ledgers(hours, is_thin):
+    """Its 17,279 ledgers take 19.2 hours at 4 s each."""
+    claims = run(flag(extra=', needed = "until test"', wait=f"{hours} hours", read="needs"))
+    assert ids(claims) == ({"thin-margin:Flag"} if is_thin else set())
+
+
 def test_a_loss_says_how_much_longer_the_entry_was_needed():
     lost = finding(run(flag(extra=', needed = "17300 ledgers"')), "data-lost:Flag")
     assert "needed for 21 ledgers more" in lost.evidence  # 17,280 to 17,300

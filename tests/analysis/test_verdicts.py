@@ -123,7 +123,7 @@ def test_a_loss_is_an_error_unless_it_rests_on_a_guess(key, workload, use, guess
 def test_a_guess_decides_no_pass_either():
     checked = sl.check(offer(GUESSED_NEED + ', needed = "1 hour"', use="reads"))
     assert (checked.exit_code, checked.verdict) == (0, "No fault is established: no findings.")
-    assert checked.not_established == ["how long Offer must live, which is a guess"]
+    assert checked.not_established == ["how long Offer must live"]
     assert sl.check(offer(', needed = "1 hour"', use="reads")).verdict == "Passed: no findings."
 
 

@@ -76,9 +76,18 @@ def test_a_capped_list_is_not_the_one_that_grows():
 
 
 def test_a_guessed_schedule_or_need_makes_no_error_or_warning():
-    assert shown(INPUTS / "noise.rs").empty
+    noise = shown(INPUTS / "noise.rs")[["severity", "id"]].to_numpy().tolist()
+    assert noise == [["info", "never-extended:Instance"]]  # which is so: it extends only Bal
     assert "Heir" not in shown(INPUTS / "offer.rs")["key"].tolist()
     assert "error" not in shown(INPUTS / "offer.rs")["severity"].tolist()
+
+
+def test_information_that_the_source_shows_is_printed_with_its_evidence():
+    printed = CliRunner().invoke(main, ["check", str(INPUTS.parents[1] / "notebooks/example")])
+    text = " ".join(printed.output.split())
+    assert "guard-expires:Claimed at src/storage.rs:" in text
+    assert "extended to only 518,400 ledgers" in text
+    assert printed.output.splitlines().index("") <= 4  # the findings come soon
 
 
 def test_a_call_that_writes_a_family_twice_writes_two_entries():

@@ -7,9 +7,11 @@ from splitlab.importers.rust import design_from_source
 
 PRELUDE = """
 #[contracttype] pub enum Key { Admin, Next, Fee, List, Count, Of(Address), Item(u64), Seen(u64) }
-#[contracttype] pub struct Club { people: Vec<Address>, size: u32, most: u32 }
+#[contracttype] pub struct Club { people: Vec<Address>, invited: Vec<Address>,
+    size: u32, most: u32 }
 fn keep(env: &Env, key: &Key) { P.extend_ttl(key, 100, 200) }
 fn admin(env: &Env) -> Address { I.get(&Key::Admin).unwrap() }
+fn officers(env: &Env) -> Vec<Address> { I.get(&symbol_short!("officers")).unwrap() }
 fn list(env: &Env) -> Vec<Address> { P.get(&Key::List).unwrap_or(Vec::new(env)) }
 fn save(env: &Env, list: &Vec<Address>) { P.set(&Key::List, list) }
 fn balance(env: &Env, who: &Address) -> i128 { P.get(&Key::Of(who.clone())).unwrap_or(0) }
@@ -99,6 +101,13 @@ def test_an_entry_is_there_if_one_that_is_written_with_it_was_found(found):
         ),
         ("extension-traps", "T.set(&Key::Count, &id); T.extend_ttl(&Key::Count, 1, 3_110_399)", ""),
         ("ttl-too-long", "I.extend_ttl(1, 3_110_400)", ""),
+        ("ttl-too-long", "I.extend_ttl(1, env.ledger().sequence() + 100)", "Instance"),
+        ("ttl-too-long", "I.extend_ttl(1, id as u32 - env.ledger().sequence() + 100)", ""),
+        (
+            "extension-traps",
+            "T.set(&Key::Count, &id); T.extend_ttl(&Key::Count, 1, env.ledger().sequence() + 9)",
+            "Count",
+        ),
         (
             "ttl-too-long",
             "I.extend_ttl(1, u32::MAX); P.extend_ttl(&Key::Fee, 1, u32::MAX)",
@@ -121,6 +130,17 @@ def test_ttl_constants(found, rule, extension, key):
 )
 def test_a_read_in_the_wrong_tier_is_not_a_migration(found, body, key):
     assert found("wrong-tier", body) == key
+
+
+def test_a_write_to_the_tier_that_nothing_reads_has_no_effect(found):
+    read, stray = "P.has(&Key::Fee);", "I.set(&Key::Fee, &2u32);"
+    assert found("wrong-tier", read, stray) == "Fee"
+    assert found("wrong-tier", read, f"{stray} P.set(&Key::Fee, &2u32);") == ""  # a copy
+
+
+def test_a_tuple_can_spell_an_enums_key(found):
+    tuple_ = 'P.set(&(symbol_short!("Item"), id), &1u32);'
+    assert found("key-collision", tuple_, "P.set(&Key::Item(id), &2u32);") == "Item"
 
 
 def test_a_key_that_nothing_writes_is_a_fault_only_if_a_call_must_have_it(found):
@@ -154,6 +174,23 @@ BY_ADMIN = "admin(&env).require_auth();"
         (f"{BY_ADMIN} {JOIN}", "List?"),
         (f"who.require_auth(); if who != admin(&env) {{ panic!() }} {JOIN}", "List?"),
         (f"if id > 0 {{ {BY_ADMIN} }} else {{ who.require_auth(); }} {JOIN}", "List"),
+        (f"who.require_auth(); if who == admin(&env) {{ panic!() }} {JOIN}", "List"),
+        (f"who.require_auth(); assert!(!officers(&env).contains(&who)); {JOIN}", "List"),
+        (f"who.require_auth(); assert!(officers(&env).contains(&who)); {JOIN}", "List?"),
+        (
+            f"""who.require_auth(); let mut is_one = false;
+            for one in officers(&env) {{ if one == who {{ is_one = true; break; }} }}
+            assert!(is_one); {JOIN}""",
+            "List?",
+        ),
+        (f"if list(&env).len() < 3 {{ panic!() }} {JOIN}", "List"),  # a minimum is no cap
+        (f"assert!(list(&env).len() < u32::MAX); {JOIN}", "List"),
+        # 65,536 B, less 56 for the entry, 24 for the key and 12 for the Vec, hold 1,487 accounts.
+        (f"assert!(list(&env).len() < 1_487); {JOIN}", ""),
+        (f"assert!(list(&env).len() < 1_488); {JOIN}", "List"),
+        (CLUB.replace("CHECK", "assert!(club.invited.contains(&who));"), "List?"),
+        (CLUB.replace("CHECK", "if club.people.contains(&who) { return; }"), "List"),
+        (MAP.replace("CHECK", "if id == 0 { m.remove(who.clone()); }"), "List"),
         (CLUB.replace("CHECK", ""), "List"),
         (CLUB.replace("CHECK", "if club.size >= club.most { panic!() }"), ""),
         (MAP.replace("CHECK", ""), "List"),
@@ -192,6 +229,13 @@ def test_an_admin_whom_anyone_can_replace_is_no_limit(found):
             "for one in list(&env) { token::Client::new(&env, &who).transfer(&who, &one, &1); }",
             (0, 0, 1),
         ),
+        (
+            """assert!(list(&env).len() >= 2); let mut max = 0;
+            for one in list(&env) { // never break
+                for _ in 0..3 { break; } if balance(&env, &one) > max { max = 1; } }""",
+            (1, 0, 0),
+        ),
+        ("for one in list(&env) { if balance(&env, &one) > 0 { break; } }", None),
         ("for one in list(&env).iter() { balance(&env, &who); }", None),
         ("for one in list(&env).iter().take(10) { balance(&env, &one); }", None),
         ("for i in 0..list(&env).len().min(10) { P.has(&Key::Item(i as u64)); }", None),
@@ -230,14 +274,25 @@ def test_an_extension_that_some_uses_miss(found, bodies, keys):
     assert found("partly-extended", *bodies) == keys
 
 
+@pytest.mark.parametrize(("test", "key"), [("id > 0", ""), ("who == admin(&env)", "Item")])
+def test_an_extension_that_depends_on_the_value_is_skipped_on_purpose(found, test, key):
+    body = f"P.set(&Key::Item(1), &id); if {test} {{ keep(&env, &Key::Item(1)); }}"
+    assert found("partly-extended", body, "P.has(&Key::Item(id));") == key
+
+
 GUARD = "if T.has(&Key::Seen(id)) { panic!() } T.set(&Key::Seen(id), &true);"
 
 
 @pytest.mark.parametrize(
     ("rest", "key"),
-    [("", "Seen"), ("T.extend_ttl(&Key::Seen(id), 9, 9);", ""), ("T.remove(&Key::Seen(id));", "")],
+    [
+        ("", "Seen"),
+        ("T.extend_ttl(&Key::Seen(id), 9, 9);", "Seen?"),
+        ("T.extend_ttl(&Key::Seen(id), 9, id as u32);", ""),
+        ("T.remove(&Key::Seen(id));", ""),
+    ],
 )
-def test_a_temporary_guard_expires_unless_it_is_extended_or_is_a_lock(found, rest, key):
+def test_a_temporary_guard_expires_unless_its_ttl_is_computed_or_it_is_a_lock(found, rest, key):
     assert found("guard-expires", f"{GUARD} {rest}") == key
 
 
@@ -267,11 +322,20 @@ def test_a_fault_and_its_waiver_in_another_crate_of_the_workspace(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     file = design_from_source(tmp_path / "app").layout().file
-    assert {(each.rule, each.place) for each in file.findings} == {
-        ("unbounded-growth", "../base/src/lib.rs:16"),
-        ("never-extended", "../base/src/lib.rs:16"),
+    assert {(each.rule, each.place) for each in file.findings if each.key == "Count"} == {
+        ("unbounded-growth", "../base/src/lib.rs:18"),
+        ("never-extended", "../base/src/lib.rs:18"),
     }
-    assert [(each.rule, each.key) for each in file.waivers] == [("never-extended", "Count")]
+    assert [(each.rule, each.key) for each in file.waivers] == [
+        ("never-extended", "Instance"),
+        ("never-extended", "Count"),
+    ]
+
+
+def test_a_call_needs_what_it_extends_without_a_test(tmp_path):
+    tested = "if P.has(&Key::Fee) { keep(&env, &Key::Fee); }"
+    calls = calls_of(tmp_path, contract("keep(&env, &Key::Fee);", tested))
+    assert (calls["a"].get("needs"), calls["b"].get("needs")) == (["Fee"], None)
 
 
 def calls_of(tmp_path, source):

@@ -11,7 +11,7 @@ from splitlab.analysis.troubles import times_lost
 from splitlab.ledger.records import CREATE, FOREVER, GONE, REMOVE, Family
 from splitlab.ledger.trace import Ints
 from splitlab.protocol.network import FASTEST_CLOSE
-from splitlab.units import counted, xlm
+from splitlab.units import Duration, counted, days, xlm
 
 MANY_ENTRIES = 10
 
@@ -69,23 +69,43 @@ def _expiry_while_needed(run: Evidence, family: Family, lost: Ints) -> Finding:
 
 
 def _thin_margin(run: Evidence, family: Family, own: Ints) -> Iterator[Finding]:
-    """A need in seconds, met by a TTL in ledgers only while ledgers close no faster."""
-    spans, seconds = run.spans, family.needed.seconds
-    if family.tier != "temporary" or family.role == "cache" or not seconds:
+    """A need in seconds or until a call, met by a TTL only while ledgers close no faster."""
+    spans, needed = run.spans, family.needed
+    if family.tier != "temporary" or family.role == "cache":
         return
-    ending = own[spans.expires[own] | spans.remains[own]]
-    written = run.trace.ledger[spans.last_write[ending]]
-    lives = spans.live_until[ending] - written
-    if len(ending) and run.network.seconds(shortest := int(lives.min())) * FASTEST_CLOSE < seconds:
-        span, close = ending[lives.argmin()], run.network.ledger_target_close_time_milliseconds
+    if needed.seconds:
+        held = own[spans.expires[own] | spans.remains[own]]
+        since = run.trace.ledger[spans.last_write[held]]
+        need = np.full(len(held), needed.seconds / run.network.ledger_seconds)
+    elif needed.until and not _waits_in_ledgers(run, needed.until):
+        held = own[(spans.size[own] > 0) & (spans.needed_until(own) < FOREVER)]
+        sets_ttl = spans.live_until != run.trace.old_live_until[spans.row]
+        last_set = np.maximum.accumulate(np.where(sets_ttl, np.arange(len(sets_ttl)), 0))
+        since = spans.start[last_set[held]]
+        need = np.minimum(spans.needed_until(held), spans.stop[held]) - since
+    else:
+        return
+    lives = spans.live_until[held] - since
+    if len(thin := np.flatnonzero(lives * FASTEST_CLOSE < need)):
+        worst = thin[lives[thin].argmin()]
+        span, ledgers = held[worst], int(lives[worst])
+        how_long = f"for {needed.text}" if needed.seconds else needed.text
+        if needed.until:
+            how_long += f", {days(run.network.days(int(need[worst])))} on,"
         yield Finding(
             "thin-margin",
             family.name,
-            f"{run.name_of(span)} is needed for {family.needed.text} and lives {shortest:,}"
-            f" ledgers. If they close every {close * FASTEST_CLOSE / 1000:g} s, it is lost after"
-            f" {run.network.days(shortest) * FASTEST_CLOSE:,.1f} days.",
+            f"{run.name_of(span)} is needed {how_long} and lives {ledgers:,} ledgers. If they close"
+            f" every {run.network.ledger_seconds * FASTEST_CLOSE:g} s, it is lost after"
+            f" {run.network.days(ledgers) * FASTEST_CLOSE:,.1f} days.",
             run.call_of(span).index,
         )
+
+
+def _waits_in_ledgers(run: Evidence, call: str) -> bool:
+    """If so, faster ledgers bring the call forward too."""
+    wait = (run.layout.file.workload or {}).get("calls", {}).get(call, {}).get("wait", "")
+    return bool((duration := Duration.parse(wait)) and duration.unit == "ledger")
 
 
 def path_changed(run: Evidence) -> Iterator[Finding]:

@@ -7,7 +7,6 @@ from splitlab.analysis.findings.rules import RULES, Finding
 from splitlab.errors import choose
 from splitlab.layout.layout import Key, Layout
 from splitlab.layout.schema import Round, SourceFinding
-from splitlab.layout.types import VecOf, collection_at
 from splitlab.protocol import sizes
 from splitlab.protocol.network import Network
 from splitlab.units import DAY, counted, days
@@ -88,27 +87,11 @@ def _most_rounds(each: Round, network: Network) -> str:
 
 
 def _room(layout: Layout, key: Key, path: tuple[str, ...] | None, network: Network) -> str:
-    """How many items fill the entry. With no path, the items are the key's own entries."""
-    if "type" in key.guessed:
-        return ""
-    if key.tier == "instance":
-        single = (k for k in layout.keys.values() if k.tier == "instance" and not k.shape.arguments)
-        others = {*single, key} if path is not None else {*single}
-        entry, used = "the instance", sizes.EMPTY_INSTANCE + sum(k.empty_size for k in others)
-    else:
-        entry, used = "the entry", sizes.DATA_ENTRY + key.empty_size
-    if path is None and key.tier == "instance":
-        item = key.empty_size
-    elif path is not None and (collection := collection_at(key.type, path)):
-        if isinstance(collection, VecOf):
-            parts = [collection.item]
-        else:
-            parts = [collection.key, collection.value]
-        item = sum(part.size(part.default) for part in parts)
-    else:
-        return ""
     limit = network.contract_data_entry_size_bytes
+    if not (room := layout.room(key.name, path, limit)):
+        return ""
+    entry = "the instance" if key.tier == "instance" else "the entry"
     return (
-        f"At {item:,} B each, {(limit - used) // item:,} fill {entry}'s {limit:,} B, and the next"
+        f"At {room.item_bytes:,} B each, {room.items:,} fill {entry}'s {limit:,} B, and the next"
         " call fails. Addresses are taken to be accounts; text, options and other lists, empty."
     )

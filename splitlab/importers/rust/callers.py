@@ -35,7 +35,7 @@ class Callers:
     def vetted_by(self, call: EntryPoint, parameter: Source) -> set[Family]:
         """The keys that a parameter must appear in, as their argument or among their values."""
         keys: list[object] = []
-        for test in call.all(Equality):
+        for test in call.limits(Equality):
             if _mentions(test.sources, parameter):
                 keys += (source.root for source in test.sources)
         for read in call.all(Access):

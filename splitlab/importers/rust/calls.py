@@ -7,10 +7,7 @@ from functools import partial
 from tree_sitter import Node
 
 from splitlab.importers.rust import library
-from splitlab.importers.rust.effects import (
-    ContractCall,
-    Need,
-)
+from splitlab.importers.rust.effects import ContractCall, Need
 from splitlab.importers.rust.functions import (
     constant,
     converted_by_from,

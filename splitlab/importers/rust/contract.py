@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import filterfalse
 from typing import Any
 
 from splitlab.importers.rust.callers import Callers
@@ -24,9 +25,10 @@ from splitlab.importers.rust.spelling import Spelling
 from splitlab.importers.rust.syntax import Place
 from splitlab.importers.rust.tracer import Tracer
 from splitlab.importers.rust.values import Access
-from splitlab.importers.rust.workload import ASSUMPTION, Sketch
+from splitlab.importers.rust.workload import Sketch
 from splitlab.layout.design import FORMAT, Design
 from splitlab.layout.layout import NEVER
+from splitlab.layout.schema import SKETCH
 
 # The language's, the SDK's and common tools'. None of them adds storage or hides an entry point.
 PLAIN_ATTRIBUTES = re.compile(
@@ -34,17 +36,7 @@ PLAIN_ATTRIBUTES = re.compile(
     r"|warn|deny|forbid|expect|inline|cold|must_use|deprecated|non_exhaustive|track_caller"
     r"|no_mangle|global_allocator|panic_handler|automatically_derived|rustfmt::\w+|clippy::\w+"
 )
-PLAIN_DERIVES = {
-    "Clone",
-    "Copy",
-    "Debug",
-    "Default",
-    "Eq",
-    "PartialEq",
-    "Ord",
-    "PartialOrd",
-    "Hash",
-}
+PLAIN_DERIVES = re.compile(r"Clone|Copy|Debug|Default|(Partial)?(Eq|Ord)|Hash")
 
 
 def document(program: Program) -> dict[str, Any]:
@@ -86,7 +78,7 @@ def document(program: Program) -> dict[str, Any]:
         *(f"For the instance, {doubt}." for doubt in dict.fromkeys(doubts)),
         *keys.unused(),
         *sketch.left_out,
-        ASSUMPTION,
+        SKETCH,
     ]
     return {
         **heading,
@@ -139,7 +131,8 @@ def _note_procedural_macros(program: Program) -> None:
             if not PLAIN_ATTRIBUTES.fullmatch(name.removeprefix("soroban_sdk::")):
                 first_uses.setdefault(f"#[{name}]", item.place)
             elif name == "derive" and item.declaration.has("contract"):
-                for derived in set(re.findall(r"[\w:]+", arguments)) - PLAIN_DERIVES:
+                derives = re.findall(r"[\w:]+", arguments)
+                for derived in filterfalse(PLAIN_DERIVES.fullmatch, derives):
                     first_uses.setdefault(f"#[derive({derived})]", item.place)
     for macro, place in first_uses.items():
         program.cannot_read(place, f"{macro} is a procedural macro, and may add storage or calls")

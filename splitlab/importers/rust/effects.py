@@ -23,6 +23,7 @@ class Bound(NamedTuple):
     """A stored number or length is compared with something that could be its maximum."""
 
     bounded: Source
+    limit: int | None  # if it is a constant
 
 
 class Signature(NamedTuple):

@@ -48,6 +48,21 @@ class EntryPoint:
     def all(self, kind: type[E]) -> list[E]:
         return [effect for effect in self.effects if isinstance(effect, kind)]
 
+    def limits(self, kind: type[E]) -> list[E]:
+        """Its comparisons, less those such as `buyer != seller` or a minimum length."""
+        return [each for each in self.all(kind) if PathFact("refuted", each) not in self.facts]
+
+    @property
+    def always_extends(self) -> set[Slot]:
+        """Without first testing or writing them. It traps if one of these is absent."""
+        extensions = (access for access in self.all(Access) if access.operation == "extend")
+        return {
+            access.slot
+            for access in extensions
+            if PathFact("maintained", access.slot) in self.facts
+            and PathFact("tested", access.slot) not in self.effects[access].facts
+        }
+
     @property
     def needs(self) -> set[Slot]:
         """The entries that it fails without, unless it only gets there if another one exists."""

@@ -40,7 +40,8 @@ from splitlab.importers.rust.values import (
 
 ITEMS = {*TYPE_ITEMS, *VALUE_ITEMS, "use_declaration", "macro_definition"}
 LITERAL = re.compile(r"(.{1,80}?)_?([ui](?:8|16|32|64|128|size))?")
-STOPS_EARLY = re.compile(r"\bbreak\b|[<>]=? *\w*(?:max|limit)", re.IGNORECASE)
+TESTS_A_LIMIT = re.compile(r"[<>]=? *\w*(?:max_|limit)", re.IGNORECASE)
+LOOPS = ("for_expression", "while_expression", "loop_expression")
 
 
 def _anything(scope: Scope, node: Node) -> Value:
@@ -168,7 +169,7 @@ def _loop(outer: Scope, node: Node) -> Value:
     scope, frame = outer.inner(), outer.frame
     condition, body = field(node, "condition"), field(node, "body")
     over = _condition(scope, condition or field(node, "value"))
-    is_bounded = over.forms or STOPS_EARLY.search(text(body)) or "&&" in text(condition)
+    is_bounded = over.forms or "&&" in text(condition) or _may_stop(body)
     loop = Loop(scope.place(node), () if is_bounded else over.sources)
     if pattern := field(node, "pattern"):
         item = library.element(over)
@@ -180,9 +181,18 @@ def _loop(outer: Scope, node: Node) -> Value:
     with frame.looping(loop):
         leaves = scope.evaluate(body) is NEVER
     # What a round writes or extends is taken as done; what it finds may be one item's luck.
-    done = {fact for fact in frame.facts if fact.kind not in ("found", "missing") and not leaves}
+    by_luck = ("found", "missing", "refuted")
+    done = {fact for fact in frame.facts if fact.kind not in by_luck and not leaves}
     frame.facts, frame.exits = before | done, exits
     return unknown()
+
+
+def _may_stop(node: Node | None) -> bool:
+    """Whether this part of a loop's body has a `break` of that loop, or tests a limit."""
+    if node is None or node.type in LOOPS:
+        return False
+    is_test = node.type == "if_expression" and TESTS_A_LIMIT.search(text(field(node, "condition")))
+    return node.type == "break_expression" or bool(is_test) or any(map(_may_stop, parts(node)))
 
 
 def _return(scope: Scope, node: Node) -> Value:
@@ -260,7 +270,7 @@ def _binary(scope: Scope, node: Node) -> Value:
     if operator not in library.ARITHMETIC:
         return methods.compare(scope, operator, left, right)
     if operator == "+":
-        methods.count(scope, left, right, node)
+        methods.count(scope, left, right, scope.place(node))
     return library.calculate(operator, left, right)
 
 
@@ -270,7 +280,7 @@ def _assignment(scope: Scope, node: Node) -> Value:
     if new is not NEVER and operator not in ("<<=", ">>="):
         unify(old.type, new.type)
     if operator == "+=":
-        methods.count(scope, old, new, node)
+        methods.count(scope, old, new, scope.place(node))
     loaded = old.loaded if operator else reads_behind(old, new)
     scope.update(text(target), old._replace(loaded=loaded, sources=sources_of(old, new)))
     return NOTHING
@@ -342,7 +352,7 @@ RULES |= {
     **dict.fromkeys(("identifier", "self", "scoped_identifier", "generic_function"), calls.path),
     **dict.fromkeys(("reference_expression", "parenthesized_expression"), _last_part),
     **dict.fromkeys(("else_clause", "unsafe_block", "const_block"), _last_part),
-    **dict.fromkeys(("for_expression", "while_expression", "loop_expression"), _loop),
+    **dict.fromkeys(LOOPS, _loop),
     **dict.fromkeys(("break_expression", "continue_expression"), _break),
     **dict.fromkeys(("assignment_expression", "compound_assignment_expr"), _assignment),
     **dict.fromkeys(("string_literal", "raw_string_literal"), _string),

@@ -67,13 +67,14 @@ class KeyTables:
         return [v for enum, name in found if (v := self._names.variants(enum).get(name))]
 
     def _order(self, family: Family) -> tuple[Any, ...]:
-        """In the enum's order, so that `diff` can see a reordering. A written tier comes first."""
+        """In the enum's order, so that `diff` can see a reordering. Of two tiers, the live one first."""
         declared = [
             (variant.enum.place, variant.enum.name, variant.position)
             for variant in self._variants(family.key)
         ]
         by_text = "" if declared else str(family.key)
-        return not declared, declared, by_text, -len(family.accesses("write")), family.tier
+        writes, is_read = len(family.accesses("write")), bool(family.accesses("read"))
+        return not declared, declared, by_text, not (writes and is_read), -writes, family.tier
 
     def _table(self, family: Family) -> dict[str, Any]:
         key, place = family.key, family.place

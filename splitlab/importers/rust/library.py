@@ -8,6 +8,7 @@ from splitlab.importers.rust.names import Names
 from splitlab.importers.rust.values import (
     BOOL,
     CLOCK,
+    DATE,
     ITEM,
     LENGTH,
     MAX_FORMS,
@@ -72,7 +73,11 @@ GIVES = {
     "balance": Ty("i128"),
     "to_xdr": BYTES,
 }
-ORIGINS = {"timestamp": CLOCK, "sequence": CLOCK, "current_contract_address": THIS_CONTRACT}
+ORIGINS = {
+    "timestamp": (CLOCK, DATE),
+    "sequence": (CLOCK, DATE),
+    "current_contract_address": (THIS_CONTRACT,),
+}
 GROWING = ("push_back", "push_front", "insert", "append", "extend_from_array", "extend_from_slice")
 SHRINKING = ("pop_front", "pop_back", "remove", "slice")
 
@@ -143,7 +148,8 @@ def _items(value: Value, name: str, type_: Type) -> Value:
 
 
 def calculate(operation: str, left: Value, right: Value) -> Value:
-    return _calculated(operation, left, right)._replace(sources=sources_of(left, right))
+    sources = tuple(each for each in sources_of(left, right) if each != DATE or operation == "+")
+    return _calculated(operation, left, right)._replace(sources=sources)
 
 
 def _calculated(operation: str, left: Value, right: Value) -> Value:
@@ -212,7 +218,7 @@ def method(receiver: Value, name: str, arguments: list[Value]) -> Value:
         is_flag = fallback.number is False or (not arguments and name_of(content.type) == "bool")
         return _same_answer(content, receiver) if is_flag else content
     if name in ORIGINS:
-        return Value(GIVES[name], sources=(ORIGINS[name],))
+        return Value(GIVES[name], sources=ORIGINS[name])
     if name == "len":
         return receiver.part(LENGTH, U32)._replace(loaded=())
     found = None
@@ -225,6 +231,9 @@ def method(receiver: Value, name: str, arguments: list[Value]) -> Value:
     if found:
         return found
     results = [apply(each, [element(receiver)]) for each in arguments]
+    if name == "any" and results:
+        refuted = frozenset(fact for fact in results[0].if_false if fact.kind == "refuted")
+        return truth(None, receiver).implying(if_false=refuted)
     type_ = GIVES.get(name) or (receiver.type if name in SAME_TYPE else Hole())
     if name == "map" and results:
         type_ = Ty("Vec", (Hole() if results[0] is NEVER else results[0].type,))

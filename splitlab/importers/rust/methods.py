@@ -21,14 +21,17 @@ from splitlab.importers.rust.functions import (
 from splitlab.importers.rust.syntax import Place, field, text
 from splitlab.importers.rust.tracer import Arm, Scope
 from splitlab.importers.rust.values import (
+    NO_FACTS,
     NOTHING,
     U32,
+    Facts,
     Function,
     Number,
     PathFact,
     Ty,
     Type,
     Value,
+    facts_about,
     item_of,
     name_of,
     sources_of,
@@ -48,6 +51,7 @@ ENV_METHODS = {
 }
 ON_ABSENCE = ("unwrap_or_else", "or_else", "ok_or_else", "map_err")  # when their closure runs
 TRANSFERS = ("transfer", "transfer_from", "mint", "burn", "burn_from", "clawback")
+LOOKS_FOR = ("contains", "contains_key", "first_index_of", "eq", "ne")
 ORDER = {"<": int.__lt__, "<=": int.__le__, ">": int.__gt__, ">=": int.__ge__}
 
 
@@ -75,8 +79,11 @@ def call_method(
         scope.tracer.unfollowed((kind, name), scope, callee)  # perhaps a derive macro's
     elif kind == "Env" and not (name in ENV_METHODS or library.may_have(name)):
         scope.tracer.unfollowed((kind, name), scope, callee)  # another crate's trait
-    _record_effects(scope, callee, receiver, name, arguments)
+    _record_effects(scope, place, receiver, name, arguments)
     result = _library_method(scope, place, receiver, name, arguments)
+    if name in LOOKS_FOR or (name == "get" and kind == "Map"):
+        unequal = _equality(scope, receiver, *arguments[:1])
+        return result.implying(if_false=unequal) if name != "ne" else result.implying(unequal)
     return typed(result, types[0]) if types and name == "invoke_contract" else result
 
 
@@ -105,10 +112,9 @@ def _on_handle(
 
 
 def _record_effects(
-    scope: Scope, callee: Node, receiver: Value, name: str, arguments: list[Value]
+    scope: Scope, place: Place, receiver: Value, name: str, arguments: list[Value]
 ) -> None:
-    kind, place = name_of(receiver.type), scope.place(field(callee, "field") or callee)
-    first = arguments[0] if arguments else NOTHING
+    kind, first = name_of(receiver.type), arguments[0] if arguments else NOTHING
     if name.startswith("require_auth"):
         scope.frame.record(Signature(receiver.sources))
         scope.frame.assume(frozenset(PathFact("signed", source) for source in receiver.sources))
@@ -120,14 +126,17 @@ def _record_effects(
         storage.change(scope, "insert", receiver, place, first)
     elif name in library.GROWING:
         storage.change(scope, "append", receiver, place, (arguments or [first])[-1])
-    elif name.removesuffix("_unchecked") in library.SHRINKING:
+    elif _trims(kind, name.removesuffix("_unchecked"), first):
         storage.change(scope, "shrink", receiver, place, NOTHING)
     elif name in ("checked_add", "saturating_add", "wrapping_add"):
-        count(scope, receiver, first, callee)
-    elif name in ("contains", "contains_key", "first_index_of", "eq", "ne") or (
-        name == "get" and kind == "Map"
-    ):
-        _record_equality(scope, receiver, first)
+        count(scope, receiver, first, place)
+
+
+def _trims(collection: str, method: str, which: Value) -> bool:
+    """Dropping the oldest item makes room. Removing the one that a caller names does not."""
+    if method == "remove" and collection == "Map":
+        return not any(source.is_parameter for source in which.sources)
+    return method in library.SHRINKING
 
 
 def _library_method(
@@ -155,28 +164,41 @@ def _library_method(
 
 def compare(scope: Scope, operator: str, left: Value, right: Value) -> Value:
     same = patterns.equal(left, right)
-    for bounded, limit in ((left, right), (right, left)):
-        # Nothing is capped at 0 or 1: such a test asks whether it is empty.
-        is_limit = limit.forms or any(source.is_stored for source in limit.sources)
-        if is_limit and limit.number not in (0, 1):
-            for source in filter(lambda source: source.is_stored, bounded.sources):
-                scope.frame.record(Bound(source))
+    left_is_larger, right_is_larger = _bounds(scope, left, right), _bounds(scope, right, left)
     if operator in ORDER:
         a, b = left.number, right.number
-        return truth(None if a is None or b is None else ORDER[operator](a, b), left, right)
-    if not library.INTEGER.fullmatch(name_of(left.type)):
-        _record_equality(scope, left, right)
+        answer = truth(None if a is None or b is None else ORDER[operator](a, b), left, right)
+        if operator.startswith(">"):
+            return answer.implying(left_is_larger, right_is_larger)
+        return answer.implying(right_is_larger, left_is_larger)
     answer = truth(same, left, right)
     if isinstance(right.number, bool):
         answer = left if right.number else left.negated()
+    elif not library.INTEGER.fullmatch(name_of(left.type)):
+        answer = answer.implying(if_false=_equality(scope, left, right))
     return answer if operator == "==" else answer.negated()
 
 
-def _record_equality(scope: Scope, *values: Value) -> None:
-    if any(source.is_stored for source in sources_of(*values)):
-        scope.frame.record(Equality(sources_of(*values)))
+def _bounds(scope: Scope, number: Value, limit: Value) -> Facts:
+    """Record that `limit` may cap a stored number. Gives what follows if the number exceeds it."""
+    is_limit = limit.forms or any(source.is_stored for source in limit.sources)
+    if not is_limit or limit.number in (0, 1):  # such a test asks whether it is empty
+        return NO_FACTS
+    bounds = [Bound(source, limit.number) for source in number.sources if source.is_stored]
+    for bound in bounds:
+        scope.frame.record(bound)
+    return frozenset(PathFact("refuted", bound) for bound in bounds)
 
 
-def count(scope: Scope, number: Value, step: Value, node: Node) -> None:
+def _equality(scope: Scope, *values: Value) -> Facts:
+    """Record a comparison with something stored. Gives what follows if they differ."""
+    test = Equality(sources_of(*values))
+    if not any(source.is_stored for source in test.sources):
+        return NO_FACTS
+    scope.frame.record(test)
+    return facts_about(test, "refuted")
+
+
+def count(scope: Scope, number: Value, step: Value, place: Place) -> None:
     if step.number == 1:
-        storage.change(scope, "count", number, scope.place(node), step)
+        storage.change(scope, "count", number, place, step)

@@ -169,6 +169,7 @@ class Source(NamedTuple):
 
 Sources: TypeAlias = tuple[Source, ...]
 CLOCK, THIS_CONTRACT = Source("the clock"), Source("this contract")
+DATE = Source(CLOCK.root, ("date",))  # the clock's reading, or that plus something: not a duration
 
 FactKind: TypeAlias = Literal[
     "found",  # a read showed that the entry existed
@@ -177,6 +178,7 @@ FactKind: TypeAlias = Literal[
     "tested",  # it is present, or a branch depends on its value, which may come to the same
     "signed",  # an address has authorised the call
     "maintained",  # it was extended, or has no need to be: it is missing or was removed
+    "refuted",  # a comparison came out so that it limits nothing: unequal, or above its bound
 ]
 
 
@@ -184,14 +186,14 @@ class PathFact(NamedTuple):
     """Something that is certain on the path through a call that is being read."""
 
     kind: FactKind
-    subject: Slot | Source
+    subject: Hashable  # a Slot, a Source or its root, or for `refuted` the comparison
 
 
 Facts: TypeAlias = frozenset[PathFact]
 NO_FACTS: Facts = frozenset()
 
 
-def facts_about(subject: Slot | Source, *kinds: FactKind) -> Facts:
+def facts_about(subject: Hashable, *kinds: FactKind) -> Facts:
     return frozenset(PathFact(kind, subject) for kind in kinds)
 
 
@@ -218,9 +220,7 @@ class Value(NamedTuple):
     @property
     def tested(self) -> Facts:
         """The facts that follow from branching on it, whichever way."""
-        return frozenset(
-            PathFact("tested", s.root) for s in self.sources if isinstance(s.root, Slot)
-        )
+        return frozenset(PathFact("tested", source.root) for source in self.sources)
 
     def may_be(self, answer: bool) -> bool:
         return not self.forms or any(_answer(form) in (answer, None) for form in self.forms)
@@ -229,6 +229,12 @@ class Value(NamedTuple):
         if not (self.if_true or self.if_false):
             return self.tested
         return self.if_true if answer else self.if_false
+
+    def implying(self, if_true: Facts = NO_FACTS, if_false: Facts = NO_FACTS) -> "Value":
+        """The same condition, with more that follows from each answer."""
+        return self._replace(
+            if_true=self.shows(True) | if_true, if_false=self.shows(False) | if_false
+        )
 
     def negated(self) -> "Value":
         known = None if self.number is None else not self.number

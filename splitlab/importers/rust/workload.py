@@ -15,10 +15,6 @@ from splitlab.importers.rust.values import CLOCK, ITEM, Access
 from splitlab.layout.layout import Layout
 from splitlab.layout.types import Struct, collection_at
 
-ASSUMPTION = (
-    "The workload is a sketch. What each call touches and extends was read from the source, taking"
-    " every branch and each loop once; who calls, how often and in what order are guesses."
-)
 COUNTS = {"users": 10, "items": 5}
 MONTHLY = {"every": "30 days", "open": True}
 # What an address is called when it is a contract's, and so not one of the users.
@@ -55,7 +51,10 @@ class Sketch:
         self._deleted: set[str] = set()  # by the calls that the sketch makes
         self._terms = {name: self._terms_of(name, family) for name, family in families.items()}
         self._touches: dict[str, Touches] = defaultdict(Touches)
-        needed = {call.name: callers.families(*call.needs) for call in callers.calls.values()}
+        needed = {
+            call.name: callers.families(*call.needs, *call.always_extends)
+            for call in callers.calls.values()
+        }
         for name, family in families.items():
             uses = defaultdict(list)
             for call, access in family.uses:
@@ -80,7 +79,7 @@ class Sketch:
     def _add(self, touches: Touches, name: str, accesses: list[Access], is_needed: bool) -> None:
         done = {access.operation for access in accesses}
         entry = self._entry(name, self._terms[name])
-        if "read" in done:
+        if "read" in done or is_needed:
             (touches.needs if is_needed else touches.reads)[name] = [entry]
         if "write" in done and (grown := dict.fromkeys(self._appends(name, entry, accesses))):
             touches.appends[name] = list(grown)

@@ -12,13 +12,15 @@ from splitlab.importers.rust.syntax import Place
 
 CHECKS = (
     keys.never_written,
+    keys.never_read,
     keys.two_types,
     keys.two_enums,
     keys.muxed_addresses,
     keys.left_behind,
     traps.impossible_ttls,
     traps.extension_of_absent_entry,
-    extensions.never_extended,
+    extensions.instance_never_extended,
+    extensions.key_never_extended,
     extensions.extended_on_some_paths,
     extensions.instance_extended_by_some_calls,
     extensions.key_extended_by_some_calls,
@@ -48,12 +50,8 @@ def _waivers(program: Program, findings: list[dict[str, Any]]) -> Iterator[dict[
         for number, line in enumerate(lines, 1):
             if not (comment := WAIVER.search(line)):
                 continue
-            place, rule, reason = (
-                Place(file, number),
-                comment["rule"],
-                comment["reason"].strip(" :-"),
-            )
-            if not reason:
+            place, rule = Place(file, number), comment["rule"]
+            if not (reason := comment["reason"].strip(" :-")):
                 raise InputError(f"{place}: give a reason after allow({rule})")
             code = next(
                 (n for n in range(number, len(lines)) if _is_code(lines[n - 1])), len(lines)

@@ -13,22 +13,28 @@ from splitlab.units import listed
 Extension = TypeVar("Extension", CallAccess, tuple[EntryPoint, Access])
 
 
-def never_extended(survey: Survey) -> Iterator[dict[str, Any]]:
+def instance_never_extended(survey: Survey) -> Iterator[dict[str, Any]]:
+    """It is only information if the contract keeps all its data elsewhere."""
     held = _in_instance(survey)
-    if held and not _after_deployment(survey, survey.instance_extensions):
+    stored = held or list(_in_use(survey, "persistent"))
+    if stored and not _after_deployment(survey, survey.instance_extensions):
         once = [call.name for call, _ in survey.instance_extensions]
+        holds = f", which holds {listed((survey.names[family] for family in held), 3)}"
         yield survey.finding(
             "never-extended",
             None,
-            survey.instance_extensions[0][1].place if once else held[0].place,
-            f"{_who(once)} extends the instance, which holds"
-            f" {listed((survey.names[family] for family in held), 3)}. However busy the contract"
+            survey.instance_extensions[0][1].place if once else stored[0].place,
+            f"{_who(once)} extends the instance{holds if held else ''}. However busy the contract"
             " is, it and its code are archived, and a caller must pay to restore both.",
+            severity="warning" if held else "info",
         )
+
+
+def key_never_extended(survey: Survey) -> Iterator[dict[str, Any]]:
     for family in _in_use(survey):
         extensions = survey.uses(family, "extend")
         if family.tier == "temporary":
-            yield from () if extensions else _temporary_key(survey, family)
+            yield from _temporary_key(survey, family)
         elif not _after_deployment(survey, extensions):
             yield survey.finding(
                 "never-extended",
@@ -46,15 +52,30 @@ def _who(initialisers: list[str]) -> str:
 
 
 def _temporary_key(survey: Survey, family: Family) -> Iterator[dict[str, Any]]:
-    """For a key that nothing extends. A lock, or a key named after the time, is meant to go."""
+    """A lock, or a key named after the time, is meant to go."""
     name, writes = survey.names[family], survey.uses(family, "write")
     lasting = [use for use in writes if not survey.does(use.call, family, "remove")]
     is_dated = any(CLOCK in part.sources for use in writes for part in use.key.arguments)
     if not lasting or is_dated or survey.layout.keys[name].needed.ledgers == 0:
         return
+    guarded = [use for use in lasting if family in survey.known(use.call.facts, "missing")]
+    stops = f"{name} is what stops {calls_of(guarded)} from running twice"
+    if extensions := survey.uses(family, "extend"):
+        ttls = [use.access.ttl[1].number or 0 for use in extensions if use.access.ttl]
+        if guarded and all(ttls):  # a computed TTL is taken to outlast a deadline
+            yield survey.finding(
+                "guard-expires",
+                family,
+                guarded[0].access.place,
+                f"{stops}. It is temporary, and is extended to only {max(ttls):,} ledgers. Once"
+                " those have passed, the same call succeeds again, unless something else refuses"
+                " it.",
+                severity="info",
+            )
+        return
     deleted = "Nothing extends it, so it is deleted once the minimum temporary TTL has run out"
-    if guarded := [use for use in lasting if family in survey.known(use.call.facts, "missing")]:
-        evidence = f"{name} is what stops {calls_of(guarded)} from running twice. {deleted}."
+    if guarded:
+        evidence = f"{stops}. {deleted}."
         yield survey.finding("guard-expires", family, guarded[0].access.place, evidence)
         return
     needing = [
@@ -104,10 +125,15 @@ def extended_on_some_paths(survey: Survey) -> Iterator[dict[str, Any]]:
 
 
 def _may_be_missed(survey: Survey, family: Family, extension: CallAccess) -> bool:
-    facts = extension.call.facts
-    return family in survey.known(facts, "present") and family not in survey.known(
-        facts, "maintained"
-    )
+    """It is skipped on purpose if that depends on the value written, as for `false` or zero."""
+    call = extension.call
+    for write in survey.uses(family, "write"):
+        if write.call is call and write.access.value and len(write.access.value.sources) == 1:
+            conditions = extension.context.facts - write.context.facts
+            if PathFact("tested", write.access.value.sources[0].root) in conditions:
+                return False
+    is_there = family in survey.known(call.facts, "present")
+    return is_there and family not in survey.known(call.facts, "maintained")
 
 
 def instance_extended_by_some_calls(survey: Survey) -> Iterator[dict[str, Any]]:

@@ -2,25 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any, NamedTuple
 
-from splitlab.importers.rust.effects import Bound, Loop, TokenTransfer
+from splitlab.importers.rust.effects import Bound, Equality, Loop, TokenTransfer
 from splitlab.importers.rust.entry_points import EntryPoint
 from splitlab.importers.rust.families import Family
 from splitlab.importers.rust.findings.survey import CallAccess, Survey, calls_of
 from splitlab.importers.rust.values import CLOCK, ITEM, LENGTH, Access, Source, Sources
 from splitlab.layout.types import VecOf, collection_at, is_choice
+from splitlab.protocol.network import load_network
 
 Path = tuple[str, ...]
+NO_CAP = 2**31 - 1  # a test against this or more guards against overflow
 
 
 class Additions(NamedTuple):
     """The uses that add to something with no cap."""
 
     by_anyone: list[CallAccess]
-    by_few: list[
-        CallAccess
-    ]  # only those in charge make the call, or what it adds is on another list
+    by_few: list[CallAccess]  # only admins make the call, or what it adds is on another list
 
     @property
     def uses(self) -> list[CallAccess]:
@@ -48,7 +49,9 @@ def unbounded(survey: Survey) -> Iterator[dict[str, Any]]:
 def _grows(
     survey: Survey, family: Family, growth: Additions, what: str, path: Path | None
 ) -> dict[str, Any]:
-    limit = "no cap" if growth.by_anyone else "no cap, though not just anyone can add to it"
+    limit = _no_cap(survey, family, growth)
+    if not growth.by_anyone:
+        limit += ", though not just anyone can add to it"
     return survey.finding(
         "unbounded-growth",
         family,
@@ -57,6 +60,11 @@ def _grows(
         severity=growth.severity,
         **({} if path is None else {"collection": list(path)}),
     )
+
+
+def _no_cap(survey: Survey, family: Family, growth: Additions) -> str:
+    caps = [cap for cap in _caps(survey, family, growth.uses[0]) if cap and cap < NO_CAP]
+    return f"a cap of {min(caps):,} that it cannot reach" if caps else "no cap"
 
 
 def _growth(
@@ -68,7 +76,7 @@ def _growth(
         call = use.call
         if call.name in survey.callers.initialisers or _is_capped(survey, family, use):
             continue
-        is_listed = bool(identity) and all(_is_listed(survey, call, s) for s in identity)
+        is_listed = bool(identity) and all(_is_listed(survey, use, s) for s in identity)
         is_few = is_listed or call.name in survey.callers.restricted
         found[use.access.path][is_few].append(use)
     return dict(found)
@@ -124,25 +132,48 @@ def _counted(call: EntryPoint) -> set[Source]:
     }
 
 
-def _is_listed(survey: Survey, call: EntryPoint, source: Source) -> bool:
-    """Whether it must already be in a key that the call leaves alone, which bounds this one."""
-    lists = survey.callers.vetted_by(call, source) if source.is_parameter else ()
-    return any(not survey.does(call, each, "write") for each in lists)
+def _is_listed(survey: Survey, use: CallAccess, source: Source) -> bool:
+    """Whether it must already be in a key or a list that the call leaves alone."""
+    if not source.is_parameter:
+        return False
+    call = use.call
+    if any(not survey.does(call, key, "write") for key in survey.callers.vetted_by(call, source)):
+        return True
+    grown = {Source(each.root, each.path[:-1]) for each in _counted(call)}
+    return any(
+        other.root == use.access.slot and other.path and _list_of(other) not in grown
+        for test in call.limits(Equality)
+        if source in test.sources
+        for other in test.sources
+    )
+
+
+def _list_of(item: Source) -> Source:
+    return Source(item.root, tuple(takewhile(ITEM.__ne__, item.path)))
 
 
 def _is_capped(survey: Survey, family: Family, use: CallAccess) -> bool:
-    """The call tests a count that it raises, or takes an item out for the one it puts in."""
+    """The call takes an item out for the one that it puts in, or has a cap that fits the entry."""
     trims = (u for u in survey.uses(family, "shrink") if u.call is use.call)
     if any(each.access.path == use.access.path for each in trims):
         return True
-    for bound in use.call.all(Bound):
-        if bound.bounded in _counted(use.call):
-            holders = survey.callers.families(bound.bounded.root)
-            # A count that each user has for themselves does not cap what they all share.
-            is_shared = family.tier == "instance" or not family.key.arguments
-            if family in holders or not (is_shared and any(f.key.arguments for f in holders)):
-                return True
-    return False
+    path = None if use.access.operation == "write" else use.access.path
+    entry_bytes = load_network("mainnet").contract_data_entry_size_bytes
+    room = survey.layout.room(survey.names[family], path, entry_bytes)
+    most = room.items if room else NO_CAP - 1
+    return any(cap is None or cap <= most for cap in _caps(survey, family, use))
+
+
+def _caps(survey: Survey, family: Family, use: CallAccess) -> Iterator[int | None]:
+    """The limits on the counts that the call raises. None is one that is not a constant."""
+    counted = _counted(use.call)
+    is_shared = family.tier == "instance" or not family.key.arguments
+    for bound in use.call.limits(Bound):
+        holders = survey.callers.families(bound.bounded.root)
+        # A count that each user has for themselves does not cap what they all share.
+        is_per_user = family not in holders and any(each.key.arguments for each in holders)
+        if bound.bounded in counted and not (is_shared and is_per_user):
+            yield bound.limit
 
 
 def _loops(
@@ -152,9 +183,7 @@ def _loops(
     for effect, context in call.effects.items():
         for loop in context.loops if isinstance(effect, Access | TokenTransfer) else ():
             inside[loop].append(effect)  # type: ignore[arg-type]
-    bounded = {
-        bound.bounded.root for bound in call.all(Bound) if bound.bounded.path[-1:] == (LENGTH,)
-    }
+    bounded = {each.bounded.root for each in call.limits(Bound) if LENGTH in each.bounded.path}
     for loop in sorted(inside, key=lambda loop: loop.place):
         each_round = _each_round(survey, loop, inside[loop])
         if not each_round or any(source.is_parameter for source in loop.over):
@@ -169,7 +198,7 @@ def _loops(
                         family,
                         loop.place,
                         f"{call.name} loops over all of {part}, which {calls_of(growth.uses)} can"
-                        " add to with no cap.",
+                        f" add to with {_no_cap(survey, family, growth)}.",
                         severity=growth.severity,
                         each_round=each_round,
                     )

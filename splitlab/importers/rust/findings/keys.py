@@ -15,9 +15,7 @@ def never_written(survey: Survey) -> Iterator[dict[str, Any]]:
     for family, name in survey.names.items():
         if family.accesses("write") or not survey.is_certain(family):
             continue
-        uses = [
-            u for u in survey.uses(family, "read", "remove") if not MIGRATION.search(u.call.name)
-        ]
+        uses = list(filter(_is_current, survey.uses(family, "read", "remove")))
         if other := written_elsewhere(survey, family):
             if lost := [use for use in uses if not _tries_both(survey, use, family, other)]:
                 verb = "removed from" if lost[0].access.operation == "remove" else "read from"
@@ -35,6 +33,23 @@ def never_written(survey: Survey) -> Iterator[dict[str, Any]]:
                 family,
                 needing[0].access.place,
                 f"Nothing writes {name}, and without it every call of {calls_of(needing)} fails.",
+            )
+
+
+def never_read(survey: Survey) -> Iterator[dict[str, Any]]:
+    """A key that is written to two tiers, and read from only one of them."""
+    for family in survey.names:
+        other = written_elsewhere(survey, family)
+        if not (other and survey.uses(other, "read")) or family.accesses("read"):
+            continue
+        writes = filter(_is_current, survey.uses(family, "write"))
+        if lost := [use for use in writes if not survey.does(use.call, other, "write", "remove")]:
+            yield survey.finding(
+                "wrong-tier",
+                other,
+                lost[0].access.place,
+                f"{survey.names[other]} is written to {family.tier} storage in {calls_of(lost)},"
+                f" but is only read from {other.tier} storage, so that write has no effect.",
             )
 
 
@@ -92,16 +107,15 @@ def _is_one_key(family: Family) -> bool:
 def two_enums(survey: Survey) -> Iterator[dict[str, Any]]:
     """An enum that only reads is taken for a deliberate copy of the one that writes."""
     for family in survey.names:
-        writers = {use.key.enum: use for use in survey.uses(family, "write") if use.key.enum}
+        writers = {use.key.enum: use for use in survey.uses(family, "write")}
         if len(writers) > 1:
             first, second, *_ = writers.values()
             yield survey.finding(
                 "key-collision",
                 family,
                 second.access.place,
-                f"{second.key} here and {first.key} at {first.access.place} come from two enums,"
-                " but are one entry, since an enum's name is not stored. Each overwrites the"
-                " other.",
+                f"{second.key} here and {first.key} at {first.access.place} are one entry,"
+                " since an enum's name is not stored. Each overwrites the other.",
             )
 
 

@@ -7,7 +7,7 @@ from splitlab.importers.rust.effects import Need
 from splitlab.importers.rust.families import Family
 from splitlab.importers.rust.findings.keys import written_elsewhere
 from splitlab.importers.rust.findings.survey import CallAccess, Survey, calls_of
-from splitlab.importers.rust.values import Access
+from splitlab.importers.rust.values import DATE, Access
 from splitlab.protocol.network import load_network
 
 
@@ -73,7 +73,8 @@ def _exists(survey: Survey, family: Family, use: CallAccess) -> bool:
 
 def impossible_ttls(survey: Survey) -> Iterator[dict[str, Any]]:
     """One finding for each pair of numbers, however many keys are extended with it."""
-    most, seen = load_network("mainnet").max_entry_ttl - 1, set()
+    most = load_network("mainnet").max_entry_ttl - 1
+    seen: set[object] = set()
     extensions: list[tuple[Family | None, Access]] = [
         *((None, access) for _, access in survey.instance_extensions),
         *((family, use.access) for family in survey.names for use in survey.uses(family, "extend")),
@@ -81,15 +82,23 @@ def impossible_ttls(survey: Survey) -> Iterator[dict[str, Any]]:
     for family, access in extensions:
         threshold, extend_to = (value.number for value in access.ttl or ())
         is_temporary = access.tier == "temporary"
+        rule = "extension-traps" if is_temporary else "ttl-too-long"
+        if access.ttl and DATE in access.ttl[1].sources and access.place not in seen:
+            seen.add(access.place)
+            yield survey.finding(
+                rule,
+                family,
+                access.place,
+                "extend_to is given a ledger number or a time, but it counts ledgers from now. On"
+                " mainnet that is far above the maximum, so"
+                f" {'for a temporary entry it traps' if is_temporary else 'it is cut to that'}.",
+            )
         if extend_to is None or (is_temporary, threshold, extend_to) in seen:
             continue
         seen.add((is_temporary, threshold, extend_to))
         if threshold is not None and threshold > extend_to:
             evidence = f"threshold {threshold:,} is above extend_to {extend_to:,}, which traps."
             yield survey.finding("extension-traps", family, access.place, evidence)
-        elif extend_to > most + (
-            not is_temporary
-        ):  # a persistent entry loses nothing by one ledger
+        elif extend_to > (most if is_temporary else most + 1):  # cutting one ledger does no harm
             evidence = f"extend_to is {extend_to:,} ledgers."
-            rule = "extension-traps" if is_temporary else "ttl-too-long"
             yield survey.finding(rule, family, access.place, evidence, extend_to=extend_to)
