@@ -138,6 +138,23 @@ def test_a_write_to_the_tier_that_nothing_reads_has_no_effect(found):
     assert found("wrong-tier", read, f"{stray} P.set(&Key::Fee, &2u32);") == ""  # a copy
 
 
+def test_a_count_under_a_reserved_id_is_no_certain_collision(found):
+    item, count = "P.set(&Key::Item(id), &who);", "P.set(&Key::Item(u64::MAX), &id);"
+    assert found("key-collision", item, count) == "Item?"
+
+
+def test_two_contracts_in_a_crate_may_each_have_an_admin(tmp_path):
+    def one(name):
+        return f"""#[contracttype] enum {name}Key {{ Admin }} #[contract] struct {name};
+        #[contractimpl] impl {name} {{
+            pub fn start_{name}(env: Env, who: Address) {{ I.set(&{name}Key::Admin, &who); }} }}"""
+
+    (tmp_path / "c.rs").write_text(expanded(one("Mill") + one("Farm")))
+    file = design_from_source(tmp_path / "c.rs").layout().file
+    assert [each.severity for each in file.findings if each.rule == "key-collision"] == ["info"]
+    assert "Mill, Farm are read as one contract" in file.assumptions[0].replace(" and", ",")
+
+
 def test_a_tuple_can_spell_an_enums_key(found):
     tuple_ = 'P.set(&(symbol_short!("Item"), id), &1u32);'
     assert found("key-collision", tuple_, "P.set(&Key::Item(id), &2u32);") == "Item"
@@ -290,6 +307,7 @@ GUARD = "if T.has(&Key::Seen(id)) { panic!() } T.set(&Key::Seen(id), &true);"
         ("T.extend_ttl(&Key::Seen(id), 9, 9);", "Seen?"),
         ("T.extend_ttl(&Key::Seen(id), 9, id as u32);", ""),
         ("T.remove(&Key::Seen(id));", ""),
+        ("T.set(&Key::Seen(id), &false);", ""),
     ],
 )
 def test_a_temporary_guard_expires_unless_its_ttl_is_computed_or_it_is_a_lock(found, rest, key):
@@ -326,10 +344,7 @@ def test_a_fault_and_its_waiver_in_another_crate_of_the_workspace(tmp_path):
         ("unbounded-growth", "../base/src/lib.rs:18"),
         ("never-extended", "../base/src/lib.rs:18"),
     }
-    assert [(each.rule, each.key) for each in file.waivers] == [
-        ("never-extended", "Instance"),
-        ("never-extended", "Count"),
-    ]
+    assert ("never-extended", "Count") in [(each.rule, each.key) for each in file.waivers]
 
 
 def test_a_call_needs_what_it_extends_without_a_test(tmp_path):

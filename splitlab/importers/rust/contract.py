@@ -9,6 +9,7 @@ from splitlab.importers.rust.callers import Callers
 from splitlab.importers.rust.cargo import sdk_user
 from splitlab.importers.rust.entry_points import (
     FOR_TESTS,
+    contract_names,
     entry_points,
     is_contract,
     report_skipped_storage,
@@ -29,6 +30,7 @@ from splitlab.importers.rust.workload import Sketch
 from splitlab.layout.design import FORMAT, Design
 from splitlab.layout.layout import NEVER
 from splitlab.layout.schema import SKETCH
+from splitlab.units import listed
 
 # The language's, the SDK's and common tools'. None of them adds storage or hides an entry point.
 PLAIN_ATTRIBUTES = re.compile(
@@ -110,6 +112,11 @@ def _about_the_crate(program: Program, sdk: int | None) -> list[str]:
         sentences.append(
             "There is no #[contractimpl], so public functions stand for the calls, and the source"
             " is not searched for faults."
+        )
+    if (names := contract_names(program))[1:]:
+        sentences.append(
+            f"{listed(names, 4)} are read as one contract, as one Wasm would hold them all. A clash"
+            " between two uses of a key is therefore only information."
         )
     if not sdk:
         sentences.append("No Cargo.toml gives soroban-sdk's version; set `sdk` if it is below 28.")

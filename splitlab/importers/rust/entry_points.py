@@ -82,6 +82,12 @@ def is_contract(program: Program) -> bool:
     return any(item.declaration.has("contractimpl") for item in program.main.items)
 
 
+def contract_names(program: Program) -> list[str]:
+    """The types marked `#[contract]`. One Wasm exports the calls of them all."""
+    marked = (item for item in program.main.items if item.declaration.has("contract"))
+    return [item.name for item in marked if not _is_test(item.module)]
+
+
 def _functions(program: Program) -> list[Item]:
     """The contract's functions, apart from those in modules with names such as `test_utils`."""
     return [i for i in program.main.items if i.kind == "function" and not _is_test(i.module)]

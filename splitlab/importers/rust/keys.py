@@ -67,7 +67,7 @@ class KeyTables:
         return [v for enum, name in found if (v := self._names.variants(enum).get(name))]
 
     def _order(self, family: Family) -> tuple[Any, ...]:
-        """In the enum's order, so that `diff` can see a reordering. Of two tiers, the live one first."""
+        """In the enum's order, so that `diff` can see a reordering. The tier in use comes first."""
         declared = [
             (variant.enum.place, variant.enum.name, variant.position)
             for variant in self._variants(family.key)
@@ -143,9 +143,9 @@ def _lifetime(
 ) -> dict[str, Any]:
     """Source cannot say how long a temporary entry matters, so this guesses from its use."""
     writers, place = set(family.calls("write")), family.place
-    last = {call: a.operation for call, a in family.uses if a.operation in ("write", "remove")}
-    if writers and all(last[call] == "remove" for call in writers) and not policy:
-        doubts.append(f"every call that writes it removes it, so it is taken for a lock ({place})")
+    last = {call: a for call, a in family.uses if a.operation in ("write", "remove")}
+    if writers and all(_releases(last[call]) for call in writers) and not policy:
+        doubts.append(f"every call that sets it clears it, so it is taken for a lock ({place})")
         return {"needed": "one call"}
     is_guard = type_ in ("bool", "()") and writers and writers <= set(family.calls("read"))
     if is_guard:
@@ -156,6 +156,10 @@ def _lifetime(
         return role | {"needed": f"{policy['threshold']} ledgers"}
     doubts.append(f"it is taken to be needed forever, until `needed` says otherwise ({place})")
     return role
+
+
+def _releases(access: Access) -> bool:
+    return access.value is None or access.value.number is False
 
 
 def _named(families: list[Family]) -> dict[str, Family]:

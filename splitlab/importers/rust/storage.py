@@ -39,7 +39,8 @@ def use(
     )
 
     def write(value: Value) -> None:
-        written = Value(typed(value, content.type).type, sources=value.sources)
+        flag = value.forms if isinstance(value.number, bool) else ()
+        written = Value(typed(value, content.type).type, flag, sources=value.sources)
         frame.record(Access("write", tier, place, key, written))
         frame.assume(facts_about(slot, "present", "tested"))
 

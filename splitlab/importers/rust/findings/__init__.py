@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from splitlab.errors import InputError
+from splitlab.importers.rust.entry_points import contract_names
 from splitlab.importers.rust.findings import extensions, growth, keys, traps
 from splitlab.importers.rust.findings.survey import Survey
 from splitlab.importers.rust.modules import Program
@@ -26,6 +27,7 @@ CHECKS = (
     extensions.key_extended_by_some_calls,
     growth.unbounded,
 )
+BETWEEN_USES = ("key-collision", "wrong-tier")
 WAIVER = re.compile(
     r"//+\s*splitlab:\s*allow\((?P<rule>[\w-]+)(?::(?P<key>[^)]+))?\)(?P<reason>.*)"
 )
@@ -34,6 +36,8 @@ WAIVER = re.compile(
 def source_findings(survey: Survey, program: Program) -> dict[str, list[dict[str, Any]]]:
     """One finding for each rule and key: the first, unless it is only information."""
     found = [finding for check in CHECKS for finding in check(survey)]
+    if len(contract_names(program)) > 1:  # each may be meant to have storage of its own
+        found = [f | {"severity": "info"} if f["rule"] in BETWEEN_USES else f for f in found]
     kept: dict[tuple[str, str], dict[str, Any]] = {}
     for finding in sorted(found, key=lambda each: each.get("severity") == "info"):
         kept.setdefault((finding["rule"], finding["key"]), finding)

@@ -37,7 +37,7 @@ def unbounded(survey: Survey) -> Iterator[dict[str, Any]]:
     for family in survey.names:
         collections = _growth(survey, family, _additions(survey, family))
         growing[family] = collections | _growth(survey, family, _increments(survey, family))
-        for path, growth in collections.items():
+        for path, growth in sorted(collections.items()):  # a list before those in its items
             part = ".".join((survey.names[family], *path)).replace(f".{ITEM}", ITEM)
             yield _grows(survey, family, growth, f"an item to {part}", path)
         for growth in _growth(survey, family, _new_instance_keys(survey, family)).values():

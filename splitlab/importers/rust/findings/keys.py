@@ -7,6 +7,7 @@ from typing import Any
 
 from splitlab.importers.rust.families import Family
 from splitlab.importers.rust.findings.survey import CallAccess, Survey, calls_of
+from splitlab.importers.rust.values import Access, Compound
 
 MIGRATION = re.compile("migrat|upgrade|legacy")  # such a call looks for what older code wrote
 
@@ -91,7 +92,15 @@ def two_types(survey: Survey) -> Iterator[dict[str, Any]]:
             clash.place,
             f"{name} is {verb} as {other} here, and written as {written} at {write.place}. Reading"
             " one as the other traps.",
+            # A reserved id, such as u64::MAX, may hold a count beside the items.
+            severity="error" if _numbers(write) == _numbers(clash) else "info",
         )
+
+
+def _numbers(access: Access) -> set[int]:
+    """The constant ids among the arguments of its key."""
+    keys = (form for form in access.key.forms if isinstance(form, Compound)) if access.key else ()
+    return {item.number for key in keys for item in key.items if item.number is not None}
 
 
 def _is_current(use: CallAccess) -> bool:
