@@ -154,6 +154,15 @@ def test_a_contract_deploys_another(host, vault):
     assert list(sl.record(host).entries["name"]).count("Instance") == 2
 
 
+def test_a_contract_uploads_code_and_deploys_a_token(host, vault):
+    seats = host.deploy(vault.upload((CONTRACTS / "seats.wasm").read_bytes()).result)
+    token = host.at(vault.wrap(xdr.asset("EURC", sl.account("issuer"))).result)
+    host.advance(days=200)
+    assert (seats.book(ALICE).ok, token.symbol().result) == (True, "EURC")
+    assert token.transfer(ALICE, vault, 5).ok
+    assert "Token.Instance" in set(sl.record(host).expiries["name"])  # nobody else keeps it
+
+
 def test_an_upgrade_runs_the_new_code_on_the_old_entries(host, vault):
     vault.deposit(ALICE, 5)
     assert vault.upgrade(host.upload(CONTRACTS / "vault_v2.wasm")).caller == SHOP

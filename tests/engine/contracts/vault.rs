@@ -124,6 +124,14 @@ impl Vault {
         env.deployer().with_current_contract(salt).deploy_v2(code, arguments)
     }
 
+    pub fn wrap(env: Env, asset: Bytes) -> Address {
+        env.deployer().with_stellar_asset(asset).deploy()
+    }
+
+    pub fn upload(env: Env, wasm: Bytes) -> BytesN<32> {
+        env.deployer().upload_contract_wasm(wasm)
+    }
+
     pub fn upgrade(env: Env, code: BytesN<32>) {
         env.storage().instance().get::<_, Address>(&Key::Admin).unwrap().require_auth();
         env.deployer().update_current_contract_wasm(code);
