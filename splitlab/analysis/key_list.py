@@ -31,6 +31,8 @@ class KeyList(Result):
 
     @property
     def tables(self) -> list[ResultTable]:
+        if self.keys.empty:
+            return []
         described = self.keys[self.keys["purpose"] != ""]
         return [
             ResultTable("Keys, with TTLs in ledgers", self.keys, COLUMNS | POLICY_COLUMNS),

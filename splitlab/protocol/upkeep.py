@@ -19,10 +19,6 @@ LINEAR_SCALE = 128
 YEAR = 365 * DAY
 
 
-def code_memory() -> dict[str, Any]:
-    return {"as_of": mainnet_costs().source.as_of}
-
-
 def wasm_module_memory_cost(counts: Mapping[str, int], costs: CostModel | None = None) -> int:
     """For the ten cost inputs, or for `wasm_bytes` alone. It adds to a code entry's rent size."""
     memory = (costs or mainnet_costs()).memory

@@ -144,7 +144,7 @@ def test_a_list_for_each_day_fills_with_the_rate_of_calls(rate):
     capacity = sl.capacity(workload(LISTS, {"trade": rate | {"appends": ["List(day)"]}}, days=2))
     assert 5 * 288 < 1_487 < 6 * 288  # the addresses that an entry holds
     assert (capacity.all_clear, capacity.grow, capacity.fails_at) == (False, "traffic", 6)
-    assert "Fails at 6 times the traffic" in capacity.verdict
+    assert "Fails at 6 times the traffic" in sl.capacity(capacity.plan, grow="traffic").verdict
 
 
 def test_a_string_that_can_be_too_long_neither_hides_nor_outranks_growth():
@@ -156,6 +156,14 @@ def test_a_string_that_can_be_too_long_neither_hides_nor_outranks_growth():
     settings = list(sl.capacity(design, most_calls=500).growth["setting"])
     assert settings[:2] == ["all together", "text_bytes"]
     assert "no growth was seen up to users=" in sl.capacity(workload(keys, name)).verdict
+
+
+def test_most_calls_stops_a_run_even_within_one_ledger():
+    calls = {"join": {"each": "users", "appends": ["users to List(0)"]}}
+    calls |= {"busy": {"each": ["users", "rounds"], "wait": "1 day", "reads": ["List(1)"]}}
+    design = workload(LISTS, calls, counts={"users": 10, "rounds": 20})
+    capacity = sl.capacity(design, grow="users", most_calls=2_000)
+    assert "only its first 2,000 calls were run" in " ".join(capacity.assumptions)
 
 
 def test_a_list_in_pages_stops_growing():

@@ -10,8 +10,7 @@ from splitlab.analysis.inspection import charts, tables
 from splitlab.analysis.inspection.matching import Disagreement, LayoutMatch, Matcher
 from splitlab.layout.layout import Layout
 from splitlab.ledger.state import State
-from splitlab.protocol.network import Network
-from splitlab.protocol.upkeep import code_memory
+from splitlab.protocol.network import Network, mainnet_costs
 from splitlab.units import counted, listed, xlm
 from splitlab.views.result import Column, Result, ResultTable, captioned, money
 from splitlab.views.theme import Figure
@@ -216,7 +215,8 @@ class Inspection(Result):
         if odd := self._other_ttl_settings:
             yield f"Note: The TTLs were set under other settings: {_listed(odd)}."
         if any(e.rent_size for s in states for e in s.entries if e.kind == "code"):
-            yield f"Assumed: Code pays rent by the memory costs of {code_memory()['as_of']}."
+            as_of = mainnet_costs().source.as_of
+            yield f"Assumed: Code pays rent by the memory costs of {as_of}."
         if self._without_code:
             yield "Left out: Code that is missing or a placeholder. Inspect its Wasm for its rent."
         if classic := sum(state.classic_entries for state in states):

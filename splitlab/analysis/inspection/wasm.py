@@ -9,7 +9,7 @@ from splitlab.files import as_path
 from splitlab.importers.wasm import read_module
 from splitlab.protocol import sizes
 from splitlab.protocol.network import Network, load_network
-from splitlab.protocol.upkeep import another_year, code_memory, wasm_module_memory_cost
+from splitlab.protocol.upkeep import another_year, wasm_module_memory_cost
 from splitlab.units import xlm
 from splitlab.views.result import Result
 
@@ -37,7 +37,7 @@ class Wasm(Result):
 
     @property
     def rent_bytes(self) -> int:
-        return self.entry_bytes + wasm_module_memory_cost(self.cost_inputs)
+        return self.entry_bytes + wasm_module_memory_cost(self.cost_inputs, self.network.costs)
 
     @property
     def headroom(self) -> int:
@@ -63,7 +63,7 @@ class Wasm(Result):
         return (
             f"{self.wasm_bytes:,} B of Wasm, {abs(self.headroom):,} B {fit} the limit\n"
             f"Its entry takes {self.entry_bytes:,} B and pays rent on {self.rent_bytes:,} B"
-            f" (memory costs of {code_memory()['as_of']}): {xlm(self.year_rent)} a year"
+            f" (memory costs of {self.network.costs.source.as_of}): {xlm(self.year_rent)} a year"
         )
 
     @property

@@ -64,13 +64,14 @@ class Probe(NamedTuple):
         model, is_whole = plan.deploy(), False
         made = model.env.store.calls
 
-        def stop_if_enough(new: int) -> None:
-            is_over = any(call.error in LIMIT_ERRORS for call in made[len(made) - new :])
-            if is_over or (most_calls and len(made) > most_calls):
+        def stop_if_enough() -> None:
+            is_over = made and made[-1].error in LIMIT_ERRORS
+            if is_over or (most_calls and len(made) >= most_calls):
                 raise _EnoughError
 
+        model.env.store.before_call = stop_if_enough
         with no_cycle_collection(), suppress(_EnoughError):
-            play(model.env, plan.scenario.story(model, plan.parameters), progress=stop_if_enough)
+            play(model.env, plan.scenario.story(model, plan.parameters))
             is_whole = True
         trace = model.env.trace()
         errors = {call.error for call in trace.calls if call.error}

@@ -34,6 +34,8 @@ class Scale:
     @classmethod
     def of(cls, plan: Plan, name: str) -> "Scale":
         values = growable(plan)
+        if name.casefold() == TRAFFIC and TRAFFIC not in values and _starts_lists_afresh(plan):
+            return cls.traffic(plan)
         if not values:
             raise InputError(f"this contract has no count to grow, so not {name!r}")
         spelt = {each.casefold(): each for each in values}.get(name.casefold())
