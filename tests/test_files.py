@@ -65,7 +65,7 @@ def test_outputs_of_the_first_release_are_replaced(cli, tmp_path):
     shutil.copytree(RELEASED, tmp_path, dirs_exist_ok=True)
     page, tables = tmp_path / "page.html", tmp_path / "csv"
     assert cli("run", SMALL, "--html", page, "--csv", tables).exit_code == 0
-    assert "Plotly" in page.read_text("utf-8")
+    assert "<svg" in page.read_text("utf-8")
     assert len((tables / "calls.csv").read_text("utf-8").splitlines()) > 2
 
 
