@@ -47,6 +47,7 @@ def call(step: CallStep, selection: Selection, lines: int) -> str:
     for change in shown:
         lines -= ceil(len(change.name + change.summary) / KEY_CHARACTERS)
         fit += lines >= 0 or fit < LEAST_ROWS
+    fit += fit == len(shown) - 1  # its fold would take a line too
     on_host, rest = step.call.on_host, remarks[MOST_REMARKS:]
     heads = "".join(tag("span", column) for column in wording.ENTRY_COLUMNS)
     limits = dict.fromkeys(wording.LIMIT_COLUMNS, "number") | {"Limit": ""}

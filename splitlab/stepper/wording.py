@@ -53,8 +53,8 @@ def mood(step: Step) -> str:
     if isinstance(step, ExpiryStep):
         return step.fate
     if not step.applied:
-        return "simulated" if step.call.ok else "failed"
-    return "restored" if any(each.access.ops & RESTORE for each in step.changes) else "fine"
+        return "" if step.call.ok else "failed"
+    return "restored" if any(each.access.ops & RESTORE for each in step.changes) else ""
 
 
 def remarks(step: CallStep) -> list[str]:

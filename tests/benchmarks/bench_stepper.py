@@ -5,6 +5,7 @@ import time
 from statistics import median
 
 import splitlab as sl
+from tests.stepper import act
 
 RUNS = {
     "small": {"streams": 12},
@@ -26,14 +27,14 @@ def main():
         run, start = sl.simulate("stream", **settings), time.process_time()
         steppers[name] = sl.step(run)
         opening = (time.process_time() - start) * MILLISECONDS
-        filtering = cpu(lambda stepper=steppers[name]: stepper.filter("Stream(3)").filter())
+        filtering = cpu(lambda stepper=steppers[name]: stepper.follow("Stream(3)").filter())
         calls = len(run.trace.calls)
-        print(f"{name}: {calls:,} calls; opens in {opening:.0f} ms, filters in {filtering:.0f} ms")
+        print(f"{name}: {calls:,} calls; opens in {opening:.0f} ms, follows a key in {filtering:.0f} ms")
     print(f"{'':18}{'small':>10}{'large':>10}  ratio (goal: about 1)")
-    for title, entry in {"one step": "", "with its XDR": "Instance, instance"}.items():
+    for title, entry in {"one step": "", "with its XDR": "Instance"}.items():
         chance, times = random.Random(1), {name: [] for name in steppers}
         for stepper in steppers.values():
-            stepper.go(2).entry.label = entry or "choose an entry"
+            act(stepper.go(2), "xdr", str(stepper.steps.entry(entry).id) if entry else "")
         for _ in range(MOVES):
             for name, stepper in steppers.items():
                 stepper.go(chance.randrange(len(stepper.steps) - 1))

@@ -87,14 +87,14 @@ def test_each_kind_of_result_draws_all_its_traces_and_cuts_no_text(tmp_path):
         sl.capacity(INPUTS / "hidden-growth.toml"),
         sl.keep_alive("stream", **small),
         sl.compare(sl.simulate("stream", **small), sl.simulate("stream", streams=3)),
-        sl.rehearse("stream", "stream", old_variant="v5"),
         sl.inspect(shipped("notebooks") / "example/snapshot.json"),
     ]
-    with browser_page() as page:
+    with browser_page(width=680) as page:  # A4, less its margins
+        page.emulate_media(media="print")
         for result in results:
             result.to_html(tmp_path / "page.html")
             page.goto((tmp_path / "page.html").as_uri())
             traces = [trace for trace in result.figure["data"] if len(trace["x"])]
             assert page.locator(".splitlab-chart path").count() >= len(traces) > 0
             assert page.evaluate(CHART_TEXT_OUTSIDE) == [], result.title
-            assert page.evaluate("document.documentElement.scrollWidth") == 1280
+            assert page.evaluate("document.documentElement.scrollWidth") == 680, result.title

@@ -13,7 +13,7 @@ from splitlab.views.svg.elements import LINE_HEIGHT, node, text, text_width
 from splitlab.views.svg.traces import Mark, legend_key, marks_of
 from splitlab.views.theme import Figure, to_json
 
-LEGEND_HEIGHT, TITLE_HEIGHT, AXIS_TITLE_WIDTH = 20, 22, 26
+LEGEND_HEIGHT, TITLE_HEIGHT, AXIS_TITLE_WIDTH = 20, 22, 32
 BLEED = 14  # for a label that is centred on the plot's edge
 ANCHORS = {"left": "start", "right": "end"}
 

@@ -92,7 +92,7 @@ class Axis:
         if self.name[0] == "x":
             parts.append(text(title, middle, near + 2.8 * outward, text_anchor="middle"))
         else:
-            x = near - self.label_width(size) - 2 * GAP - size / 2
+            x = near - self.label_width(size) - 2 * GAP - size
             parts.append(text(title, -middle, x, text_anchor="middle", transform="rotate(-90)"))
         return "".join(parts)
 
