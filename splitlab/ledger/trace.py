@@ -16,7 +16,7 @@ from splitlab.protocol.limits import LIMITS, STORAGE_LIMITS, Limit
 from splitlab.protocol.network import Network
 
 Ints = NDArray[np.int64]
-Ids = NDArray[Any]  # 32 bits, to save memory: for indexing and comparing, never for multiplying
+Ids = NDArray[Any]  # narrow, to save memory: for indexing and comparing, never for multiplying
 Mask = NDArray[np.bool_]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from functools import wraps
+from functools import lru_cache, wraps
 from typing import Self
 
 from pydantic import model_validator
@@ -19,6 +19,7 @@ RATE = 100  # of the token's smallest unit a second: 0.864 tokens a day
 ADMIN = account("admin")
 BATCH = 10
 KEEPER, RELAYER, MONITOR, WALLET = map(account, ("keeper", "relayer", "monitor", "savings"))
+_shared_wait = lru_cache(Wait)  # a run keeps every wait, and streams all make the same few
 
 
 class StreamParameters(Parameters):
@@ -120,7 +121,7 @@ class SimulatedStream:
     def until(self, time: int, *, before: int = 0) -> Wait:
         """Wait until `time`. The calls that follow may be late, but must come `before`."""
         seconds, self.elapsed = time - self.elapsed, time
-        return Wait(seconds, max(before - time - MINUTE, 0))
+        return _shared_wait(seconds, max(before - time - MINUTE, 0))
 
     def paydays(self) -> Iterator[Wait]:
         """A wait for each withdrawal, which may be late so long as it precedes the next."""
