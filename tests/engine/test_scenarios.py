@@ -245,7 +245,7 @@ def test_every_call_can_be_stepped_through_and_reported(tmp_path):
     vault.withdraw(ALICE, 9)
     vault.upgrade(host.upload(CONTRACTS / "vault_v2.wasm"))
     texts = [repr(sl.step(host, at=at)) for at in range(7)]
-    assert "deposit(from=alice, amount=5)" in texts[2]
+    assert "deposit(from=alice, amount=0.0000005 USDC)" in texts[2]
     assert "TooLittle" in texts[4]
     assert "vault (default, scripted)" in repr(sl.show(host))
     assert "Deposit" in sl.report(host, tmp_path / "page.html").read_text("utf-8")
