@@ -3,7 +3,7 @@
 import gc
 import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -16,6 +16,7 @@ from splitlab.layout.design import Design
 from splitlab.layout.layout import Layout
 from splitlab.layout.schema import Table, one_of
 from splitlab.ledger.env import ASSUMED_CODE_RENT_FACTOR, ASSUMED_WASM_BYTES, Env
+from splitlab.ledger.log import AccessLog
 from splitlab.ledger.token import asset_code
 from splitlab.ledger.trace import Trace
 from splitlab.protocol.network import SETTINGS, Network, load_network
@@ -37,6 +38,7 @@ from splitlab.simulation.tuning import KEY_SETTINGS, idle_settings, tuned
 from splitlab.simulation.tuning import TTL_SETTINGS as TTL_SETTINGS
 
 PROGRESS_FROM_CALLS = 50_000
+VALUES_KEPT_TO_CALLS = 200_000  # a longer run is played again if its values are asked for
 CLOSE_TIME = "ledger_target_close_time_milliseconds"
 
 
@@ -196,6 +198,7 @@ class Plan:
         expiry: bool = True,
         limits: bool = True,
         poll: Callable[[], object] | None = None,
+        keep_values: bool = False,
     ) -> Outcome:
         """Run the scenario, as planned or with each moment at the given ledger.
 
@@ -207,7 +210,14 @@ class Plan:
             model = self.deploy(expiry=expiry, limits=limits)
         calls = self.parameters.calls()
         story = self.scenario.story(model, self.parameters)
-        with no_cycle_collection():
+
+        def run_again() -> AccessLog:
+            again = self.play(ledgers, expiry=expiry, limits=limits, keep_values=True)
+            return again.model.env.store.log
+
+        keep_values = keep_values or self.is_compiled or calls <= VALUES_KEPT_TO_CALLS
+        logging = nullcontext() if keep_values else model.env.store.log.without_values(run_again)
+        with no_cycle_collection(), logging:
             if poll:
                 moments = play(model.env, story, ledgers, lambda _: poll())
             elif calls < PROGRESS_FROM_CALLS:
