@@ -63,8 +63,7 @@ class Check(Result):
         """Whether no fault is established. `not_established` says what a guess has left open."""
         if self.moved is not None:
             return not self.moved["regression"].any()
-        failing = SEVERITIES[: SEVERITIES.index(self.fail_on) + 1]
-        return not self.findings["severity"].isin(failing).any()
+        return not self._has_faults
 
     @property
     def exit_code(self) -> int:
@@ -86,9 +85,9 @@ class Check(Result):
             found = f"{regressions} from the baseline, at a tolerance of {self.tolerance:g}%"
         if not self.passed:
             return f"Failed: {found}."
-        if self.not_established:
+        if self.not_established and not self._has_faults:
             return f"No fault is established: {found}."
-        return f"{'No worse' if self._failed_calls else 'Passed'}: {found}."
+        return f"{'No worse' if self._failed_calls or self.not_established else 'Passed'}: {found}."
 
     @property
     def not_established(self) -> list[str]:
@@ -181,6 +180,11 @@ class Check(Result):
         moved = "\n".join("  ".join(filter(None, row)) for row in rows)
         return "\n\n".join(filter(None, [super().__repr__(), moved, *self.details]))
 
+    @property
+    def _has_faults(self) -> bool:
+        failing = SEVERITIES[: SEVERITIES.index(self.fail_on) + 1]
+        return bool(self.findings["severity"].isin(failing).any())
+
     @cached_property
     def _explained(self) -> pd.DataFrame:
         """The findings to give in full: those that got worse, or else those that matter most."""
@@ -215,7 +219,7 @@ class Check(Result):
         heading += f" at {row['place']}" if row["place"] else ""
         heading += f" (in {row['scenario']})" if self.runs[1:] else ""
         heading += f" (guessed: {row['guessed']})" if row["guessed"] else ""
-        see = [f"See: {row['step']}"] if row["step"] else []
+        see = [f"See: sl.step(run, at={row['id']!r})"] if row["step"] else []
         return "\n  ".join([heading, row["evidence"], f"Fix: {row['fix']}", *see])
 
     def _is_one_of_many(self, row: Mapping[Any, Any]) -> bool:

@@ -111,9 +111,9 @@ def _summary(contract: ImportedContract) -> str:
     line = f"{contract.name}: {counts}, in {contract.layout.name} and {contract.notebook.name}."
     if contract.unread:
         return f"{line} Storage in {counted(len(contract.unread), 'place')} could not be read."
-    return line + f" The source shows {counted(contract.findings, 'finding')}." * bool(
-        contract.findings
-    )
+    if contract.findings:
+        return f"{line} The source shows {counted(contract.findings, 'finding')}."
+    return line
 
 
 def import_source(source: str | Path, folder: str | Path, *, keep_edits: bool = False) -> Imported:

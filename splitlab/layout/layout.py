@@ -1,5 +1,6 @@
 """One variant of a layout, resolved: its keys with their shapes, types, tiers and policies."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -13,7 +14,9 @@ from splitlab.layout.syntax import Types
 from splitlab.layout.types import Type, VecOf, collection_at
 from splitlab.protocol import sizes
 from splitlab.protocol.ttl import TIERS, Tier
+from splitlab.units import listed
 
+MOST_FINDINGS = 12
 NEVER = "never"
 DROPPED = "dropped"  # in place of a tier: a cache that the contract does without
 # The ledger's own families.
@@ -89,13 +92,23 @@ class Layout:
 
     def require_fully_read(self) -> None:
         """Refuse a verdict on a contract that has storage which this layout does not describe."""
-        if unread := self.file.unread:
-            places = "".join(f"\n  {gap.place}: {gap.why}" for gap in unread)
-            raise InputError(
-                f"{self.name}: some storage could not be read, so there is no verdict:{places}\n"
-                "Write the layout with `splitlab import`, add the keys that these places use, and"
-                " delete their [[unread]] tables."
-            )
+        if not self.file.unread:
+            return
+        places = defaultdict(list)
+        for gap in self.file.unread:
+            places[gap.why].append(gap.place)
+        lines = [f"{self.name}: some storage could not be read, so there is no verdict:"]
+        lines += (f"  {listed(places[why], 3)}: {why}" for why in places)
+        if seen := [each for each in self.file.findings if each.severity != "info"]:
+            lines.append("What was read suggests these faults, unless that code prevents them:")
+            lines += (f"  {each.place}: {each.rule}:{each.key}" for each in seen[:MOST_FINDINGS])
+            if more := len(seen[MOST_FINDINGS:]):
+                lines.append(f"  and {more:,} more")
+        lines.append(
+            "Write the layout with `splitlab import`, add the keys that the unread code uses,"
+        )
+        lines.append("and delete the [[unread]] tables.")
+        raise InputError("\n".join(lines))
 
     def policy(self, key: Key) -> Policy | None:
         """The policy that extends a key, if any does."""

@@ -150,6 +150,33 @@ def test_a_comment_waives_a_finding_with_its_reason(tmp_path, line, target, abov
     ]
 
 
+def test_one_comment_waives_several_rules_and_may_name_another_contracts_key(tmp_path):
+    ids = "never-extended, never-extended:Pass, unbounded-growth:Elsewhere"
+    source = faulty("key-never-extended").read_text()
+    (tmp_path / "c.rs").write_text(f"{source}// splitlab: allow({ids}) A bot extends it.\n")
+    checked = sl.check(tmp_path / "c.rs")
+    assert checked.waived["id"].tolist() == ["never-extended:Pass"]
+    assert "allow(unbounded-growth:Elsewhere) waives nothing" in repr(checked)
+
+
+def test_a_baseline_that_holds_a_fault_is_no_all_clear(tmp_path):
+    sl.check(faulty("unbounded-vec"), baseline=tmp_path / "b.json", update_baseline=True)
+    again = sl.check(faulty("unbounded-vec"), baseline=tmp_path / "b.json")
+    assert again.verdict.startswith("No worse")
+
+
+@pytest.mark.parametrize(
+    "call", ["shelf::GUESTS.add(&e, 1);", "shelf::Guests { env: e.clone() }.add(1);"]
+)
+def test_another_crates_value_that_gets_the_env_stops_a_verdict_but_hides_no_finding(
+    tmp_path, call
+):
+    more = f"#[contractimpl] impl Other {{ pub fn other(e: Env) {{ {call} }} }}"
+    (tmp_path / "c.rs").write_text(faulty("unbounded-vec").read_text() + more)
+    with pytest.raises(sl.InputError, match=r"(?s)no verdict.*c.rs:31: unbounded-growth:Meals"):
+        sl.check(tmp_path / "c.rs")
+
+
 def test_a_waiver_elsewhere_or_without_a_reason_waives_nothing(tmp_path):
     astray = sl.check(
         with_comment(tmp_path, 19, "// splitlab: allow(unbounded-growth) No.", above=True)

@@ -31,25 +31,12 @@ CHECKS = (
     extensions.one_payer,
     collisions.key_collisions,
 )
-TEXT = (
-    "id",
-    "severity",
-    "rule",
-    "key",
-    "evidence",
-    "fix",
-    "step",
-    "basis",
-    "guessed",
-    "place",
-    "reason",
-)
 COLUMNS = {
-    **dict.fromkeys(TEXT[:4], "str"),
+    **dict.fromkeys(("id", "severity", "rule", "key"), "str"),
     "call": "Int64",
     "day": "float64",
     "cost": "Int64",
-    **dict.fromkeys(TEXT[4:], "str"),
+    **dict.fromkeys(("evidence", "fix", "step", "basis", "guessed", "place", "reason"), "str"),
 }
 # Each of these already says why one caller gets the whole bill for the code.
 CAUSES_OF_CODE_RENT = [
@@ -80,9 +67,8 @@ def tally(findings: pd.DataFrame, waived: pd.DataFrame) -> str:
         f"{count:,} for information" if severity == "info" else counted(count, severity)
         for severity, count in Counter(findings["severity"]).items()
     ]
-    return ", ".join(parts or ["no findings"]) + (
-        f", {len(waived):,} waived" if len(waived) else ""
-    )
+    also = [f"{len(waived):,} waived"] if len(waived) else []
+    return ", ".join((parts or ["no findings"]) + also)
 
 
 def _row(run: Evidence, finding: Finding, waivers: Waivers) -> dict[str, Any]:

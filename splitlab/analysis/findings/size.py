@@ -43,9 +43,7 @@ def unbounded_growth(run: Evidence) -> Iterator[Finding]:
         for family, own in run.families("data", "instance key")
         if (key := run.layout.keys.get(family.name)) and (growth := _growth(run, family, key, own))
     ]
-    added: dict[int, float] = defaultdict(
-        float
-    )  # bytes, by the ledger entry that they are added to
+    added: dict[int, float] = defaultdict(float)  # bytes, by ledger entry
     for growth in growing:
         added[run.spans.holder[growth.last]] += growth.steps * growth.step_bytes
     limit = run.network.contract_data_entry_size_bytes

@@ -18,8 +18,8 @@ class Callers:
         self.calls = {call.name: call for call in entry_points if call.is_exported}
         self._families: dict[Slot, dict[Family, None]] = defaultdict(dict)
         for family in families:
-            for _, access in family.uses:
-                self._families[access.slot][family] = None
+            for use in family.uses:
+                self._families[use.access.slot][family] = None
         self.initialisers = {name for name, call in self.calls.items() if self._runs_once(call)}
         self.restricted = self._restricted(families)
 
@@ -27,10 +27,6 @@ class Callers:
         return [
             family for slot in slots if isinstance(slot, Slot) for family in self._families[slot]
         ]
-
-    def found_by(self, call: EntryPoint) -> list[Family]:
-        """The keys that exist whenever the call succeeds, because it looks for them."""
-        return self.families(*(fact.subject for fact in call.facts if fact.kind == "found"))
 
     def vetted_by(self, call: EntryPoint, parameter: Source) -> set[Family]:
         """The keys that a parameter must appear in, as their argument or among their values."""

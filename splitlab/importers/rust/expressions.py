@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from splitlab.importers.rust import calls, library, methods, patterns
 from splitlab.importers.rust.effects import Loop
-from splitlab.importers.rust.functions import follow
+from splitlab.importers.rust.functions import follow, may_store
 from splitlab.importers.rust.macro_calls import call_macro
 from splitlab.importers.rust.modules import TYPE_ITEMS, VALUE_ITEMS
 from splitlab.importers.rust.syntax import field, parts, segments, text
@@ -338,6 +338,8 @@ def _struct(scope: Scope, node: Node) -> Value:
     given, is_whole = {}, True
     for each in parts(field(node, "body")):
         value = _last_part(scope, each) if each.type != "attribute_item" else unknown()
+        if not item_of(type_) and may_store(type_, name, [value]):
+            scope.tracer.unfollowed(tuple(path), scope, node)
         if each.type == "base_field_initializer":
             is_whole = False
             unify(type_, value.type)

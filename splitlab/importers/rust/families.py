@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice, product
+from typing import NamedTuple
 
 from splitlab.importers.rust.modules import Item, Program
 from splitlab.importers.rust.names import Names
@@ -70,22 +71,28 @@ class Part:
         return same_form and all(map(Part.covers, self.items, other.items))
 
 
+class Use(NamedTuple):
+    call: str  # the entry point's name; empty in code that nothing calls
+    access: Access
+    key: Part  # as this use wrote it
+
+
 @dataclass(eq=False)
 class Family:
     key: Part
     tier: Tier
-    uses: list[tuple[str, Access]] = field(default_factory=list)  # by entry point, or by ""
-    keys: list[tuple[str, Part]] = field(default_factory=list)  # as each of those uses wrote it
+    uses: list[Use] = field(default_factory=list)
 
     def accesses(self, *operations: str) -> list[Access]:
-        return [access for _, access in self.uses if access.operation in operations]
+        return [use.access for use in self.uses if use.access.operation in operations]
 
     def calls(self, *operations: str) -> list[str]:
-        return list({call: None for call, a in self.uses if call and a.operation in operations})
+        calls = (use.call for use in self.uses if use.access.operation in operations)
+        return list(dict.fromkeys(filter(None, calls)))
 
     @property
     def place(self) -> Place:
-        return (self.accesses("write") or [self.uses[0][1]])[0].place
+        return (self.accesses("write") or [self.uses[0].access])[0].place
 
 
 class Families:
@@ -103,7 +110,7 @@ class Families:
                 self._add(key, call, access)
         self._merge()
         live = list(self._found.values())
-        self._read = {access.place for family in live for _, access in family.uses}
+        self._read = {use.access.place for family in live for use in family.uses}
         for access in unreached:
             for key in self._keys_of(access, is_reached=False):
                 wider = (f.key for f in live if f.tier == access.tier and f.key.covers(key))
@@ -112,8 +119,7 @@ class Families:
 
     def _add(self, key: Part, call: str, access: Access) -> None:
         family = self._found.setdefault((key, access.tier), Family(key, access.tier))
-        family.uses.append((call, access))
-        family.keys.append((call, key))
+        family.uses.append(Use(call, access, key))
 
     def _merge(self) -> None:
         """Join a key such as `Role(role)` with its special cases, such as `Role(Admin)`.
@@ -135,7 +141,6 @@ class Families:
             for each in narrow:
                 kept, dropped = (wide, each) if wide.accesses("write") else (each, wide)
                 kept.uses += dropped.uses
-                kept.keys += dropped.keys
                 self._found.pop((dropped.key, dropped.tier), None)
 
     def _keys_of(self, access: Access, *, is_reached: bool = True) -> list[Part]:

@@ -143,7 +143,7 @@ def _lifetime(
 ) -> dict[str, Any]:
     """Source cannot say how long a temporary entry matters, so this guesses from its use."""
     writers, place = set(family.calls("write")), family.place
-    last = {call: a for call, a in family.uses if a.operation in ("write", "remove")}
+    last = {call: a for call, a, _ in family.uses if a.operation in ("write", "remove")}
     if writers and all(_releases(last[call]) for call in writers) and not policy:
         doubts.append(f"every call that sets it clears it, so it is taken for a lock ({place})")
         return {"needed": "one call"}

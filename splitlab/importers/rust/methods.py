@@ -1,5 +1,7 @@
 """Method calls and comparisons, and the effects that the SDK's own have."""
 
+import re
+
 from tree_sitter import Node
 
 from splitlab.importers.rust import library, patterns, storage
@@ -52,6 +54,7 @@ ENV_METHODS = {
 ON_ABSENCE = ("unwrap_or_else", "or_else", "ok_or_else", "map_err")  # when their closure runs
 TRANSFERS = ("transfer", "transfer_from", "mint", "burn", "burn_from", "clawback")
 LOOKS_FOR = ("contains", "contains_key", "first_index_of", "eq", "ne")
+MATHS = re.compile("mul|div|pow|sqrt")  # fixed-point crates take the Env to widen a number
 ORDER = {"<": int.__lt__, "<=": int.__le__, ">": int.__gt__, ">=": int.__ge__}
 
 
@@ -77,6 +80,8 @@ def call_method(
         scope.tracer.program.cannot_read(place, f"the tier of this {name} could not be worked out")
     elif item_of(receiver.type) and may_store(receiver.type, name, arguments):
         scope.tracer.unfollowed((kind, name), scope, callee)  # perhaps a derive macro's
+    elif not kind and may_store(receiver.type, name, arguments) and not MATHS.search(name):
+        scope.tracer.unfollowed((f"the method {name}",), scope, callee)
     elif kind == "Env" and not (name in ENV_METHODS or library.may_have(name)):
         scope.tracer.unfollowed((kind, name), scope, callee)  # another crate's trait
     _record_effects(scope, place, receiver, name, arguments)

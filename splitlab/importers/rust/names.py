@@ -88,13 +88,10 @@ class Names:
 
     def variants(self, enum: Item) -> dict[str, Variant]:
         if enum not in self._variants:
-            listed = enumerate(enum.module.declarations(field(enum.node, "body")))
-            self._variants[enum] = {
-                (name := text(field(each.node, "name"))): Variant(
-                    enum, name, each.node, each.doc, n
-                )
-                for n, each in listed
-            }
+            variants = self._variants[enum] = {}
+            for position, each in enumerate(enum.module.declarations(field(enum.node, "body"))):
+                name = text(field(each.node, "name"))
+                variants[name] = Variant(enum, name, each.node, each.doc, position)
         return self._variants[enum]
 
     def discriminants(self, enum: Item) -> dict[str, int] | None:

@@ -23,7 +23,7 @@ def key_policy(family: Family, doubts: list[str]) -> Table | None:
         when = {"on": ["write"]}
     elif set(extending) >= set(family.calls("read", "write")):
         when = {"on": ["read", "write"]}
-    return _figures([a for call, a in family.uses if call and a.ttl], doubts) | when
+    return _commonest([a for call, a, _ in family.uses if call and a.ttl], doubts) | when
 
 
 def instance_policy(
@@ -34,10 +34,10 @@ def instance_policy(
         return None
     extending = list(dict.fromkeys(call for call, _ in extensions))
     when = {"on": ["call"]} if len(extending) == len(calls) else {"calls": extending}
-    return _figures([access for _, access in extensions], doubts) | when
+    return _commonest([access for _, access in extensions], doubts) | when
 
 
-def _figures(extensions: list[Access], doubts: list[str]) -> Table:
+def _commonest(extensions: list[Access], doubts: list[str]) -> Table:
     """The commonest threshold and extend_to. A policy has only one pair."""
     pairs = [(_pair(*access.ttl), access) for access in extensions if access.ttl]
     (threshold, extend_to), _ = Counter(pair for pair, _ in pairs).most_common(1)[0]
@@ -52,7 +52,7 @@ def _figures(extensions: list[Access], doubts: list[str]) -> Table:
         elif pair != (threshold, extend_to):
             doubts.append(
                 f"threshold {pair[0]:,} and extend_to {pair[1]:,} at {access.place} give way to"
-                " the commonest figures"
+                " the commonest pair"
             )
     return {"threshold": threshold, "extend_to": extend_to} | (
         {"adaptive": True} if is_computed else {}

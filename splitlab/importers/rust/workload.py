@@ -57,7 +57,7 @@ class Sketch:
         }
         for name, family in families.items():
             uses = defaultdict(list)
-            for call, access in family.uses:
+            for call, access, _ in family.uses:
                 uses[call].append(access)
             for call in uses.keys() & self._calls.keys():
                 self._add(self._touches[call], name, uses[call], family in needed.get(call, ()))
@@ -96,8 +96,9 @@ class Sketch:
             if access.operation not in ("append", "insert"):
                 continue
             if collection_at(self._layout.keys[name].type, access.path):
-                is_dated = access.operation == "insert" and CLOCK in access.value.sources  # type: ignore[union-attr]
-                yield "day to " * is_dated + ".".join((entry, *access.path))
+                item = access.value if access.operation == "insert" else None
+                prefix = "day to " if item and CLOCK in item.sources else ""
+                yield prefix + ".".join((entry, *access.path))
             else:
                 part = ".".join((name, *access.path)).replace(f".{ITEM}", ITEM)
                 sentence = f"{access.place}: {part} grows, but keeps one size in the workload."
@@ -132,7 +133,7 @@ class Sketch:
     def _acts_or_holds(self, family: Family, position: int) -> bool:
         """An address is a user's if it signs, or if nothing suggests that it is a contract's."""
         seems_a_contract = False
-        for name, key in family.keys:
+        for name, _, key in family.uses:
             if not (call := self._calls.get(name)) or len(key.arguments) <= position:
                 continue
             argument = key.arguments[position]

@@ -10,6 +10,7 @@ from splitlab.importers.rust.findings import extensions, growth, keys, traps
 from splitlab.importers.rust.findings.survey import Survey
 from splitlab.importers.rust.modules import Program
 from splitlab.importers.rust.syntax import Place
+from splitlab.layout.layout import RESERVED
 
 CHECKS = (
     keys.never_written,
@@ -28,9 +29,7 @@ CHECKS = (
     growth.unbounded,
 )
 BETWEEN_USES = ("key-collision", "wrong-tier")
-WAIVER = re.compile(
-    r"//+\s*splitlab:\s*allow\((?P<rule>[\w-]+)(?::(?P<key>[^)]+))?\)(?P<reason>.*)"
-)
+WAIVER = re.compile(r"//+\s*splitlab:\s*allow\s*\((?P<ids>[^)]*)\)(?P<reason>.*)")
 
 
 def source_findings(survey: Survey, program: Program) -> dict[str, list[dict[str, Any]]]:
@@ -45,26 +44,36 @@ def source_findings(survey: Survey, program: Program) -> dict[str, list[dict[str
         each | {"place": str(each["place"]), "checksum": survey.layout.checksum(each["key"])}
         for each in kept.values()
     ]
-    return {"findings": findings, "waivers": list(_waivers(program, list(kept.values())))}
+    waivers = _waivers(program, list(kept.values()), {*survey.layout.keys, *RESERVED})
+    return {"findings": findings, "waivers": list(waivers)}
 
 
-def _waivers(program: Program, findings: list[dict[str, Any]]) -> Iterator[dict[str, str]]:
+def _waivers(
+    program: Program, findings: list[dict[str, Any]], names: set[str]
+) -> Iterator[dict[str, str]]:
     """A comment that names no key waives the findings on its line, or on the next line of code."""
+    for place, code, id, reason in _comments(program):
+        rule, _, key = id.partition(":")
+        here = [each["key"] for each in findings if (each["rule"], each["place"]) == (rule, code)]
+        # A shared crate may name a key that this contract does not have.
+        waived = list({key} & names) if key else here
+        yield from ({"rule": rule, "key": key, "reason": reason} for key in waived)
+        if not waived:
+            program.note(place, f"allow({id}) waives nothing, as there is no such finding.")
+
+
+def _comments(program: Program) -> Iterator[tuple[Place, Place, str, str]]:
+    """For each `RULE` or `RULE:KEY` in a waiver: its place, its line of code, itself and why."""
     for file, lines in program.files_containing("splitlab:"):
         for number, line in enumerate(lines, 1):
             if not (comment := WAIVER.search(line)):
                 continue
-            place, rule = Place(file, number), comment["rule"]
-            if not (reason := comment["reason"].strip(" :-")):
-                raise InputError(f"{place}: give a reason after allow({rule})")
-            code = next(
-                (n for n in range(number, len(lines)) if _is_code(lines[n - 1])), len(lines)
-            )
-            here = (f["key"] for f in findings if (f["rule"], f["place"]) == (rule, (file, code)))
-            waived = [comment["key"]] if comment["key"] else list(here)
-            yield from ({"rule": rule, "key": key, "reason": reason} for key in waived)
-            if not waived:
-                program.note(place, f"allow({rule}) waives nothing, as there is no such finding.")
+            place = Place(file, number)
+            if not (reason := comment["reason"].strip(" :-\r")):
+                raise InputError(f"{place}: give a reason after allow({comment['ids']})")
+            following = (n for n in range(number, len(lines)) if _is_code(lines[n - 1]))
+            code = Place(file, next(following, len(lines)))
+            yield from ((place, code, id.strip(), reason) for id in comment["ids"].split(","))
 
 
 def _is_code(line: str) -> bool:

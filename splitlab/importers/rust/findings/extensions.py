@@ -1,16 +1,13 @@
 """Entries that are in use, but that nothing extends, or that only some uses extend."""
 
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
-from splitlab.importers.rust.entry_points import EntryPoint
 from splitlab.importers.rust.families import Family
 from splitlab.importers.rust.findings.survey import CallAccess, Survey, calls_of
-from splitlab.importers.rust.values import CLOCK, Access, PathFact, Slot
+from splitlab.importers.rust.values import CLOCK, PathFact, Slot
 from splitlab.protocol.ttl import Tier
 from splitlab.units import listed
-
-Extension = TypeVar("Extension", CallAccess, tuple[EntryPoint, Access])
 
 
 def instance_never_extended(survey: Survey) -> Iterator[dict[str, Any]]:
@@ -18,12 +15,12 @@ def instance_never_extended(survey: Survey) -> Iterator[dict[str, Any]]:
     held = _in_instance(survey)
     stored = held or list(_in_use(survey, "persistent"))
     if stored and not _after_deployment(survey, survey.instance_extensions):
-        once = [call.name for call, _ in survey.instance_extensions]
+        once = [use.call.name for use in survey.instance_extensions]
         holds = f", which holds {listed((survey.names[family] for family in held), 3)}"
         yield survey.finding(
             "never-extended",
             None,
-            survey.instance_extensions[0][1].place if once else stored[0].place,
+            survey.instance_extensions[0].access.place if once else stored[0].place,
             f"{_who(once)} extends the instance{holds if held else ''}. However busy the contract"
             " is, it and its code are archived, and a caller must pay to restore both.",
             severity="warning" if held else "info",
@@ -102,13 +99,12 @@ def extended_on_some_paths(survey: Survey) -> Iterator[dict[str, Any]]:
     """It is only information if another call extends the entry on every path."""
     extensions = _after_deployment(survey, survey.instance_extensions)
     always = PathFact("maintained", Slot("instance"))
-    if partial := [(call, access) for call, access in extensions if always not in call.facts]:
-        calls = listed(dict.fromkeys(call.name for call, _ in partial), 3)
+    if partial := [use for use in extensions if always not in use.call.facts]:
         yield survey.finding(
             "partly-extended",
             None,
-            partial[0][1].place,
-            f"{calls} can succeed without reaching this extension of the instance.",
+            partial[0].access.place,
+            f"{calls_of(partial)} can succeed without reaching this extension of the instance.",
             severity="warning" if len(partial) == len(extensions) else "info",
         )
     for family in _in_use(survey, "persistent"):
@@ -139,7 +135,7 @@ def _may_be_missed(survey: Survey, family: Family, extension: CallAccess) -> boo
 def instance_extended_by_some_calls(survey: Survey) -> Iterator[dict[str, Any]]:
     """It is a warning if none of the calls that users submit extends it, and most calls do not."""
     callers = survey.callers
-    extending = {call.name for call, _ in _after_deployment(survey, survey.instance_extensions)}
+    extending = {use.call.name for use in _after_deployment(survey, survey.instance_extensions)}
     uses = (use for family in _in_instance(survey) for use in survey.uses(family, "read", "write"))
     skipping = [
         use for use in uses if _is_submitted(survey, use) and use.call.name not in extending
@@ -203,8 +199,8 @@ def _in_use(survey: Survey, tier: Tier | None = None) -> Iterator[Family]:
             yield family
 
 
-def _after_deployment(survey: Survey, extensions: list[Extension]) -> list[Extension]:
-    return [each for each in extensions if each[0].name not in survey.callers.initialisers]
+def _after_deployment(survey: Survey, uses: list[CallAccess]) -> list[CallAccess]:
+    return [use for use in uses if use.call.name not in survey.callers.initialisers]
 
 
 def _is_submitted(survey: Survey, use: CallAccess) -> bool:

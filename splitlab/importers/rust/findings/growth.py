@@ -77,8 +77,8 @@ def _growth(
         if call.name in survey.callers.initialisers or _is_capped(survey, family, use):
             continue
         is_listed = bool(identity) and all(_is_listed(survey, use, s) for s in identity)
-        is_few = is_listed or call.name in survey.callers.restricted
-        found[use.access.path][is_few].append(use)
+        by_anyone, by_few = found[use.access.path]
+        (by_few if is_listed or call.name in survey.callers.restricted else by_anyone).append(use)
     return dict(found)
 
 
@@ -181,8 +181,9 @@ def _loops(
 ) -> Iterator[dict[str, Any]]:
     inside: dict[Loop, list[Access | TokenTransfer]] = defaultdict(list)
     for effect, context in call.effects.items():
-        for loop in context.loops if isinstance(effect, Access | TokenTransfer) else ():
-            inside[loop].append(effect)  # type: ignore[arg-type]
+        if isinstance(effect, Access | TokenTransfer):
+            for loop in context.loops:
+                inside[loop].append(effect)
     bounded = {each.bounded.root for each in call.limits(Bound) if LENGTH in each.bounded.path}
     for loop in sorted(inside, key=lambda loop: loop.place):
         each_round = _each_round(survey, loop, inside[loop])

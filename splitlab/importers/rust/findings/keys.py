@@ -109,7 +109,7 @@ def _is_current(use: CallAccess) -> bool:
 
 def _is_one_key(family: Family) -> bool:
     """Not a family whose arguments choose between settings, each of which may have its own type."""
-    is_narrowed = any(key != family.key for _, key in family.keys)
+    is_narrowed = any(use.key != family.key for use in family.uses)
     return not (family.key.is_argument or is_narrowed)
 
 
@@ -155,14 +155,19 @@ def left_behind(survey: Survey) -> Iterator[dict[str, Any]]:
             for use in survey.uses(family, "remove")
             if family.tier != "temporary" and not survey.does(use.call, family, "write")
         ]
-        for kept in families if removals else ():
-            is_permanent = kept.tier != "temporary" and not survey.uses(kept, "remove")
-            deleted, use = removals[0]
-            is_updated = any(survey.does(each.call, kept, "write") for _, each in removals)
-            if is_permanent and survey.uses(kept, "write") and not is_updated:
-                yield survey.finding(
-                    "left-behind",
-                    kept,
-                    use.access.place,
-                    f"{use.call.name} removes {deleted.key}, but nothing ever removes {kept.key}.",
-                )
+        for kept in families:
+            if kept.tier != "temporary" and not survey.uses(kept, "remove"):
+                yield from _left_behind(survey, kept, removals)
+
+
+def _left_behind(
+    survey: Survey, kept: Family, removals: list[tuple[Family, CallAccess]]
+) -> Iterator[dict[str, Any]]:
+    """Two ids of one name are taken to be the same id if a call uses both keys."""
+    writers = {use.call.name for use in survey.uses(kept, "write")}
+    if any(use.call.name in writers for _, use in removals):
+        return  # it is updated instead
+    for deleted, use in removals:
+        if writers.intersection(deleted.calls("read", "write")):
+            evidence = f"{use.call.name} removes {deleted.key}, but nothing removes {kept.key}."
+            yield survey.finding("left-behind", kept, use.access.place, evidence, severity="info")

@@ -33,7 +33,7 @@ class Survey:
         self._uses: dict[tuple[Family, str], list[CallAccess]] = defaultdict(list)
         self._by_call: dict[tuple[Family, str], set[str]] = defaultdict(set)
         for family in self.names:
-            for (name, access), (_, key) in zip(family.uses, family.keys, strict=True):
+            for name, access, key in family.uses:
                 if call := callers.calls.get(name):
                     use = CallAccess(call, access, key, call.effects[access])
                     self._uses[family, access.operation].append(use)
@@ -45,7 +45,7 @@ class Survey:
             or any(a.operation in ("write", "remove") for a in call.all(Access))
         }
         self.instance_extensions = [
-            (call, access)
+            CallAccess(call, access, Part(INSTANCE), call.effects[access])
             for call in callers.calls.values()
             for access in call.all(Access)
             if access.key is None

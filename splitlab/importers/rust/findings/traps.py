@@ -76,7 +76,7 @@ def impossible_ttls(survey: Survey) -> Iterator[dict[str, Any]]:
     most = load_network("mainnet").max_entry_ttl - 1
     seen: set[object] = set()
     extensions: list[tuple[Family | None, Access]] = [
-        *((None, access) for _, access in survey.instance_extensions),
+        *((None, use.access) for use in survey.instance_extensions),
         *((family, use.access) for family in survey.names for use in survey.uses(family, "extend")),
     ]
     for family, access in extensions:
