@@ -168,7 +168,7 @@ def test_a_page_holds_the_picture_and_shows_names_as_text(tmp_path):
     run = sl.simulate(toy({"A": {}}, [[("write", "A", 0)]]))
     sl.compare(run, run, labels=["<img src=x>", "b"]).to_html(tmp_path / "a b.html")
     page = (tmp_path / "a b.html").read_text("utf-8")
-    assert ("data-figure" in page, "&lt;img src=x&gt;" in page, "<img src=x>" in page) == (
+    assert ("<figure><svg" in page, "&lt;img src=x&gt;" in page, "<img src=x>" in page) == (
         True,
         True,
         False,
