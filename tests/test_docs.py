@@ -7,13 +7,19 @@ from pathlib import Path
 
 import pytest
 
+from tests.engine import needs_host
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-@each_page
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(page, marks=[needs_host] * (page.name == "host.md")) for page in PAGES],
+    ids=lambda page: page.name,
+)
 def test_examples_run(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "notebooks", "notebooks", ignore=shutil.ignore_patterns("*.ipynb"))
