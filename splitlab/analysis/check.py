@@ -1,5 +1,6 @@
 """Whether a design passes: on its findings alone, or against a baseline."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from math import isfinite
@@ -134,13 +135,14 @@ class Check(Result):
 
     @property
     def details(self) -> list[str]:
-        rows = self._explained.to_dict("records")
-        alike = [row for row in rows if self._is_one_of_many(row)]
-        paragraphs = [self._described(row) for row in rows if row not in alike]
-        if alike:
-            others = ", ".join(f"{row['key']} at {row['place']}" for row in alike[1:])
-            also = f"\n  The same holds for {others}." if others else ""
-            paragraphs.append(self._described(alike[0]) + also)
+        by_cause = defaultdict(list)
+        for row in self._explained.to_dict("records"):
+            by_cause[self._cause(row)].append(row)
+        paragraphs = []
+        for first, *alike in by_cause.values():
+            others = ", ".join(f"{row['key']} at {row['place']}" for row in alike)
+            also = f"\n  The same holds for {others}." if alike else ""
+            paragraphs.append(self._described(first) + also)
         if self.moved is None:
             paragraphs.append(self._in_brief())
         elif self.moved.empty and not self.written:
@@ -222,11 +224,21 @@ class Check(Result):
         see = [f"See: sl.step(run, at={row['id']!r})"] if row["step"] else []
         return "\n  ".join([heading, row["evidence"], f"Fix: {row['fix']}", *see])
 
-    def _is_one_of_many(self, row: Mapping[Any, Any]) -> bool:
-        """Source that extends nothing has the same fault in every persistent key."""
+    def _cause(self, row: Mapping[Any, Any]) -> tuple[str, str]:
+        """Source that extends nothing, or keeps all in the instance, has one fault in many keys."""
         key = self._guesses.layout.keys.get(row["key"])
-        is_persistent = key is not None and key.tier == "persistent"
-        return bool(row["rule"] == "never-extended" and row["place"] and is_persistent)
+        is_repeated = (
+            key
+            and row["place"]
+            and (
+                (row["rule"], key.tier) == ("never-extended", "persistent")
+                or (
+                    (row["rule"], key.tier) == ("unbounded-growth", "instance")
+                    and key.shape.arguments
+                )
+            )
+        )
+        return row["rule"] if is_repeated else row["id"], row["severity"]
 
     def _in_brief(self) -> str:
         """The other findings by name, and the waived ones with their reasons."""

@@ -155,7 +155,7 @@ def test_two_contracts_in_a_crate_may_each_have_an_admin(tmp_path):
     assert "Mill, Farm are read as one contract" in file.assumptions[0].replace(" and", ",")
 
 
-def test_keys_are_companions_only_if_a_call_uses_both(found):
+def test_keys_with_a_bare_id_are_companions_only_if_a_call_uses_both(found):
     item, seen = "P.set(&Key::Item(id), &1u32);", "P.set(&Key::Seen(id), &true);"
     remove = "P.remove(&Key::Item(id));"
     assert found("left-behind", f"{item} {seen}", remove) == "Seen?"

@@ -163,11 +163,12 @@ def left_behind(survey: Survey) -> Iterator[dict[str, Any]]:
 def _left_behind(
     survey: Survey, kept: Family, removals: list[tuple[Family, CallAccess]]
 ) -> Iterator[dict[str, Any]]:
-    """Two ids of one name are taken to be the same id if a call uses both keys."""
+    """A name as vague as `id` is taken to mean the same thing only if a call uses both keys."""
+    is_vague = all(part.label in ("id", "key", "index") for part in kept.key.arguments)
     writers = {use.call.name for use in survey.uses(kept, "write")}
     if any(use.call.name in writers for _, use in removals):
         return  # it is updated instead
     for deleted, use in removals:
-        if writers.intersection(deleted.calls("read", "write")):
+        if not is_vague or writers.intersection(deleted.calls("read", "write")):
             evidence = f"{use.call.name} removes {deleted.key}, but nothing removes {kept.key}."
             yield survey.finding("left-behind", kept, use.access.place, evidence, severity="info")
