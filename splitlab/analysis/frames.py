@@ -101,11 +101,11 @@ def accesses(trace: Trace) -> pd.DataFrame:
 
 def is_extended(trace: Trace) -> Mask:
     """By row, whether the TTL rose above what creating or restoring the entry gives it."""
-    network, starts_anew = trace.network, trace.ops & (records.CREATE | records.RESTORE) > 0
-    temporary = trace.of_tier("temporary")
+    extended: Mask = trace.live_until > trace.old_live_until
+    network, anew = trace.network, np.flatnonzero(trace.ops & (records.CREATE | records.RESTORE))
+    temporary = trace.of_tier("temporary")[anew]
     minimum = np.where(temporary, network.min_temporary_ttl, network.min_persistent_ttl)
-    unextended = np.maximum(trace.old_live_until, (trace.ledger + minimum - 1) * starts_anew)
-    extended: Mask = trace.live_until > unextended
+    extended[anew] &= trace.live_until[anew] >= trace.call_ledger[trace.call[anew]] + minimum
     return extended
 
 

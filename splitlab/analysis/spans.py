@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from splitlab.ledger.records import FOREVER, LISTED, READ, REMOVE, WRITE
-from splitlab.ledger.trace import Ints, Mask, Trace
+from splitlab.ledger.trace import Ids, Ints, Mask, Trace
 from splitlab.protocol.limits import LIMITS
 
 Outcome = Literal["dormant", "restored", "lapsed", "lost"]
@@ -41,10 +41,9 @@ class Spans:
         self.size, self.live_until = trace.size[self.row], trace.live_until[self.row]
         self.temporary = trace.of_tier("temporary")[self.row]
         self.is_last = np.diff(self.entry, append=NONE) != 0
-        self.start = trace.ledger[self.row]
+        self.start = trace.call_ledger[trace.call[self.row]]
         # The next access, or just past the end of the run.
         self.stop = np.where(self.is_last, trace.end_ledger + 1, np.roll(self.start, -1))
-        self.live_stop = np.clip(self.live_until + 1, self.start, self.stop)
 
     @cached_property
     def expires(self) -> Mask:
@@ -56,16 +55,15 @@ class Spans:
         remains: Mask = self.is_last & (self.size > 0) & ~(self.temporary & self.expires)
         return remains
 
-    @cached_property
-    def last_write(self) -> Ints:
-        """The trace row of the write whose value each span holds."""
-        is_write = self.trace.ops[self.row] & WRITE > 0
-        return self.row[np.maximum.accumulate(np.where(is_write, np.arange(len(self.row)), 0))]
+    def last_write(self, spans: Ints) -> Ints:
+        """The trace row of the write whose value each of these spans holds."""
+        return self.row[self._writes[np.searchsorted(self._writes, spans, "right") - 1]]
 
     @cached_property
-    def holder(self) -> Ints:
+    def holder(self) -> Ids:
         """The id of each span's ledger entry: for a key in an instance, that instance's."""
-        return np.array([self.trace.holder(entry).id for entry in self.trace.entries])[self.entry]
+        ids = [self.trace.holder(entry).id for entry in self.trace.entries]
+        return np.array(ids, np.int32)[self.entry]
 
     @cached_property
     def is_needed(self) -> Mask:
@@ -128,7 +126,7 @@ class Spans:
     def needed_for(self, spans: Ints) -> tuple[Ints, Ints]:
         """When each span's value stops mattering: a call, and a number of ledgers after it."""
         trace = self.trace
-        call, ledgers = trace.call[self.last_write[spans]], np.full(len(spans), FOREVER)
+        call, ledgers = trace.call[self.last_write(spans)], np.full(len(spans), FOREVER)
         for family in (trace.families[id] for id in np.unique(self.family[spans])):
             own, needed = self.family[spans] == family.id, family.needed
             if family.role == "cache":
@@ -145,6 +143,10 @@ class Spans:
                     if position < len(releases[subject]):
                         call[index], ledgers[index] = releases[subject][position], 0
         return call, ledgers
+
+    @cached_property
+    def _writes(self) -> Ints:
+        return np.append(0, np.flatnonzero(self.trace.ops[self.row] & WRITE))
 
     def _expired_before(self, row: int) -> int | None:
         """For a row that found its entry absent, the span whose expiry left it so."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from splitlab.analysis.spans import NONE, Spans
 from splitlab.ledger.records import FOREVER, Entry
-from splitlab.ledger.trace import Ints, Trace
+from splitlab.ledger.trace import Ids, Ints, Trace
 
 EVEN_SAMPLES = 121
 MOST_CALL_SAMPLES = 200
@@ -35,13 +35,15 @@ class Timeline:
         # several. So tables are first made by group: a family, and if any, its instance.
         groups: dict[tuple[int, int], int] = {}
         of_entry = [groups.setdefault(_group(trace, e), len(groups)) for e in trace.entries]
-        self._group = np.array(of_entry)[spans.entry]
+        self._entry_group = np.array(of_entry)
         self._group_family, instance = np.array(list(groups)).T
         self._keys = np.flatnonzero([trace.families[id].kind == "instance key" for id, _ in groups])
-        self._instances = np.array(of_entry)[instance[self._keys]]  # the group of each of those
-        self._start = np.searchsorted(self.ledgers, spans.start)
-        self._live_stop = np.searchsorted(self.ledgers, spans.live_stop)
-        archived_stop = np.searchsorted(self.ledgers, spans.stop)
+        self._instances = self._entry_group[instance[self._keys]]  # the group of each of those
+        live_stop = np.clip(spans.live_until + 1, spans.start, spans.stop)
+        self._start, self._live_stop, archived_stop = (
+            np.searchsorted(self.ledgers, ledger).astype(np.int16)  # there are few samples
+            for ledger in (spans.start, live_stop, spans.stop)
+        )
         self._stored_stop = np.where(spans.temporary, self._live_stop, archived_stop)
 
     @cached_property
@@ -68,7 +70,7 @@ class Timeline:
         spans, width = self.spans, len(self.ledgers) + 1
         covers = (spans.size > 0) & (self._start < self._live_stop)
         # Many spans cover the same samples, and only the soonest to expire matters.
-        cover = (self._group * width + self._start) * width + self._live_stop
+        cover = (self._entry_group[spans.entry] * width + self._start) * width + self._live_stop
         distinct, position = np.unique(cover[covers], return_inverse=True)
         soonest = np.full(len(distinct), FOREVER)
         np.minimum.at(soonest, position, spans.live_until[covers])
@@ -123,12 +125,13 @@ class Timeline:
     def _stored_counts(self) -> Ints:
         return self._total(np.sign(self.spans.size), self._stored_stop)
 
-    def _total(self, amount: Ints, stop: Ints) -> Ints:
+    def _total(self, amount: Ints, stop: Ids) -> Ints:
         """By group and sample, the sum of an amount that each span has from its start to `stop`."""
         width = len(self.ledgers) + 1
         change = np.zeros(len(self._group_family) * width, np.int64)
-        np.add.at(change, self._group * width + self._start, amount)
-        np.subtract.at(change, self._group * width + stop, amount)
+        first_cell = (self._entry_group * width)[self.spans.entry]
+        np.add.at(change, first_cell + self._start, amount)
+        np.subtract.at(change, first_cell + stop, amount)
         return change.reshape(-1, width)[:, :-1].cumsum(axis=1)
 
     def _by_family(self, by_group: Ints) -> Ints:

@@ -22,8 +22,7 @@ class Evidence:
         self.spans, self.guesses, self.expected_errors = spans, guesses, expected_errors
         self.layout = guesses.layout
         self.trace, self.network = spans.trace, spans.trace.network
-        self.ops, self.rent = self.trace.ops[spans.row], self.trace.rent[spans.row]
-        self.call = self.trace.call[spans.row]
+        self.ops, self.call = self.trace.ops[spans.row], self.trace.call[spans.row]
         order = np.argsort(spans.family, kind="stable")
         bounds = np.searchsorted(spans.family[order], np.arange(len(self.trace.families) + 1))
         self._spans_of = [order[start:stop] for start, stop in pairwise(bounds)]
@@ -75,18 +74,22 @@ class Evidence:
         lost: Ints = own[self.spans.lost[own] | self.spans.lost_later[own]]
         return lost
 
+    def rent(self, own: Ints) -> Ints:
+        rent: Ints = self.trace.rent[self.spans.row[own]]
+        return rent
+
     def restored(self, own: Ints) -> Ints:
         restored: Ints = own[self.ops[own] & RESTORE > 0]
         return restored
 
     def restoration_bill(self, family: Family, restored: Ints) -> tuple[int, str]:
         """The rent that these restorations cost, and the same in words."""
-        rent = int(self.rent[restored].sum())
+        rent = int(self.rent(restored).sum())
         paid = f"{xlm(rent)} of data rent"
         if family.kind == "instance":
             codes = [self.code_of(span).id for span in restored]
             code_spans = np.flatnonzero(np.isin(self.spans.entry, codes))
-            code_rent = int(self.rent[self.restored(code_spans)].sum())
+            code_rent = int(self.rent(self.restored(code_spans)).sum())
             rent, paid = rent + code_rent, f"{paid} and {xlm(code_rent)} of code rent"
         elif not rent:
             paid = "no rent, as they also remove it,"

@@ -75,7 +75,7 @@ def _thin_margin(run: Evidence, family: Family, own: Ints) -> Iterator[Finding]:
         return
     if needed.seconds:
         held = own[spans.expires[own] | spans.remains[own]]
-        since = run.trace.ledger[spans.last_write[held]]
+        since = run.trace.ledger[spans.last_write(held)]
         need = np.full(len(held), needed.seconds / run.network.ledger_seconds)
     elif needed.until and not _waits_in_ledgers(run, needed.until):
         held = own[(spans.size[own] > 0) & (spans.needed_until(own) < FOREVER)]
@@ -221,7 +221,7 @@ def never_removed(run: Evidence) -> Iterator[Finding]:
         else:
             what, least = "at the end", max(MANY_ENTRIES, callers + 1)
         if len(left) >= least:
-            rent = int(run.rent[own[np.isin(spans.entry[own], spans.entry[left])]].sum())
+            rent = int(run.rent(own[np.isin(spans.entry[own], spans.entry[left])]).sum())
             yield Finding(
                 "never-removed",
                 family.name,

@@ -158,11 +158,13 @@ def one_payer(run: Evidence) -> Iterator[Finding]:
     if not len(renewals):
         return
     ids = {caller: id for id, caller in enumerate({call.caller for call in calls})}
-    caller = np.array([ids[call.caller] for call in calls])[run.call]
-    uses = np.unique(run.spans.entry * len(ids) + caller) // len(ids)
-    renewals = renewals[np.bincount(uses)[run.spans.entry[renewals]] > 1]
+    caller = np.array([ids[call.caller] for call in calls], np.int32)[run.call]
+    changes_hands = ~run.spans.is_last & (caller != np.roll(caller, -1))
+    is_shared = np.zeros(len(run.trace.entries), np.bool_)
+    is_shared[run.spans.entry[changes_hands]] = True
+    renewals = renewals[is_shared[run.spans.entry[renewals]]]
     paid = np.zeros(len(calls), np.int64)
-    np.add.at(paid, run.call[renewals], run.rent[renewals])
+    np.add.at(paid, run.call[renewals], run.rent(renewals))
     by_name = defaultdict(list)
     for call in calls:
         if call.ok and not call.simulated:
@@ -173,7 +175,7 @@ def one_payer(run: Evidence) -> Iterator[Finding]:
         if rent < max(HEAVY_RENT, HEAVY_MULTIPLE * usual) or len({c.caller for c in alike}) < 2:
             continue
         own = renewals[run.call[renewals] == payer.index]
-        dearest = run.entry_of(own[run.rent[own].argmax()]).family.name
+        dearest = run.entry_of(own[run.rent(own).argmax()]).family.name
         yield Finding(
             "one-payer",
             dearest,
