@@ -7,6 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from splitlab.contracts.stream.scenarios import MOST_STREAMS
+from splitlab.simulation.scenario import MAX_CALLS
+from splitlab.simulation.workload.samples import MAX_PARTS
+from splitlab.simulation.workload.schedule import MAX_ENTRIES, MAX_TOUCHES
 from tests.engine import needs_host
 
 ROOT = Path(__file__).parents[1]
@@ -45,3 +49,17 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+@pytest.mark.parametrize(
+    ("limit", "what"),
+    [
+        (MAX_CALLS, "Calls"),
+        (MOST_STREAMS, "Streams"),
+        (MAX_TOUCHES, "Accesses"),
+        (MAX_ENTRIES, "Entries"),
+        (MAX_PARTS, "Parts"),
+    ],
+)
+def test_the_manual_states_each_limit_on_a_run(limit, what):
+    assert f"| {limit:,} | {what}" in (ROOT / "docs/settings.md").read_text(encoding="utf-8")

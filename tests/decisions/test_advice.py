@@ -433,3 +433,12 @@ def test_a_record_that_stands_for_money_never_becomes_temporary(is_paid_for, tie
     refund = on_time | {"after": "bid", "wait": "5 days", "reads": ["Bid(users)"]}
     advice = advise(design({"Bid": ITEM | {"needed": "10 days"}}, {"bid": bid, "refund": refund}))
     assert row(advice, "Bid")["tier"] == tier
+
+
+def test_policies_are_taken_as_people_type_them():
+    typed, plain = (
+        sl.advise("stream", streams=2, scenario="steady", policies=[pair]).settings
+        for pair in (("90d", "2,073,600"), (1_555_200, 2_073_600))
+    )
+    assert typed == plain
+    assert 1_555_200 in typed.values()

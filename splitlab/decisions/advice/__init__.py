@@ -16,9 +16,10 @@ from splitlab.decisions.advice.search import Search
 from splitlab.decisions.replay.chance import Z, interval
 from splitlab.decisions.replay.timing import Sampling
 from splitlab.errors import InputError
-from splitlab.layout.schema import Ledgers
+from splitlab.layout.schema import Ledgers, Table
 from splitlab.ledger.records import Extension
-from splitlab.simulation.settings import take
+from splitlab.protocol.network import Network
+from splitlab.simulation.settings import IN_LEDGERS, as_number, take
 from splitlab.units import counted
 
 MAX_SAMPLES = 100_000
@@ -27,9 +28,12 @@ MAX_SAMPLES = 100_000
 class Goal(Sampling):
     samples: int = 1_000
     bound: float = 0.05
-    policies: (
-        Annotated[list[tuple[Ledgers, Ledgers]], Field(min_length=1, max_length=200)] | None
-    ) = None
+    policies: Annotated[list[tuple[Any, Any]], Field(min_length=1, max_length=200)] | None = None
+
+
+class _Policy(Table):
+    threshold: Ledgers
+    extend_to: Ledgers
 
 
 def advise(
@@ -37,7 +41,7 @@ def advise(
     /,
     *,
     bound: float = 0.05,
-    policies: Sequence[tuple[int, int]] | None = None,
+    policies: Sequence[tuple[int | str, int | str]] | None = None,
     samples: int = 1_000,
     seed: int = 1,
     gaps: str = "exponential",
@@ -71,7 +75,7 @@ def advise(
         raise InputError(f"poll: give a function of no arguments, not {poll!r:.60}")
     plan = replayable_plan(contract, settings | goal.network_settings, advise)
     plan.layout.require_fully_read()
-    choices = [Extension(*pair) for pair in goal.policies or ()]
+    choices = [_extension(pair, plan.network) for pair in goal.policies or ()]
     return Advice(Search(plan, goal, goal.bound, choices, poll))
 
 
@@ -89,6 +93,16 @@ def _check(goal: Goal) -> None:
             f"bound: {counted(samples, 'sample')} cannot show a chance as low as {bound:g};"
             f" that takes {np.ceil(Z**2 * (1 - bound) / bound):,.0f} samples"
         )
-    for threshold, extend_to in goal.policies or ():
-        if threshold > extend_to:
-            raise InputError(f"policies: threshold {threshold:,} is above extend_to {extend_to:,}")
+
+
+def _extension(pair: tuple[Any, Any], network: Network) -> Extension:
+    """From a pair as it was typed, such as ("30d", "518,400")."""
+    typed = zip(IN_LEDGERS, pair, strict=True)
+    try:
+        policy = take(_Policy, {n: as_number(n, each, network.ledger_seconds) for n, each in typed})
+    except InputError as error:
+        raise InputError(f"policies: {error}") from None
+    threshold, extend_to = policy.threshold, policy.extend_to
+    if threshold > extend_to:
+        raise InputError(f"policies: threshold {threshold:,} is above extend_to {extend_to:,}")
+    return Extension(threshold, extend_to)
