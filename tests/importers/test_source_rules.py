@@ -207,6 +207,8 @@ BY_ADMIN = "admin(&env).require_auth();"
             assert!(is_one); {JOIN}""",
             "List?",
         ),
+        (f"who.require_auth(); assert!(roles::Client::new(&env).has_role(&who)); {JOIN}", "List?"),
+        (f"who.require_auth(); assert!(scores::Client::new(&env).is_good(&who)); {JOIN}", "List"),
         (f"if list(&env).len() < 3 {{ panic!() }} {JOIN}", "List"),  # a minimum is no cap
         (f"assert!(list(&env).len() < u32::MAX); {JOIN}", "List"),
         # 65,536 B, less 56 for the entry, 24 for the key and 12 for the Vec, hold 1,487 accounts.
@@ -302,6 +304,13 @@ def test_an_extension_that_some_uses_miss(found, bodies, keys):
 def test_an_extension_that_depends_on_the_value_is_skipped_on_purpose(found, test, key):
     body = f"P.set(&Key::Item(1), &id); if {test} {{ keep(&env, &Key::Item(1)); }}"
     assert found("partly-extended", body, "P.has(&Key::Item(id));") == key
+
+
+@pytest.mark.parametrize(("before", "key"), [("", ""), ("P.set(&Key::Count, &id);", "Seen")])
+def test_a_repeated_call_that_changes_nothing_need_not_extend(found, before, key):
+    seen = "&Key::Seen(id)"
+    once = f"if P.has({seen}) {{ return; }} P.set({seen}, &true); keep(&env, {seen});"
+    assert found("partly-extended", f"{before} {once}") == key
 
 
 GUARD = "if T.has(&Key::Seen(id)) { panic!() } T.set(&Key::Seen(id), &true);"

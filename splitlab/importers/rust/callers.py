@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from splitlab.importers.rust.effects import Equality, Signature
+from splitlab.importers.rust.effects import Equality, RoleCheck, Signature
 from splitlab.importers.rust.entry_points import EntryPoint
 from splitlab.importers.rust.families import Family
 from splitlab.importers.rust.values import THIS_CONTRACT, Access, PathFact, Slot, Source, name_of
@@ -80,10 +80,11 @@ class Callers:
         return any(not f.key.arguments and call.name in f.calls("write") for f in missing)
 
     def _signers(self, call: EntryPoint) -> set[Family] | None:
-        """The keys that say who may make a call. None if only the contract or its deployer can."""
+        """The keys that say who may make a call. None if no key does, yet few can make it."""
         signatures = [each for each in call.all(Signature) if not self._sets_up(call, each)]
         sources = [source for signature in signatures for source in signature.signer]
-        if call.name in self.initialisers or THIS_CONTRACT in sources:
+        asked_about = {s for each in call.all(RoleCheck) for s in each.arguments if s.is_parameter}
+        if call.name in self.initialisers or {THIS_CONTRACT, *asked_about}.intersection(sources):
             return None
         keys = {s: {*self.families(s.root)} or self.vetted_by(call, s) for s in sources}
         always = [keys[s] for s in sources if PathFact("signed", s) in call.facts]

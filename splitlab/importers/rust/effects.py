@@ -1,46 +1,63 @@
 """What a call was seen to do, and what was certain each time that it did so."""
 
+from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from splitlab.importers.rust.syntax import Place
 from splitlab.importers.rust.values import NO_FACTS, Access, Facts, Slot, Source, Sources
 
 
-class Need(NamedTuple):
+# Effects are not tuples, or two kinds with the same fields would be equal.
+@dataclass(frozen=True)
+class Need:
     """The call fails here if this entry is absent."""
 
     slot: Slot
     is_panic: bool  # otherwise it is an `Err`, which the helper's caller may handle
 
 
-class Equality(NamedTuple):
+@dataclass(frozen=True)
+class Equality:
     """Two values are tested for being equal, or one for containing the other."""
 
     sources: Sources
 
 
-class Bound(NamedTuple):
+@dataclass(frozen=True)
+class Bound:
     """A stored number or length is compared with something that could be its maximum."""
 
     bounded: Source
     limit: int | None  # if it is a constant
 
 
-class Signature(NamedTuple):
+@dataclass(frozen=True)
+class Signature:
     signer: Sources
 
 
-class ContractCall(NamedTuple):
+@dataclass(frozen=True)
+class RoleCheck:
+    """Another contract is asked whether an address has a role."""
+
+    arguments: Sources
+
+
+@dataclass(frozen=True)
+class ContractCall:
     """An address is used as another contract's."""
 
     address: Sources
 
 
-class TokenTransfer(NamedTuple):
+@dataclass(frozen=True)
+class TokenTransfer:
     place: Place
 
 
-Effect: TypeAlias = Access | Need | Equality | Bound | Signature | ContractCall | TokenTransfer
+Effect: TypeAlias = (
+    Access | Need | Equality | Bound | Signature | RoleCheck | ContractCall | TokenTransfer
+)
 
 
 class Loop(NamedTuple):

@@ -10,6 +10,7 @@ from splitlab.importers.rust.effects import (
     ContractCall,
     Equality,
     Loop,
+    RoleCheck,
     Signature,
     TokenTransfer,
 )
@@ -30,6 +31,7 @@ from splitlab.importers.rust.values import (
     Function,
     Number,
     PathFact,
+    Text,
     Ty,
     Type,
     Value,
@@ -55,6 +57,7 @@ ON_ABSENCE = ("unwrap_or_else", "or_else", "ok_or_else", "map_err")  # when thei
 TRANSFERS = ("transfer", "transfer_from", "mint", "burn", "burn_from", "clawback")
 LOOKS_FOR = ("contains", "contains_key", "first_index_of", "eq", "ne")
 MATHS = re.compile("mul|div|pow|sqrt")  # fixed-point crates take the Env to widen a number
+ASKS_FOR_ROLE = re.compile(r"(try_)?(has|is|require|check|assert)_\w*(role|admin|operator)")
 ORDER = {"<": int.__lt__, "<=": int.__le__, ">": int.__gt__, ">=": int.__ge__}
 
 
@@ -125,8 +128,13 @@ def _record_effects(
         scope.frame.assume(frozenset(PathFact("signed", source) for source in receiver.sources))
     elif name in TRANSFERS and kind.endswith("Client"):
         scope.frame.record(TokenTransfer(place))
-    elif name == "invoke_contract":
+    elif name.removeprefix("try_") == "invoke_contract":
         scope.frame.record(ContractCall(first.sources))
+        names = (form.value for each in arguments for form in each.forms if isinstance(form, Text))
+        if any(map(ASKS_FOR_ROLE.fullmatch, names)):
+            scope.frame.record(RoleCheck(sources_of(*arguments)))
+    elif kind.endswith("Client") and ASKS_FOR_ROLE.fullmatch(name):
+        scope.frame.record(RoleCheck(sources_of(*arguments)))
     elif name == "set" and kind == "Map":
         storage.change(scope, "insert", receiver, place, first)
     elif name in library.GROWING:

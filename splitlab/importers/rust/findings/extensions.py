@@ -5,7 +5,7 @@ from typing import Any
 
 from splitlab.importers.rust.families import Family
 from splitlab.importers.rust.findings.survey import CallAccess, Survey, calls_of
-from splitlab.importers.rust.values import CLOCK, PathFact, Slot
+from splitlab.importers.rust.values import CLOCK, Access, PathFact, Slot
 from splitlab.protocol.ttl import Tier
 from splitlab.units import listed
 
@@ -128,6 +128,12 @@ def _may_be_missed(survey: Survey, family: Family, extension: CallAccess) -> boo
             conditions = extension.context.facts - write.context.facts
             if PathFact("tested", write.access.value.sources[0].root) in conditions:
                 return False
+    changes = (a for a in call.all(Access) if a.operation in ("write", "remove"))
+    is_first_time = PathFact("missing", extension.access.slot)
+    if survey.does(call, family, "write") and all(
+        is_first_time in call.effects[change].facts for change in changes
+    ):
+        return False  # a repeated call finds the entry, and does nothing
     is_there = family in survey.known(call.facts, "present")
     return is_there and family not in survey.known(call.facts, "maintained")
 
