@@ -1,1 +1,1 @@
-"""Figures made from frames, and the dashboards and reports made of them."""
+"""How any answer is shown: `Result`, its renderers, and the parts of charts and widgets."""
