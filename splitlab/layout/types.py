@@ -4,8 +4,9 @@ Sizes are added up here rather than measured by encoding, which is far too slow 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from splitlab.errors import Trap, unknown
@@ -33,6 +34,11 @@ class Type(ABC):
     @abstractmethod
     def decode(self, val: Val, sdk: int) -> Any:
         """Read as a contract built with that SDK would: a mismatch traps."""
+
+    def total_size(self, values: Collection[Any]) -> int:
+        if self.fixed_size:
+            return len(values) * self.fixed_size
+        return values.total(self.size) if isinstance(values, Vec) else sum(map(self.size, values))
 
     def accepts(self, val: Val, sdk: int) -> bool:
         try:
@@ -75,9 +81,8 @@ class Scalar(Type):
 
 
 class AddressType(Scalar):
-    def size(self, value: Any) -> int:
-        size: int = value.size
-        return size
+    # Quicker than a method, and a long Map adds these up at every write.
+    size = staticmethod(attrgetter("size"))  # type: ignore[assignment]
 
 
 class String(Scalar):
@@ -142,11 +147,7 @@ class VecOf(Type):
         self.name, self.item = f"Vec<{item.name}>", item
 
     def size(self, value: Any) -> int:
-        if self.item.fixed_size:
-            return sizes.COLLECTION + len(value) * self.item.fixed_size
-        if isinstance(value, Vec):
-            return sizes.COLLECTION + value.total(self.item.size)
-        return sizes.COLLECTION + sum(map(self.item.size, value))
+        return sizes.COLLECTION + self.item.total_size(value)
 
     def encode(self, value: Any) -> Val:
         return Tag.VEC, tuple(map(self.item.encode, value))
@@ -164,8 +165,7 @@ class MapOf(Type):
         return {}
 
     def size(self, value: Mapping[Any, Any]) -> int:
-        keys, values = sum(map(self.key.size, value)), sum(map(self.value.size, value.values()))
-        return sizes.COLLECTION + keys + values
+        return sizes.COLLECTION + self.key.total_size(value) + self.value.total_size(value.values())
 
     def encode(self, value: Mapping[Any, Any]) -> Val:
         pairs = ((self.key.encode(key), self.value.encode(item)) for key, item in value.items())

@@ -220,7 +220,7 @@ class GrownMap(Mapping[Any, Any]):
         return self._value if key == self._key else self._base[key]
 
     def values(self) -> Any:
-        return chain(self._base.values(), [self._value])
+        return [*self._base.values(), self._value]
 
 
 def val_size(val: Val) -> int:

@@ -264,6 +264,8 @@ class Store:
         else:
             call.fees = self._with_rent(bill.fees, grown) if grown else bill.fees
             self.call = None
+            for entry in self.touched:
+                del entry.before  # or each entry would keep its last value but one
         return trap
 
     def abandon(self) -> None:

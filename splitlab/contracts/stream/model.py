@@ -774,7 +774,7 @@ class Fluxora(Model):
         index = self.keys["RecipientStreams"]
         entry = index.entry(recipient)
         self.env.store.read(entry)  # reading an empty list does not extend it
-        return index.get(recipient) if entry.stored and entry.stored.value else NO_IDS
+        return index.get(recipient) if (stored := entry.stored) and stored.value else NO_IDS
 
     # Moving tokens
 

@@ -37,6 +37,7 @@ class WorkloadModel(Model):
             name: {s.key.name for s in use.steps if any(t.name == "new" for t in s.arguments)}
             for name, use in self._workload.uses.items()
         }
+        self._counts = [*self._workload.counts, "round", "day"]
         self._new: Counter[str] = Counter()  # by key
         self._members: dict[tuple[str, int], Member] = {}
         self.follow(self.parameters_type())
@@ -52,18 +53,18 @@ class WorkloadModel(Model):
         self._arguments: dict[tuple[str, tuple[Member, ...]], tuple[Any, ...]] = {}
 
     def make_call(self, name: str, caller: Address, /, **numbers: int) -> Call:
-        for given in numbers.keys() - self._workload.counts.keys() - {"round", "day"}:
-            raise unknown("count", given, [*self._workload.counts, "round", "day"])
+        for given in numbers.keys() - self._counts:
+            raise unknown("count", given, self._counts)
         call = choose("call", name, self._transactions)(self, caller, **numbers)
         if self._numbered[name] and call.ok and not call.simulated:
             self._new.update(self._numbered[name])
         return call
 
     def member(self, name: str, number: int) -> Member:
-        if (name, number) not in self._members:
+        if not (member := self._members.get((name, number))):
             make = contract if name in self._workload.table.contracts else account
-            self._members[name, number] = Member(number, make(f"{name}[{number}]"))
-        return self._members[name, number]
+            member = self._members[name, number] = Member(number, make(f"{name}[{number}]"))
+        return member
 
     def perform(self, use: Use, caller: Address, numbers: Mapping[str, int]) -> None:
         if not use.table.view:
@@ -75,10 +76,8 @@ class WorkloadModel(Model):
                     raise Trap("Missing", f"{step.key.name} has been dropped")
                 continue
             key, terms = self.keys[step.key.name], (*step.arguments, step.subject)
-            for *members, subject in product(
-                *(self._meant(term, own, numbers, step.key.name) for term in terms)
-            ):
-                self._take(step, key, self._arguments_for(step, tuple(members)), subject)
+            for members in product(*[self._meant(t, own, numbers, step.key.name) for t in terms]):
+                self._take(step, key, self._arguments_for(step, members[:-1]), members[-1])
         for payment in use.payments:
             for sender, recipient in product(*(self._meant(t, own, numbers) for t in payment)):
                 amount = PAID_OUT if sender.address.is_contract else PAID_IN
@@ -145,8 +144,8 @@ class WorkloadModel(Model):
     def _present_or_new(self, key: TypedKey, arguments: tuple[Any, ...], subject: Member) -> Any:
         """Looks without reading, because a plain `set` must not trigger extensions on read."""
         entry, type_ = key.entry(*arguments), key.key.type
-        if entry.stored and entry.stored.type is type_ and self.env.store.exists(entry):
-            return entry.stored.value
+        if self.env.store.exists(entry) and (stored := entry.stored) and stored.type is type_:
+            return stored.value
         return self._samples.of(type_, subject, key.key.name)
 
 
@@ -165,7 +164,9 @@ def _changed(value: Any, fields: tuple[str, ...], step: KeyAction, item: Any) ->
     if isinstance(step.collection, MapOf):
         items = value.whole if isinstance(value, GrownMap) else value
         if step.verb == "removes":
-            return {key: kept for key, kept in items.items() if key != item[0]}
+            kept = dict(items)
+            kept.pop(item[0], None)
+            return kept
         return items | dict([item]) if item[0] in items else GrownMap(items, *item)
     if step.verb == "appends":
         return value.appended(item)

@@ -40,7 +40,7 @@ def workload(model: WorkloadModel, parameters: WorkloadParameters) -> Story:
     for due in sorted(_schedule(parameters, network)):
         use, wait = uses[due.position], waits[due.position]
         if (due.second, wait) != (now, last_wait):
-            yield wait._replace(seconds=due.second - now)
+            yield Wait(due.second - now, wait.slack, wait.open)
             now, last_wait = due.second, wait
         numbers = _numbers(use, due, named[due.position], parameters)
         by = use.table.by
