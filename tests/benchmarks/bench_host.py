@@ -39,7 +39,7 @@ def main():
         plan, calls = lifecycle.plan, len(steps) - 2
         del lifecycle, steps, expected  # or the collector would scan them on splitlab's time
         ours = seconds(plan.play, REPEATS)
-        print(f"N = C = {size}, {calls:,} calls: splitlab {ours:.3f} s (goal: {goal}x)")
+        print(f"N = C = {size}, {calls:,} calls: splitlab {ours:.3f} s (goal: {goal}x apply)")
         hosts = {"simulate": simulate, "apply": apply, "both": simulate + apply}
         for name, theirs in hosts.items():
             print(f"  host, {name:8} {theirs:7.3f} s: splitlab is {theirs / ours:4.1f}x as fast")

@@ -71,17 +71,19 @@ def peak_megabytes(contract):
 def end_to_end(contract, settings):
     """Python makes the text, a notebook the picture too, and the command starts from nothing."""
     flags = [word for name, value in settings.items() for word in ("--set", f"{name}={value}")]
+    taken = {}
     for name in ("risk", "advise", "keep_alive", "capacity", "compare"):
         own = {"network": ["sdk-test", "mainnet"]} if name == "compare" else {}
         start = time.perf_counter()
         answer = getattr(sl, name)(contract, **settings, **own)
         repr(answer)
-        python = time.perf_counter() - start
+        python = taken[name] = time.perf_counter() - start
         notebook = python + seconds(answer._repr_mimebundle_, repeats=1)
         vary = ["--vary", "network=sdk-test,mainnet"] if own else []
         command = command_seconds(name.replace("_", "-"), contract, *flags, *vary, repeats=1)
         size = " ".join(flags[1::2])
         print(f"{contract:<8}{size:<13}{name:<12}{python:>7.2f}{notebook:>10.2f}{command:>9.2f}")
+    print(f"{'':<21}advise takes {taken['advise'] / taken['risk']:.1f} times risk (goal: 2)")
 
 
 def main():

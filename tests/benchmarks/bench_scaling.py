@@ -2,15 +2,24 @@
 
 import subprocess
 import sys
+from functools import partial
 
 import splitlab as sl
-from tests.benchmarks.timing import command_seconds, peak_bytes, seconds
+from splitlab.simulation.plan import VALUES_KEPT_TO_CALLS
+from tests.benchmarks.timing import command_seconds, kept_bytes, peak_bytes, seconds
 
 PAIRS = [
     ("group", {"members": 20}, "groups", 2),
     ("group", {"members": 13, "variant": "as-built"}, "cycles", 70),
     ("invoice", {"variant": "whole-entry"}, "invoices", 150),
     ("stream", {"senders": 17, "recipients": 31}, "streams", 400),
+]
+KEPT = [
+    ("group", {"members": 50}),
+    ("invoice", {"invoices": 200}),
+    ("stream", {"streams": 1_000}),
+    # Just long enough to do without its values.
+    ("stream", {"streams": VALUES_KEPT_TO_CALLS // 8 + 1, "senders": 100, "recipients": 100}),
 ]
 
 
@@ -33,6 +42,14 @@ def main():
             f"{contract} by {scaled}: {calls:,} calls in {time * 1000:.0f} ms and"
             f" {memory / 1e6:.1f} MB; {larger[0] / calls:.1f} times the calls take"
             f" {larger[1] / time:.1f} times the time and {larger[2] / memory:.1f} times the memory"
+        )
+    print("What a run keeps for each call, before any analysis (goal: 1,500 B)")
+    for contract, settings in KEPT:
+        run, kept = kept_bytes(partial(sl.simulate, contract, **settings))
+        calls, accesses = len(run.trace.calls), len(run.trace)
+        print(
+            f"  {contract}, {calls:,} calls of {accesses / calls:.0f} accesses:"
+            f" {kept / calls:,.0f} B"
         )
     bare = seconds(lambda: subprocess.run([sys.executable, "-c", "import click"], check=True), 15)
     usage = command_seconds("--help", repeats=15)

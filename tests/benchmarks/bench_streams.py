@@ -8,8 +8,8 @@ import tempfile
 
 MANY = {"senders": 1_000, "recipients": 1_000}  # so that no index fills, and no creation fails
 RUNS = {
-    "10,000, withdrawn once": {"streams": 10_000, "withdraw_every_days": 180, **MANY},
-    "100,000, withdrawn once": {"streams": 100_000, "withdraw_every_days": 180, **MANY},
+    "1": {"streams": 1},  # what the interpreter and the libraries take
+    "10,000, withdrawn monthly": {"streams": 10_000, **MANY},  # short enough to keep its values
     "100,000, withdrawn monthly": {"streams": 100_000, **MANY},
     "100,000, default parties": {"streams": 100_000},  # most fail on a full index
 }
@@ -30,9 +30,11 @@ def measure(settings):
 
 
 def main():
-    print(f"{'streams':28}{'calls':>8}{'CPU':>9}{'peak':>10}  progress bar (goal: 2,000 MB)")
+    print(f"{'streams':28}{'calls':>8}{'CPU':>9}{'peak':>10}  added by a call (goal: 2,000 MB)")
+    least = None
     for name, settings in RUNS.items():
         printed, cpu, peak = measure(settings)
-        calls = re.search(r"after ([\d,]+) calls", printed)[1]
-        bar = "shown" if "call/s" in printed else "none"
-        print(f"{name:28}{calls:>8}{cpu:7.1f} s{peak:7,.0f} MB  {bar}", flush=True)
+        calls = int(re.search(r"after ([\d,]+) calls", printed)[1].replace(",", ""))
+        least = least or peak
+        each = (peak - least) * 1e6 / calls
+        print(f"{name:28}{calls:8,}{cpu:7.1f} s{peak:7,.0f} MB{each:8,.0f} B", flush=True)

@@ -26,6 +26,17 @@ def peak_bytes(action):
         tracemalloc.stop()
 
 
+def kept_bytes(action):
+    """Its result, and the memory that the result holds on to."""
+    tracemalloc.start()
+    try:
+        result = action()
+        gc.collect()
+        return result, tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+
+
 def command_seconds(*arguments, repeats=3):
     """A whole `splitlab` command, start-up included. Exit code 1 means that it found faults."""
 
