@@ -2,8 +2,9 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 from splitlab.analysis.report import basis_of, title_of
 from splitlab.stepper import wording
@@ -15,10 +16,38 @@ from splitlab.stepper.wording import Row
 from splitlab.views.html import banner, table, tag
 from splitlab.views.live import button, element
 
-# In lines of text, for JupyterLab on a screen of 1366 x 768.
-SCREEN_LINES, LINE_CHARACTERS, KEY_CHARACTERS = 16, 170, 64
 MOST_REMARKS, LEAST_ROWS = 3, 4
 MOST_ROWS = 100  # of one table, folded or not
+# In pixels, as stepper.css lays them out.
+LINE_HEIGHT, LETTER_WIDTH = 21, 7.2
+CONTROLS_HEIGHT = 258  # with the folds and buttons at the foot
+CELL_PADDING = 120  # across a table, with what its headings add
+NARROW, COLUMNS_WIDTH, NARROW_COLUMNS_WIDTH = 1_080, 726, 596  # of all columns but the key's
+
+
+class Room(NamedTuple):
+    """The pixels that are left. At first, JupyterLab's on a screen of 1366 x 768."""
+
+    width: int = 1_186
+    height: int = 618
+
+    @property
+    def lines(self) -> int:
+        return (self.height - CONTROLS_HEIGHT) // LINE_HEIGHT
+
+    def after(self, *paragraphs: str) -> "Room":
+        lines = sum(_lines(paragraph, self.width) for paragraph in paragraphs)
+        return self._replace(height=self.height - lines * LINE_HEIGHT)
+
+    def rows_that_fit(self, texts: Sequence[str], other_columns: int) -> int:
+        """Each row has a text that wraps in the width that its other columns leave."""
+        used = accumulate(_lines(text, max(self.width - other_columns, 180)) for text in texts)
+        fit = max(sum(lines <= self.lines for lines in used), LEAST_ROWS)
+        return fit + (fit == len(texts) - 1)  # a fold for the last would take a line too
+
+
+def _lines(text: str, width: int) -> int:
+    return ceil(len(text) * LETTER_WIDTH / width)
 
 
 def finding(row: Mapping[str, Any]) -> str:
@@ -29,25 +58,17 @@ def finding(row: Mapping[str, Any]) -> str:
     return element("div", f"<header>{head}</header>{body}", {"class": "finding"})
 
 
-def finding_lines(row: Mapping[str, Any]) -> int:
-    return 1 + _lines(row["evidence"] + basis_of(row) + row["fix"])
-
-
 def sentence(step: Step) -> str:
     return banner(step.sentence, f"splitlab-sentence {wording.mood(step)}")
 
 
-def call(step: CallStep, selection: Selection, lines: int) -> str:
-    """In about that many lines, until a fold is opened."""
+def call(step: CallStep, selection: Selection, room: Room) -> str:
     losses, remarks = wording.nearby_losses(step, selection), wording.remarks(step)
     told = " ".join(remarks[:MOST_REMARKS])
-    lines -= sum(map(_lines, [step.sentence, told, *(loss for loss, _ in losses)]))
+    room = room.after(told, *(loss for loss, _ in losses))
     shown, read = wording.split(step, selection)
-    fit = 0
-    for change in shown:
-        lines -= ceil(len(change.name + change.summary) / KEY_CHARACTERS)
-        fit += lines >= 0 or fit < LEAST_ROWS
-    fit += fit == len(shown) - 1  # its fold would take a line too
+    columns = NARROW_COLUMNS_WIDTH if room.width < NARROW else COLUMNS_WIDTH
+    fit = room.rows_that_fit([change.name + change.summary for change in shown], columns)
     on_host, rest = step.call.on_host, remarks[MOST_REMARKS:]
     heads = "".join(tag("span", column) for column in wording.ENTRY_COLUMNS)
     limits = dict.fromkeys(wording.LIMIT_COLUMNS, "number") | {"Limit": ""}
@@ -68,8 +89,12 @@ def call(step: CallStep, selection: Selection, lines: int) -> str:
     )
 
 
-def expiry(step: ExpiryStep, lines: int) -> str:
-    rows, fit = wording.expiry_rows(step, MOST_ROWS), max(lines - 1, LEAST_ROWS)
+def expiry(step: ExpiryStep, room: Room) -> str:
+    rows = wording.expiry_rows(step, MOST_ROWS)
+    widest = "".join(
+        max(column, key=len) for column in zip(*(row.cells for row in rows), strict=True)
+    )
+    fit = room.rows_that_fit([widest] * len(rows), CELL_PADDING)
     rest = _rows(wording.EXPIRY_COLUMNS, rows[fit:], "expiries") if rows[fit:] else ""
     if unlisted := len(step.indices) - len(rows):
         rest += tag("div", f"Filter by key or caller for the other {unlisted:,}.", "splitlab-note")
@@ -89,10 +114,6 @@ def life(step: Step, selection: Selection) -> str:
     later = button(f"{after:,} later", "turn", events[stop].position) if after > 0 else ""
     note = tag("div", "Calls that only read it, and succeed, are left out.", "splitlab-note")
     return slots(earlier, _rows(wording.LIFE_COLUMNS, rows, "life", step.position), later, note)
-
-
-def _lines(text: str) -> int:
-    return ceil(len(text) / LINE_CHARACTERS)
 
 
 def slots(*parts: str) -> str:

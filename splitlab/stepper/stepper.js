@@ -1,7 +1,8 @@
-// The arrow keys, Play, and stepping while the strip is dragged, for the stepper that holds this.
+// For the stepper that holds this: the arrow keys, Play, dragging the strip, and its own size.
 
 const PLAY_INTERVAL_MS = 700;
 const SLIDE_INTERVAL_MS = 80;
+const LAB_BARS_HEIGHT = 150;
 const ACTIONS = { ArrowLeft: "back", ArrowRight: "forward" };
 
 function listen(stepper, model, signal) {
@@ -38,16 +39,29 @@ function listen(stepper, model, signal) {
     if (target.type !== "range") return;
     sliding ??= setTimeout(() => {
       sliding = null;
-      model.send(target.value);
+      model.send(["slide", target.value]);
     }, SLIDE_INTERVAL_MS);
   });
-  signal.onabort = stop;
+
+  // In a dashboard its height is given. Elsewhere it may fill the window.
+  const frame = stepper.closest(".splitlab-body");
+  let reported;
+  const resizes = new ResizeObserver(() => {
+    const size = [stepper.offsetWidth, frame?.clientHeight ?? innerHeight - LAB_BARS_HEIGHT];
+    if (size[0] && `${size}` !== reported) model.send(["resize", ...size]);
+    reported = `${size}`;
+  });
+  resizes.observe(frame ?? stepper);
+  signal.onabort = () => {
+    stop();
+    resizes.disconnect();
+  };
 }
 
 function render({ model, el }) {
   const removal = new AbortController();
   const arrival = new ResizeObserver(() => {
-    if (!el.parentElement) return;
+    if (!el.isConnected) return;
     arrival.disconnect();
     listen(el.parentElement, model, removal.signal);
   });

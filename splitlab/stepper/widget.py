@@ -9,6 +9,7 @@ import anywidget
 import ipywidgets
 import numpy as np
 
+from splitlab.analysis.report import basis_of
 from splitlab.errors import InputError, choose, spelling
 from splitlab.lab.camera import displayed
 from splitlab.ledger.records import Entry
@@ -24,8 +25,8 @@ from splitlab.views.live import HERE, Markup, explain
 FIRST_CONTRACT_CALL = 2  # after the upload and the deployment
 
 
-class Keyboard(anywidget.AnyWidget):
-    """Unseen: it brings the styles, the arrow keys, Play, and stepping as the strip is dragged."""
+class Listener(anywidget.AnyWidget):
+    """Unseen: it brings the styles, the arrow keys and Play, and reports drags and resizing."""
 
     _esm = Path(__file__).with_name("stepper.js").read_text(encoding="utf-8")
     _css = "".join(
@@ -52,9 +53,10 @@ class Stepper(ipywidgets.VBox):  # type: ignore[misc]
         self.step: Step = steps[min(FIRST_CONTRACT_CALL, len(steps) - 1)]
         self._is_on_life = at is None and self.selection.is_one_key
         self._xdr_entry: Entry | None = None  # it stays chosen from step to step
-        self.screen, keyboard = Markup(self._act, "splitlab-screen"), Keyboard()
-        keyboard.on_msg(lambda _, rank, buffers: self._act("slide", rank))
-        super().__init__([self.screen, keyboard], _dom_classes=["splitlab", "splitlab-stepper"])
+        self._room = screen.Room()
+        self.screen, listener = Markup(self._act, "splitlab-screen"), Listener()
+        listener.on_msg(lambda _, message, buffers: self._act(*message))
+        super().__init__([self.screen, listener], _dom_classes=["splitlab", "splitlab-stepper"])
         self._show_nearest() if at is None else self.go(at)
 
     def __repr__(self) -> str:
@@ -154,15 +156,14 @@ class Stepper(ipywidgets.VBox):  # type: ignore[misc]
     def _draw(self, problem: str = "") -> "Stepper":
         step, selection, origin = self.step, self.selection, self.origin
         row = self.finding.row if self.finding else None
-        lines = (
-            screen.SCREEN_LINES - len(origin.caveats) - (screen.finding_lines(row) if row else 0)
-        )
+        told = [row["id"], f"{row['evidence']} {basis_of(row)} {row['fix']}"] if row else []
+        room = self._room.after(*origin.caveats, *told, step.sentence)
         if self._is_on_life:
             body = screen.life(step, selection)
         elif isinstance(step, CallStep):
-            body = screen.call(step, selection, lines)
+            body = screen.call(step, selection, room)
         else:
-            body = screen.expiry(step, lines)
+            body = screen.expiry(step, room)
         labels = {id: f"{each['severity']}: {id}" for id, each in self._findings.items()}
         self.screen.show(
             screen.slots(
@@ -208,6 +209,7 @@ class Stepper(ipywidgets.VBox):  # type: ignore[misc]
             "filter": lambda: self._type(*arguments),
             "clear": self.filter,
             "finding": lambda: self.go(value) if value else self.filter(),
+            "resize": lambda: self._resize(*map(int, arguments)),
             "xdr": lambda: self._choose_xdr(value),
         }
         try:
@@ -219,6 +221,10 @@ class Stepper(ipywidgets.VBox):  # type: ignore[misc]
         self.filter(**{"key": self.selection.key, "caller": self.selection.caller, box: text})
         if box == "key":
             self._view("life" if self.selection.is_one_key else "step")
+
+    def _resize(self, width: int, height: int) -> None:
+        self._room = screen.Room(width, height)
+        self._draw()
 
     def _choose_xdr(self, id: str) -> None:
         self._xdr_entry = self.steps.trace.entries[int(id)] if id else None

@@ -13,6 +13,13 @@ MEASURE = """async (stepper) => {
   const position = () => stepper.querySelector(".splitlab-position").textContent;
   let tallest = 0;
   const boxes = [];
+  const move = async () => {
+    const before = position();
+    forward.click();
+    while (position() === before) await new Promise((resolve) => setTimeout(resolve, 5));
+  };
+  await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  await move(); // by when the kernel has heard of the stepper's size
   for (;;) {
     tallest = Math.max(tallest, stepper.offsetHeight);
     for (const each of [stepper, ...stepper.querySelectorAll("div, table")]) {
@@ -22,9 +29,7 @@ MEASURE = """async (stepper) => {
       if (each.checkVisibility() && (scrolls || isWide)) boxes.push(each.className);
     }
     if (forward.ariaDisabled === "true") return [tallest, boxes];
-    const before = position();
-    forward.click();
-    while (position() === before) await new Promise((resolve) => setTimeout(resolve, 5));
+    await move();
   }
 }"""
 
@@ -36,7 +41,8 @@ def lab():
         yield lab
 
 
-def test_every_step_of_each_contract_fits_the_screen_with_no_box_inside_a_box(lab):
+@pytest.mark.parametrize("files", ["collapseLeft", "expandLeft"])
+def test_every_step_of_each_contract_fits_the_screen_with_no_box_inside_a_box(lab, files):
     steppers = [
         "sl.step('stream', streams=2)",
         "sl.step('group', members=5)",
@@ -46,10 +52,18 @@ def test_every_step_of_each_contract_fits_the_screen_with_no_box_inside_a_box(la
     ]
     page = lab.run_cells("import splitlab as sl", *steppers)
     expect(page.locator(".splitlab-stepper .strip")).to_have_count(4, timeout=PATIENCE_MS)
+    page.evaluate(f"jupyterapp.shell.{files}()")
     room = page.locator(".jp-WindowedPanel-outer").first.bounding_box()["height"]
     for stepper in page.locator(".splitlab-stepper").all():
         tallest, boxes = stepper.evaluate(MEASURE)
         assert (tallest <= room, boxes) == (True, []), (tallest, room)
+
+
+def test_in_a_dashboard_it_needs_no_scrolling(lab):
+    page = lab.run_cells("import splitlab as sl\nsl.explore('group', members=5).show('steps')")
+    stepper = page.locator(".splitlab-stepper")
+    expect(stepper).to_contain_text("On day 0", timeout=PATIENCE_MS)
+    assert stepper.evaluate(MEASURE)[1] == []
 
 
 def test_an_auditor_steps_follows_a_key_opens_a_finding_and_copies(lab):
@@ -85,6 +99,7 @@ def test_an_auditor_steps_follows_a_key_opens_a_finding_and_copies(lab):
     press("Stream(1)")
     shows("sender 2: create_stream", ".life")
     press("Clear")
+    expect(stepper.get_by_label("Key")).to_have_value("", timeout=PATIENCE_MS)
     stepper.get_by_label("Key").fill("Stream(1)")
     page.keyboard.press("Enter")
     stepper.locator(".life tr.restored button").click()
