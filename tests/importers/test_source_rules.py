@@ -101,6 +101,12 @@ def test_an_entry_is_there_if_one_that_is_written_with_it_was_found(found):
         ),
         ("extension-traps", "T.set(&Key::Count, &id); T.extend_ttl(&Key::Count, 1, 3_110_399)", ""),
         ("ttl-too-long", "I.extend_ttl(1, 3_110_400)", ""),
+        ("ttl-too-long", "I.extend_ttl(1, id as u32)", ""),
+        (
+            "ttl-too-long",
+            "if id > env.ledger().timestamp() { I.extend_ttl(1, id as u32) }",
+            "Instance",
+        ),
         ("ttl-too-long", "I.extend_ttl(1, env.ledger().sequence() + 100)", "Instance"),
         ("ttl-too-long", "I.extend_ttl(1, id as u32 - env.ledger().sequence() + 100)", ""),
         (

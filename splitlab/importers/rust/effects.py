@@ -32,6 +32,13 @@ class Bound:
 
 
 @dataclass(frozen=True)
+class Deadline:
+    """A value is compared with the clock, so it is a date."""
+
+    sources: Sources
+
+
+@dataclass(frozen=True)
 class Signature:
     signer: Sources
 
@@ -56,7 +63,15 @@ class TokenTransfer:
 
 
 Effect: TypeAlias = (
-    Access | Need | Equality | Bound | Signature | RoleCheck | ContractCall | TokenTransfer
+    Access
+    | Need
+    | Equality
+    | Bound
+    | Deadline
+    | Signature
+    | RoleCheck
+    | ContractCall
+    | TokenTransfer
 )
 
 

@@ -8,6 +8,7 @@ from splitlab.importers.rust import library, patterns, storage
 from splitlab.importers.rust.effects import (
     Bound,
     ContractCall,
+    Deadline,
     Equality,
     Loop,
     RoleCheck,
@@ -24,6 +25,7 @@ from splitlab.importers.rust.functions import (
 from splitlab.importers.rust.syntax import Place, field, text
 from splitlab.importers.rust.tracer import Arm, Scope
 from splitlab.importers.rust.values import (
+    DATE,
     NO_FACTS,
     NOTHING,
     U32,
@@ -179,6 +181,9 @@ def compare(scope: Scope, operator: str, left: Value, right: Value) -> Value:
     same = patterns.equal(left, right)
     left_is_larger, right_is_larger = _bounds(scope, left, right), _bounds(scope, right, left)
     if operator in ORDER:
+        for value, other in ((left, right), (right, left)):
+            if DATE in other.sources and len(value.sources) == 1:
+                scope.frame.record(Deadline(value.sources))
         a, b = left.number, right.number
         answer = truth(None if a is None or b is None else ORDER[operator](a, b), left, right)
         if operator.startswith(">"):

@@ -20,6 +20,7 @@ CHECKS = (
     keys.muxed_addresses,
     keys.left_behind,
     traps.impossible_ttls,
+    traps.dates_as_ttls,
     traps.extension_of_absent_entry,
     extensions.instance_never_extended,
     extensions.key_never_extended,

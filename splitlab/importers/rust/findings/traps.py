@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from splitlab.importers.rust.effects import Need
+from splitlab.importers.rust.effects import Deadline, Need
 from splitlab.importers.rust.families import Family
 from splitlab.importers.rust.findings.keys import written_elsewhere
 from splitlab.importers.rust.findings.survey import CallAccess, Survey, calls_of
@@ -71,28 +71,30 @@ def _exists(survey: Survey, family: Family, use: CallAccess) -> bool:
     )
 
 
-def impossible_ttls(survey: Survey) -> Iterator[dict[str, Any]]:
-    """One finding for each pair of numbers, however many keys are extended with it."""
-    most = load_network("mainnet").max_entry_ttl - 1
-    seen: set[object] = set()
-    extensions: list[tuple[Family | None, Access]] = [
-        *((None, use.access) for use in survey.instance_extensions),
-        *((family, use.access) for family in survey.names for use in survey.uses(family, "extend")),
-    ]
-    for family, access in extensions:
-        threshold, extend_to = (value.number for value in access.ttl or ())
-        is_temporary = access.tier == "temporary"
-        rule = "extension-traps" if is_temporary else "ttl-too-long"
-        if access.ttl and DATE in access.ttl[1].sources and access.place not in seen:
+def dates_as_ttls(survey: Survey) -> Iterator[dict[str, Any]]:
+    """One finding for each line, however many keys are extended there."""
+    seen = set()
+    for family, (call, access, *_) in _extensions(survey):
+        sources = access.ttl[1].sources if access.ttl else ()
+        if (DATE in sources or Deadline(sources) in call.effects) and access.place not in seen:
             seen.add(access.place)
+            traps = access.tier == "temporary"
             yield survey.finding(
-                rule,
+                "extension-traps" if traps else "ttl-too-long",
                 family,
                 access.place,
                 "extend_to is given a ledger number or a time, but it counts ledgers from now. On"
                 " mainnet that is far above the maximum, so"
-                f" {'for a temporary entry it traps' if is_temporary else 'it is cut to that'}.",
+                f" {'for a temporary entry it traps' if traps else 'it is cut to that'}.",
             )
+
+
+def impossible_ttls(survey: Survey) -> Iterator[dict[str, Any]]:
+    """One finding for each pair of numbers, however many keys are extended with it."""
+    most, seen = load_network("mainnet").max_entry_ttl - 1, set()
+    for family, (_, access, *_) in _extensions(survey):
+        threshold, extend_to = (value.number for value in access.ttl or ())
+        is_temporary = access.tier == "temporary"
         if extend_to is None or (is_temporary, threshold, extend_to) in seen:
             continue
         seen.add((is_temporary, threshold, extend_to))
@@ -101,4 +103,10 @@ def impossible_ttls(survey: Survey) -> Iterator[dict[str, Any]]:
             yield survey.finding("extension-traps", family, access.place, evidence)
         elif extend_to > (most if is_temporary else most + 1):  # cutting one ledger does no harm
             evidence = f"extend_to is {extend_to:,} ledgers."
+            rule = "extension-traps" if is_temporary else "ttl-too-long"
             yield survey.finding(rule, family, access.place, evidence, extend_to=extend_to)
+
+
+def _extensions(survey: Survey) -> Iterator[tuple[Family | None, CallAccess]]:
+    yield from ((None, use) for use in survey.instance_extensions)
+    yield from ((family, use) for family in survey.names for use in survey.uses(family, "extend"))
