@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from stellar_sdk import scval
 
 import splitlab as sl
+from splitlab.analysis.check import simulate_call
 from splitlab.analysis.findings.collisions import colliding
 from splitlab.analysis.findings.rules import RULES
 from splitlab.layout.compare import overlapping
@@ -442,3 +443,10 @@ def test_code_that_is_too_large_to_restore_within_a_call_has_its_own_fix():
     late = sl.simulate(design(body), wasm_bytes=130_000)
     assert "restore the code in a transaction" in finding(late, "limit-reached:test").fix
     assert "pages" in finding(run(pairs("instance"), pairs=1_635), "limit-reached:Instance").fix
+
+
+def test_the_call_that_repeats_a_run_is_written_as_the_manual_writes_it():
+    first = sl.simulate("stream", **{"streams": "2", "tier.Stream": "temporary"})
+    assert simulate_call(first, {}) == (
+        "sl.simulate('stream', streams=2, tier={'Stream': 'temporary'})"
+    )

@@ -157,11 +157,13 @@ def _is_capped(survey: Survey, family: Family, use: CallAccess) -> bool:
     trims = (u for u in survey.uses(family, "shrink") if u.call is use.call)
     if any(each.access.path == use.access.path for each in trims):
         return True
+    if not (caps := list(_caps(survey, family, use))):
+        return False
     path = None if use.access.operation == "write" else use.access.path
     entry_bytes = load_network("mainnet").contract_data_entry_size_bytes
     room = survey.layout.room(survey.names[family], path, entry_bytes)
     most = room.items if room else NO_CAP - 1
-    return any(cap is None or cap <= most for cap in _caps(survey, family, use))
+    return any(cap is None or cap <= most for cap in caps)
 
 
 def _caps(survey: Survey, family: Family, use: CallAccess) -> Iterator[int | None]:
