@@ -366,7 +366,7 @@ def test_a_fault_and_its_waiver_in_another_crate_of_the_workspace(tmp_path):
         ("unbounded-growth", "../base/src/lib.rs:18"),
         ("never-extended", "../base/src/lib.rs:18"),
     }
-    assert ("never-extended", "Count") in [(each.rule, each.key) for each in file.waivers]
+    assert [(each.rule, each.key) for each in file.waivers] == [("never-extended", "Count")]
 
 
 def test_a_call_needs_what_it_extends_without_a_test(tmp_path):

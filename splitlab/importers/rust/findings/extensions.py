@@ -13,18 +13,24 @@ from splitlab.units import listed
 def instance_never_extended(survey: Survey) -> Iterator[dict[str, Any]]:
     """It is only information if the contract keeps all its data elsewhere."""
     held = _in_instance(survey)
-    stored = held or list(_in_use(survey, "persistent"))
-    if stored and not _after_deployment(survey, survey.instance_extensions):
-        once = [use.call.name for use in survey.instance_extensions]
-        holds = f", which holds {listed((survey.names[family] for family in held), 3)}"
-        yield survey.finding(
-            "never-extended",
-            None,
-            survey.instance_extensions[0].access.place if once else stored[0].place,
-            f"{_who(once)} extends the instance{holds if held else ''}. However busy the contract"
-            " is, it and its code are archived, and a caller must pay to restore both.",
-            severity="warning" if held else "info",
-        )
+    extensions, stored = survey.instance_extensions, next(_in_use(survey, "persistent"), None)
+    if _after_deployment(survey, extensions):
+        return
+    if held:
+        place = held[0].place
+        what = f"the instance, which holds {listed((survey.names[family] for family in held), 3)}"
+    elif stored:
+        place, what = survey.uses(stored, "write")[0].call.function.place, "the instance"
+    else:
+        return
+    yield survey.finding(
+        "never-extended",
+        None,
+        extensions[0].access.place if extensions else place,
+        f"{_who([use.call.name for use in extensions])} extends {what}. However busy the contract"
+        " is, it and its code are archived, and a caller must pay to restore both.",
+        severity="warning" if held else "info",
+    )
 
 
 def key_never_extended(survey: Survey) -> Iterator[dict[str, Any]]:
