@@ -270,7 +270,7 @@ def how_to_step(run: Run, changes: Mapping[str, str]) -> str:
     return f"In a notebook: run = {simulate_call(run, changes)}"
 
 
-def simulate_call(run: Run, changes: Mapping[str, str]) -> str:
+def simulate_call(run: Run, changes: Mapping[str, str], function: str = "simulate") -> str:
     """Such as `sl.simulate('stream', streams=1)`."""
     plan = run.plan
     parsed = dict(plan.parameters) | dict(plan.options)  # the command line gives only text
@@ -287,7 +287,7 @@ def simulate_call(run: Run, changes: Mapping[str, str]) -> str:
         f"{name}={value!r}" if name.isidentifier() else f"**{ ({name: value})!r}"
         for name, value in settings.items()
     )
-    return f"sl.simulate({', '.join((repr(plan.design.source), *arguments))})"
+    return f"sl.{function}({', '.join((repr(plan.design.source), *arguments))})"
 
 
 def check(
