@@ -2,7 +2,7 @@
 
 A model uses plain Python: an int, bool, str or bytes; `None` for an absent option; a mapping for
 a struct or Map; a variant's name, or `(name, *payload)`; a tuple or `Vec`; an `Address`. The trace
-keeps every value ever stored, so none may be changed in place.
+can show every value ever stored, so none may be changed in place.
 
 The ledger's form is `Val`, a light `ScVal` whose equality and order are the host's.
 """

@@ -131,6 +131,11 @@ class Deployed:
 
     instance: Entry
     code: Entry
+    replaced: tuple[tuple[int, Entry], ...] = ()  # each upgrade's call, and the code before it
+
+    def code_before(self, call: int) -> Entry:
+        """The code that it runs as the call with that index begins."""
+        return next((code for upgrade, code in self.replaced if call <= upgrade), self.code)
 
 
 class OnHost(NamedTuple):

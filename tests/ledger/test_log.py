@@ -52,3 +52,11 @@ def test_a_trace_is_unchanged_by_later_calls():
     late = model.env.trace()
     assert (len(early), len(early.requests), early.rent.sum()) == (rows, rows, rent)
     assert late.rent[late.rows(call)].sum() == call.rent > 0
+
+
+def test_a_long_plan_keeps_no_values_and_still_shows_them(monkeypatch):
+    whole = PLAN.play().model
+    monkeypatch.setattr("splitlab.simulation.plan.VALUES_KEPT_TO_CALLS", 5)
+    light = PLAN.play().model
+    assert light.env.store.log.contents == []
+    assert accesses(light) == accesses(whole)
