@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -40,6 +41,11 @@ def inspect(
 
     `contract` keeps one contract's entries. `network` gives the prices and limits.
     """
+    if not isinstance(path, str | PathLike) or as_path(path).suffix.lower() == ".py":
+        raise InputError(
+            "inspect reads a snapshot's file or folder, not a run or a scenario; `show` and `step`"
+            " give a run's entries"
+        )
     path = as_path(path)
     if path.suffix.lower() == ".wasm":
         raise InputError(f"{path}: a Wasm file is not a snapshot; use sl.read_wasm")

@@ -1,5 +1,6 @@
 """`sl.Host`: the real Soroban host with a ledger of its own, and the contracts deployed on it."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
 from hashlib import sha256
@@ -45,6 +46,7 @@ class Host:
         self.network, self.folder = network, Path()  # a scenario file's own
         self.env = Player(network, limits=limits)
         self.clock: Ledger = self.env  # which a study of other timings replaces
+        self.after_a_call: Callable[[], object] = lambda: None  # for a progress bar
         self.state = State(self.env, binding.host_for(network))
         self._validator = Validator(self.state, limits=limits)
         self._accepted: set[bytes] = set()  # Wasm files
@@ -163,6 +165,9 @@ class Host:
 
     def expect(self, *errors: str) -> None:
         """Name the errors with which calls fail on purpose, so that they are no findings."""
+        for error in errors:
+            if not isinstance(error, str):
+                raise InputError(f'expect takes names, such as "TooLittle", not {error!r:.60}')
         self.state.recording.expected_errors += errors
 
     def _find(self, given: str | PathLike[str]) -> Path:
@@ -193,7 +198,7 @@ class Host:
         by = self._payer(_take("by", function, arguments, named))
         vals = function.bind(arguments, named)
         encoded = self._encoded(vals)
-        return self._validator.submit(
+        call = self._validator.submit(
             xdr.INVOKE + contract + xdr.opaque(name.encode()) + xdr.array(encoded),
             encoded,
             _invocation(name, contract, function, vals),
@@ -201,6 +206,8 @@ class Host:
             by=by,
             deployer=self._deployers.get(contract, DEPLOYER),
         )
+        self.after_a_call()
+        return call
 
     def _functions(self, contract: Address) -> dict[str, Function]:
         """Those of the code that it runs now, which an upgrade replaces."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from splitlab.engine.bare_keys import BareKeys
 from splitlab.engine.player import Names, Player
 from splitlab.engine.recording import Code, Recording, Slot
 from splitlab.layout import types
@@ -12,7 +13,7 @@ from splitlab.layout.layout import RESERVED, Key, Layout
 from splitlab.layout.schema import KeyTable, LayoutFile, Policy, Trigger, Waiver
 from splitlab.layout.shapes import Argument, Part, Shape
 from splitlab.layout.types import LENIENT_STRUCTS_SDK, PRIMITIVES, VAL, Type
-from splitlab.layout.values import Address, Tag, Val
+from splitlab.layout.values import Address, Tag, Val, describe
 from splitlab.ledger.records import CREATE, REMOVE, WRITE, Extension, Request
 from splitlab.protocol.ttl import TIERS
 from splitlab.units import listed
@@ -83,19 +84,23 @@ def names_of(recording: Recording, played: Player, description: str = "") -> Nam
     prefixes: dict[Any, str] = {each: f"{label}." * is_system for each, label in labels.items()}
     prefixes |= {token: f"{label}." for token, label in recording.tokens.items()}
     codes = _codes_by_contract(recording)
-    families, stated = _families(recording, codes, prefixes, is_system)
+    bare_keys = BareKeys(recording, codes)
+    families, stated = _families(recording, codes, bare_keys, prefixes, is_system)
     observed = _observe(played, families, prefixes, recording)
 
     keys: dict[str, Key] = {}
-    policies = {"instance": policy} if (policy := observed["instance"].policy()) else {}
+    policies, instance_ttls = _instance_policies(recording, families, observed)
     for slot, family in families.items():
         if slot.kind in ("data", "instance key") and family not in keys:
             known = [type_ for code in codes[slot.owner] for type_ in code.spec.types.values()]
-            key = _key(family, slot, observed[family], known, labels[slot.owner])
+            shape = _own_shape(slot, known, labels[slot.owner], bare_keys)
+            key = _key(family, slot, shape, observed[family], known)
             keys[family] = _with_stated(
                 key, stated.get(family), labels[slot.owner], prefixes[slot.owner]
             )
-            if policy := observed[family].policy():
+            if slot.tier == "instance":
+                keys[family] = replace(keys[family], ttl=instance_ttls[slot.owner])
+            elif policy := observed[family].policy():
                 policies[family], keys[family] = policy, replace(keys[family], ttl=family)
 
     file = LayoutFile(
@@ -109,6 +114,25 @@ def names_of(recording: Recording, played: Player, description: str = "") -> Nam
     return Names(families, prefixes, Layout(file, "default", keys, {}, policies))
 
 
+def _instance_policies(
+    recording: Recording, families: Mapping[Slot, str], observed: Mapping[str, Observed]
+) -> tuple[dict[str, Policy], dict[Address, str | None]]:
+    """The most used is "instance". Also the `ttl` of each contract's keys, if it has another."""
+    instances = {slot.owner: families[slot] for slot in recording.slots if slot.kind == "instance"}
+    own = {family: observed[family].policy() for family in instances.values()}
+    used = {family: policy for family, policy in own.items() if policy}
+    if not used:
+        return {}, dict.fromkeys(instances)
+    main = used[max(used, key=lambda family: observed[family].requests.total())]
+    policies, never = {"instance": main}, main.model_copy(update={"on": (), "calls": ()})
+    for family, policy in own.items():
+        if not policy or (policy.threshold, policy.extend_to) != (main.threshold, main.extend_to):
+            policies[family] = policy or never
+    return policies, {
+        owner: name if name in policies else None for owner, name in instances.items()
+    }
+
+
 def _codes_by_contract(recording: Recording) -> dict[Address, list[Code]]:
     codes = defaultdict(list)
     for contract, slot in recording.links:
@@ -119,6 +143,7 @@ def _codes_by_contract(recording: Recording) -> dict[Address, list[Code]]:
 def _families(
     recording: Recording,
     codes: Mapping[Address, list[Code]],
+    bare_keys: BareKeys,
     prefixes: Mapping[Any, str],
     is_system: bool,
 ) -> tuple[dict[Slot, str], dict[str, Key]]:
@@ -133,7 +158,7 @@ def _families(
             family = f"{code.label if (code := recording.codes.get(slot)) else 'Missing'}.Code"
         elif slot.kind in ("data", "instance key"):
             key = _stated_key(slot, codes[slot.owner])
-            own = key.name if key else _name_by_spec(slot, codes[slot.owner])
+            own = key.name if key else _own_name(slot, codes[slot.owner], bare_keys)
             family = prefixes[slot.owner] + own
             if own in TAKEN or tiers.setdefault(family, slot.tier) != slot.tier:
                 family += f".{slot.tier}"
@@ -149,27 +174,23 @@ def _stated_key(slot: Slot, codes: list[Code]) -> Key | None:
     return min(matching, key=lambda key: key.tier != slot.tier, default=None)
 
 
-def _name_by_spec(slot: Slot, codes: list[Code]) -> str:
-    """A key that no Symbol leads is named by its struct, or by its variant of a numbered enum."""
+def _own_name(slot: Slot, codes: list[Code], bare_keys: BareKeys) -> str:
+    """The Symbols that lead a key, the constant that it is, or else its type."""
+    if slot.key[0] == Tag.VEC:
+        return slot.name
     for name, type_ in (each for code in codes for each in code.spec.types.items()):
         if isinstance(type_, types.Struct) and type_.accepts(slot.key, STRICT_SDK):
             return name
-        if (
-            isinstance(type_, types.IntEnum)
-            and "Key" in name
-            and type_.accepts(slot.key, STRICT_SDK)
-        ):
-            return str(type_.decode(slot.key, STRICT_SDK))
-    return slot.name
+    return bare_keys.constant_name(slot) or slot.key[0].name.capitalize()
 
 
 def _observe(
     played: Player, families: Mapping[Slot, str], prefixes: Mapping[Any, str], recording: Recording
 ) -> dict[str, Observed]:
-    """By family; every contract's instance counts as "instance"."""
+    """By family."""
     trace, observed = played.trace(), defaultdict[str, Observed](Observed)
     by_entry = [
-        observed["instance" if entry.family.kind == "instance" else families[played.slots[entry]]]
+        observed[families[played.slots[entry]]]
         if entry.family.kind in ("data", "instance key", "instance")
         else None
         for entry in trace.entries
@@ -178,7 +199,6 @@ def _observe(
         prefixes.get(each.invocation.contract, "") + each.invocation.name
         for each in recording.transactions
     ]
-    instances = observed["instance"]
     columns = (trace.entry, trace.call, trace.ops, trace.size)
     for row, (entry, call, ops, size) in enumerate(
         zip(*(c.tolist() for c in columns), strict=True)
@@ -192,8 +212,9 @@ def _observe(
         if size and (requests or trace.calls[call].ok):
             for request in requests:
                 family.requests[request] += 1
-            if requests or not (family is instances and ops & CREATE):
-                trigger = "call" if family is instances else _trigger(ops)
+            is_instance = trace.entries[entry].family.kind == "instance"
+            if requests or not (is_instance and ops & CREATE):
+                trigger = "call" if is_instance else _trigger(ops)
                 family.uses.add(Use(calls[call], trigger, bool(requests)))
     for family in observed.values():
         rows = family.growing_rows[-1:] + family.growing_rows[:1]
@@ -205,10 +226,16 @@ def _trigger(ops: int) -> Trigger:
     return "create" if ops & CREATE else "write" if ops & (WRITE | REMOVE) else "read"
 
 
-def _key(name: str, slot: Slot, observed: Observed, known: list[Type], label: str) -> Key:
+def _own_shape(slot: Slot, known: list[Type], label: str, bare_keys: BareKeys) -> Shape:
     arguments: list[Argument] = []
-    root, text = _shape(slot.key, known, arguments)
-    shape = OwnShape(label, text, root, tuple(arguments))
+    if bare_keys.constant_name(slot):
+        text = f'"{slot.name}"' if slot.key[0] == Tag.SYMBOL else describe(slot.key)
+        return OwnShape(label, text, slot.key, ())
+    root, text = (_shape if slot.key[0] == Tag.VEC else _argument)(slot.key, known, arguments)
+    return OwnShape(label, text, root, tuple(arguments))
+
+
+def _key(name: str, slot: Slot, shape: Shape, observed: Observed, known: list[Type]) -> Key:
     samples = observed.samples
     type_ = _type_of(samples[0], known) if samples else VAL
     fits = all(type_.accepts(sample, STRICT_SDK) for sample in samples)
@@ -259,8 +286,6 @@ def _waivers(
 def _shape(val: Val, known: list[Type], arguments: list[Argument]) -> tuple[Part, str]:
     """The Symbols that lead a key are its constants, and all else is an argument."""
     tag, content = val
-    if tag == Tag.SYMBOL:
-        return val, f'"{content}"'
     if tag != Tag.VEC or not content or content[0][0] != Tag.SYMBOL:
         return _argument(val, known, arguments)
     is_nested_enum = len(content) == 2 and content[1][0] == Tag.VEC

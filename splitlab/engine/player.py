@@ -28,6 +28,7 @@ from splitlab.protocol import sizes
 from splitlab.protocol.network import Network
 
 STOPPED = "ReplayStopped"
+MISSING = "Storage/MissingValue"
 FUNDED = Stored(AMOUNT, STARTING_BALANCE)
 INDEX_BYTES = 4  # a transaction lists the entries that it restores by index, after their count
 
@@ -40,7 +41,7 @@ class Names(NamedTuple):
     layout: Layout
 
 
-class Change(NamedTuple):
+class NewPolicy(NamedTuple):
     """How a what-if extends a family, in place of the contract's own extensions."""
 
     policy: Policy | None
@@ -69,12 +70,8 @@ class Player(Ledger):
         self.slots: dict[Entry, Slot] = {}
         self._names = names
         self._entries: dict[Slot, Entry] = {}
-        self._changed: dict[Family, Change] = {}
-        self._instance_change: Change | None = None
+        self._changed: dict[Family, NewPolicy] = {}
         self._parted_at: Call | None = None
-        if names and layout:
-            policies = (each.policies.get("instance") for each in (names.layout, layout))
-            self._instance_change = _change(*policies)
 
     def entry(self, slot: Slot) -> Entry:
         if slot not in self._entries:
@@ -136,16 +133,24 @@ class Player(Ledger):
     def _perform(self, transaction: Transaction, relinked: list[tuple[Deployed, Entry]]) -> None:
         store, entries, changed = self.store, self._entries, self._changed
         found, is_first_time = iter(transaction.found), not self._names
+        instance_change: NewPolicy | None = None
+        taken_away: set[Slot] = set()  # with expiry off, to learn whether the call needs them
         for verb, slot, argument in transaction.operations:
             entry = entries.get(slot) or self.entry(slot)
             change = changed.get(entry.family) if changed else None
+            if slot.kind == "instance":
+                instance_change = change
             if verb is Verb.READ:
                 exists = store.read(entry)
                 if is_first_time:
                     transaction.found.append(exists)
-                elif exists != next(found, exists) and store.expiry:
-                    now, then = ("there", "absent") if exists else ("absent", "there")
-                    raise _stop(f"with this change {entry} is {now}, where it was {then}")
+                elif exists != next(found, exists):
+                    if store.expiry:
+                        now, then = ("there", "absent") if exists else ("absent", "there")
+                        raise _stop(f"with this change {entry} is {now}, where it was {then}")
+                    if not exists and slot in transaction.required:
+                        raise Trap(MISSING, f"on the host this call fails without {entry}")
+                    taken_away.add(slot)
                 if change:
                     self._follow(change, entry, "read")
             elif verb is Verb.WRITE:
@@ -154,16 +159,18 @@ class Player(Ledger):
                 if change:
                     self._follow(change, entry, "write", "create" if creates else "")
             elif verb is Verb.EXTEND:
-                if entry.family.kind in ("instance", "code"):
-                    change = self._instance_change
+                if slot in taken_away and not entry.size:  # the contract would have known
+                    continue
+                if entry.family.kind == "code":  # which follows the instance that came before it
+                    change = instance_change
                 if not change:
                     self._extend(entry, argument)
                 elif change.keeps_timing:
                     self._extend(entry, change.request)
             elif verb is Verb.LOAD:
                 store.read(entry)
-                if self._instance_change and entry.family.kind == "instance" and entry.size:
-                    self._follow(self._instance_change, entry, "call")
+                if change and slot.kind == "instance" and entry.size:
+                    self._follow(change, entry, "call", "read")
             elif verb is Verb.REMOVE:
                 store.remove(entry)
                 if change:
@@ -186,7 +193,7 @@ class Player(Ledger):
         else:
             self.store.extend_with_limits(entry, request)
 
-    def _follow(self, change: Change, entry: Entry, *triggers: str) -> None:
+    def _follow(self, change: NewPolicy, entry: Entry, *triggers: str) -> None:
         """Extend as a layout's policy does in a model."""
         policy, call = change.policy, self.store.call
         if not policy or change.keeps_timing or not call:
@@ -216,30 +223,43 @@ class Player(Ledger):
         if not (names and layout and slot.kind in ("data", "instance key")):
             role: Role = "cache" if slot.kind == "nonce" else "record"
             needed = ALLOWANCE.needed if slot.name == ALLOWANCE.name else Needed()
-            return self.store.family(name, slot.kind, slot.tier, role, needed)
+            family = self.store.family(name, slot.kind, slot.tier, role, needed)
+            if slot.kind == "instance" and (change := self._instance_change(name)):
+                self._changed[family] = change
+            return family
         if name in layout.dropped:
             raise _stop(f"without {name} the contract takes a path that was not recorded")
         key, built = layout.keys[name], names.layout.keys[name]
         kind: Kind = "instance key" if key.tier == "instance" else "data"
         family = self.store.family(name, kind, key.tier, key.role, key.needed)
         # The contract extends its instance as a whole, and not through any of its keys.
-        follows_instance = (key.ttl or key.tier) == "instance"
+        stays = built.tier == "instance" and key.ttl == built.ttl
+        follows_instance = key.tier == "instance" and (stays or key.ttl in (None, "instance"))
         policy = None if follows_instance else layout.policy(key)
         as_built = None if built.tier == "instance" else names.layout.policy(built)
-        if follows_instance and (change := self._instance_change) and not change.keeps_timing:
+        change = self._instance_change(built.ttl) if follows_instance else None
+        if change and not change.keeps_timing:
             self._changed[family] = change
         elif (key.tier == "instance") != (built.tier == "instance"):
-            self._changed[family] = Change(policy, keeps_timing=False)
+            self._changed[family] = NewPolicy(policy, keeps_timing=False)
         elif change := _change(as_built, policy):
             self._changed[family] = change
         return family
 
+    def _instance_change(self, name: str | None) -> NewPolicy | None:
+        """Of a contract's own policy if it has one of that name, and else of "instance"."""
+        if not (self._names and self.layout):
+            return None
+        built, changed = self._names.layout.policies, self.layout.policies
+        name = name if name and name in built and name not in self.layout.keys else "instance"
+        return _change(built.get(name), changed.get(name))
 
-def _change(built: Policy | None, policy: Policy | None) -> Change | None:
+
+def _change(built: Policy | None, policy: Policy | None) -> NewPolicy | None:
     if policy == built:
         return None
     same_timing = built and policy and (built.on, built.calls) == (policy.on, policy.calls)
-    return Change(policy, keeps_timing=bool(same_timing))
+    return NewPolicy(policy, keeps_timing=bool(same_timing))
 
 
 def _stop(why: str) -> Trap:

@@ -71,6 +71,7 @@ class Transaction:
     found: list[bool] = field(default_factory=list)  # by each READ
     trapped_in_storage: bool = False
     error: str | None = None
+    required: frozenset[Slot] = frozenset()  # the temporary entries without which it would fail
 
 
 @dataclass(eq=False)
@@ -79,6 +80,7 @@ class Code:
 
     label: str
     slot: Slot
+    wasm: bytes
     spec: Spec
     layout: Layout | None = None  # which the user gave for it
 

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, get_origin
 
 from pydantic import create_model
 from pydantic.fields import FieldInfo
+from tqdm.auto import tqdm
 
 from splitlab.engine.host import Host
 from splitlab.engine.layout import names_of
@@ -23,6 +24,7 @@ from splitlab.engine.recording import Transaction
 from splitlab.errors import InputError
 from splitlab.files import read_text
 from splitlab.layout.design import FORMAT, Design
+from splitlab.layout.layout import Layout
 from splitlab.ledger.ledger import Ledger
 from splitlab.protocol.limits import LIMITS
 from splitlab.protocol.network import Network
@@ -42,8 +44,19 @@ from splitlab.simulation.scenario import (
 DEFAULT_FUNCTION = "lifecycle"
 MAX_SCRIPT_BYTES = 1_000_000
 RECORDINGS_KEPT = 4
+PROGRESS_AFTER_SECONDS = 3
 SLIDER_REACH = 10  # times a parameter's default
 LIMIT_ERRORS = {limit.setting for limit in LIMITS}
+
+
+class Rules(NamedTuple):
+    """Which of the network's rules a run on the host obeys."""
+
+    expiry: bool
+    limits: bool
+
+
+ALL_RULES = Rules(expiry=True, limits=True)
 
 
 class Stop(NamedTuple):
@@ -62,6 +75,7 @@ class Recorded(NamedTuple):
     names: Names
     expected_errors: tuple[str, ...]
     met_a_limit: bool
+    failed_by_expiry: bool  # some call would have succeeded, had a temporary entry lived
 
     @classmethod
     def of(cls, host: Host, moments: list[Moment], description: str = "") -> "Recorded":
@@ -76,6 +90,7 @@ class Recorded(NamedTuple):
             names_of(recording, host.env, description),
             tuple(recording.expected_errors),
             any(each.error in LIMIT_ERRORS for each in recording.transactions),
+            any(each.error and each.on_host.without_expiry for each in recording.transactions),
         )
 
 
@@ -151,7 +166,7 @@ class Compiled(ABC):
 
     @abstractmethod
     def recorded(
-        self, plan: Plan, ledgers: Sequence[int] | None = None, *, limits: bool = True
+        self, plan: Plan, ledgers: Sequence[int] | None = None, rules: Rules = ALL_RULES
     ) -> Recorded:
         """Its run on the host: as planned, or with each stop at the given ledger."""
 
@@ -167,12 +182,21 @@ class Compiled(ABC):
     def deploy(
         self, plan: Plan, ledgers: Sequence[int] | None, *, expiry: bool, limits: bool
     ) -> Model:
-        planned = recorded = self.recorded(plan)
-        if ledgers is not None or (recorded.met_a_limit and not limits):
-            recorded = self.recorded(plan, ledgers, limits=limits)
-        layout = plan.layout if recorded is planned else plan.tuned(recorded.names.layout)
-        player = Player(plan.network, recorded.names, layout, expiry=expiry, limits=limits)
-        return Replay(player, recorded)
+        planned = self.recorded(plan)
+        # A rule that failed no call can be turned off in the replay alone, which is much quicker.
+        rules = Rules(expiry or not planned.failed_by_expiry, limits or not planned.met_a_limit)
+        recorded = self.recorded(plan, ledgers, rules)
+        names, layout = recorded.names, plan.layout
+        if recorded is not planned:  # its calls may have used other keys as well
+            layout = _with_keys_of(plan.tuned(names.layout), layout)
+            names = names._replace(layout=_with_keys_of(names.layout, planned.names.layout))
+        return Replay(Player(plan.network, names, layout, expiry=expiry, limits=limits), recorded)
+
+
+def _with_keys_of(layout: Layout, other: Layout) -> Layout:
+    """Where both have a key or a policy, the other's stands."""
+    keys, policies = {**layout.keys, **other.keys}, {**layout.policies, **other.policies}
+    return replace(other, keys=keys, policies=policies)
 
 
 class ByHand(Compiled):
@@ -183,12 +207,12 @@ class ByHand(Compiled):
         super().__init__("scripted", "", "<host>", Parameters)
 
     def recorded(
-        self, plan: Plan, ledgers: Sequence[int] | None = None, *, limits: bool = True
+        self, plan: Plan, ledgers: Sequence[int] | None = None, rules: Rules = ALL_RULES
     ) -> Recorded:
-        if plan.network != self._recorded.network:
+        if plan.network != self._recorded.network or rules != ALL_RULES:
             raise InputError(
-                "calls made by hand cannot be run on another network; make them in a scenario"
-                " function, which takes the host"
+                "calls made by hand cannot be run on another network, or without the expiry or"
+                " limit that failed one; make them in a scenario function, which takes the host"
             )
         return self._recorded
 
@@ -208,14 +232,14 @@ class Script(Compiled):
         return (load_script, (self._file,)) if self._file else (Script, (self._function,))
 
     def recorded(
-        self, plan: Plan, ledgers: Sequence[int] | None = None, *, limits: bool = True
+        self, plan: Plan, ledgers: Sequence[int] | None = None, rules: Rules = ALL_RULES
     ) -> Recorded:
         conditions = _Conditions(plan.parameters, plan.network)
         if ledgers is None:
-            return self._run(conditions, limits)
-        planned = [stop.ledger for stop in self._run(conditions, True).stops]
+            return self._run(conditions, rules)
+        planned = [stop.ledger for stop in self._run(conditions, ALL_RULES).stops]
         try:
-            return self._run_on_host(conditions, limits, (planned, ledgers))
+            return self._run_on_host(conditions, rules, (planned, ledgers))
         except InputError as error:
             raise InputError(
                 f"with its calls at other times that its waits allow, {error}"
@@ -224,14 +248,18 @@ class Script(Compiled):
     def _run_on_host(
         self,
         conditions: "_Conditions",
-        limits: bool,
+        rules: Rules,
         timing: tuple[Sequence[int], Sequence[int]] | None = None,
     ) -> Recorded:
-        host = Host(conditions.network, limits=limits)
+        host = Host(conditions.network, limits=rules.limits)
+        host.env.store.expiry = rules.expiry
         if timing:
             host.clock = Retimed(host, *timing)
         host.folder = Path(self._function.__code__.co_filename).parent
-        with _blaming(self._function.__code__.co_filename), no_cycle_collection():
+        # Nothing says how many calls it will make, so a long run only counts them.
+        bar = tqdm(unit=" calls", delay=PROGRESS_AFTER_SECONDS, leave=False, disable=None)
+        host.after_a_call = bar.update
+        with bar, _blaming(self._function.__code__.co_filename), no_cycle_collection():
             moments = play(host.clock, self._story(host, dict(conditions.parameters)))
         return Recorded.of(host, moments, self.description)
 
@@ -285,7 +313,7 @@ def _blaming(file: str) -> Iterator[None]:
     """Whatever goes wrong in the user's code is bad input, at its line of that file."""
     try:
         yield
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # or `sys.exit(0)` would pass a check
         lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == file]
         place = f"{Path(file).name}, line {lines[-1]}" if lines else Path(file).name
         kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "

@@ -1,21 +1,23 @@
 """A contract's interface, and plain Python values converted by it."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from numbers import Integral
 from typing import Any, NamedTuple
 
 from stellar_sdk import xdr
 from stellar_sdk.sep.contract_spec import ContractSpec
 
-from splitlab.engine.xdr import INTEGERS
 from splitlab.errors import InputError, Trap, unknown
 from splitlab.layout import types
+from splitlab.layout.integers import INTEGERS, fits
 from splitlab.layout.scvals import address, from_scval
 from splitlab.layout.syntax import symbol
 from splitlab.layout.types import LENIENT_STRUCTS_SDK, PRIMITIVES, Type
 from splitlab.layout.values import Address, Tag, Val, Vec
 
 CONSTRUCTOR = "__constructor"
+MAX_NESTING = 32  # lists, dicts and tuples in one another, well within what the host decodes
 
 
 class Untyped(types.AnyVal):
@@ -60,6 +62,9 @@ class Function(NamedTuple):
         if len(given) < len(self.inputs):
             missing = ", ".join(name for name in self.inputs if name not in given)
             raise InputError(f"{self}: no value was given for {missing}")
+        for name, value in given.items():
+            if _is_deeper(value, MAX_NESTING):
+                raise InputError(f"{self.name}: {name} is nested more than {MAX_NESTING} deep")
         return [to_val(t, given[name], f"{self.name}: {name}") for name, t in self.inputs.items()]
 
 
@@ -235,9 +240,7 @@ def _scalar(type_: types.Scalar, value: Any, place: str) -> Any:
         return as_address(value, place)
     if tag in INTEGERS:
         is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-        width, signed = INTEGERS[tag]
-        least = -(2 ** (8 * width - 1)) * signed
-        if is_whole and not isinstance(value, bool) and least <= value < least + 256**width:
+        if is_whole and not isinstance(value, bool) and fits(tag, int(value)):
             return int(value)
     elif tag == Tag.SYMBOL and isinstance(value, str):
         try:
@@ -245,7 +248,8 @@ def _scalar(type_: types.Scalar, value: Any, place: str) -> Any:
         except InputError as error:
             raise InputError(f"{place}: the symbol {error}") from None
     elif tag == Tag.STRING and isinstance(value, str):
-        return type_.encode(value)[1]
+        with suppress(UnicodeEncodeError):
+            return type_.encode(value)[1]
     elif tag == Tag.BYTES and type(value) in (bytes, bytearray):
         if not isinstance(type_, types.BytesN) or len(value) == type_.length:
             return bytes(value)
@@ -308,6 +312,13 @@ def _untyped(value: Any, place: str) -> Val:
         f"{place}: the contract's spec gives this no type, so pass an SCVal, such as"
         f" stellar_sdk.scval.to_uint32(5), not {value!r:.60}"
     )
+
+
+def _is_deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, list | tuple | dict):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return not levels or any(_is_deeper(item, levels - 1) for item in items)
 
 
 def _is_list(value: Any) -> bool:

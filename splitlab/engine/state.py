@@ -41,7 +41,8 @@ class State:
         if slot.kind == "classic":
             return self.entries[key], None
         entry = self.player.entry(slot)
-        return (self.entries[key], entry.live_until) if entry.size else None
+        earliest = 0 if self.player.store.expiry else self.player.ledger
+        return (self.entries[key], max(entry.live_until, earliest)) if entry.size else None
 
     def slot(self, key: bytes) -> Slot:
         if key not in self._slots:
@@ -70,7 +71,7 @@ class State:
         code: Any = stellar_xdr.LedgerEntry.from_xdr_bytes(entry).data.contract_code
         slot.key = Tag.SYMBOL, f"{label}.wasm"
         slot.code_rent_bytes = self.binding.rent_size(entry)
-        self.recording.codes[slot] = Code(label, slot, Spec.of(code.code))
+        self.recording.codes[slot] = Code(label, slot, code.code, Spec.of(code.code))
         self.binding.cache(code.code)
         played = self.player.entry(slot)
         played.key, played.code_rent_bytes = slot.key, slot.code_rent_bytes

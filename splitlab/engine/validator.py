@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 from splitlab.engine import failures, xdr
 from splitlab.engine.binding import Submission
+from splitlab.engine.expiry import ExpiryTrials
 from splitlab.engine.operations import OBSERVED, Operations
 from splitlab.engine.precedent import Declared, Footprint, Precedent, family
 from splitlab.engine.recording import Invocation, Slot, Transaction, Verb
 from splitlab.engine.spec import from_val
 from splitlab.engine.state import State
 from splitlab.layout.types import Type
-from splitlab.layout.values import Address, describe
+from splitlab.layout.values import Address
 from splitlab.ledger.records import Call, OnHost
 from splitlab.ledger.store import INSTANCE_KEY
 from splitlab.protocol import ttl
@@ -43,6 +44,7 @@ class Validator:
             int(network.tx_memory_limit * margin),
         )
         self._precedents: dict[tuple[Address | None, str], Precedent] = {}
+        self._trials = ExpiryTrials(state)
 
     def submit(
         self,
@@ -233,7 +235,10 @@ class Validator:
             + signatures * xdr.SIGNATURE_BYTES
         )
         authorised = self._authorised(submission, auth)
-        transaction.on_host = OnHost(authorised, diagnostics, self._without_expiry(attempt))
+        footprint = {*read_only, *read_write}
+        if_live = self._trials.with_expired_entries(transaction, submission, found, footprint)
+        transaction.on_host = OnHost(authorised, diagnostics, if_live)
+        transaction.required = self._trials.required_entries(transaction, submission)
 
     def _describe_overrun(self, transaction: Transaction, preview: Any) -> None:
         transaction.trap = failures.out_of_budget(self._player.network, preview.instructions)
@@ -242,34 +247,12 @@ class Validator:
             (Verb.LOAD, self._state.slot(key), None) for key in preview.read_only
         ]
 
-    def _without_expiry(self, attempt: Attempt) -> str:
-        """Run it again with the temporary entries that it found gone, and say if that matters."""
-        state, player, found = self._state, self._player, attempt.found
-        gone = {
-            slot
-            for verb, slot, _ in attempt.operations.list
-            if slot.tier == "temporary" and slot.kind == "data" and verb is Verb.READ
-            if player.store.is_expired(player.entry(slot))
-        }
-        if not gone:
-            return ""
-
-        def lookup(key: bytes) -> tuple[bytes, int | None] | None:
-            held = state.lookup(key)
-            return (held[0], player.ledger) if held and state.slot(key) in gone else held
-
-        other = self._binding.preview(attempt.submission, lookup)
-        if other.error != found.error:
-            return f"fails with {other.error}" if other.error else "succeeds"
-        if other.result != found.result:
-            return f"gives {describe(state.decoder.decode(other.result)):.60}"
-        touched = {*attempt.declared.footprint.read_only, *attempt.declared.footprint.read_write}
-        return "" if set(other.read_only) <= touched else "uses other entries"
-
     def _store(self, call: Call, attempt: Attempt) -> None:
         """Keep the host's entries, and make sure that splitlab's ledger came to the same."""
         state, applied = self._state, attempt.applied
-        writable, has_nonce = set(attempt.declared.footprint.read_write), False
+        writable = set(attempt.declared.footprint.read_write)
+        # With expiry off, the host is told of other TTLs than the ledger has.
+        has_same_ttls = has_same_rent = self._player.store.expiry
         for key, new, _, live_until in applied.changes:
             slot = state.slot(key)
             entry = self._player.entry(slot)
@@ -278,15 +261,15 @@ class Validator:
             elif key in writable:
                 state.entries.pop(key, None)
             if slot.kind == "nonce":  # simulation keeps it as long as it can; a signature does not
-                has_nonce = True
+                has_same_rent = False
             elif key in writable and entry.size != len(new or b""):
                 raise _disagreement(f"{entry} is {entry.size} B, not {len(new or b'')}")
-            elif entry.size and live_until is not None and entry.live_until != live_until:
+            elif has_same_ttls and entry.size and live_until not in (None, entry.live_until):
                 raise _disagreement(f"{entry} lives until {entry.live_until}, not {live_until}")
         used = call.usage.footprint_entries, call.usage.write_entries
         if used != (sum(map(len, attempt.declared.footprint)), len(writable)):
             raise _disagreement(f"{call.name} has a footprint and writes of {used}")
-        if call.rent != applied.rent and not has_nonce:
+        if call.rent != applied.rent and has_same_rent:
             raise _disagreement(f"{call.name} pays {call.rent} of rent, not {applied.rent}")
 
 

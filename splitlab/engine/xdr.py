@@ -11,6 +11,7 @@ from typing import Any
 
 from stellar_sdk.xdr import SCErrorCode, SCErrorType
 
+from splitlab.layout.integers import INTEGERS
 from splitlab.layout.scvals import strkey
 from splitlab.layout.types import LENIENT_STRUCTS_SDK
 from splitlab.layout.values import Address, Tag, Val
@@ -18,19 +19,6 @@ from splitlab.ledger.records import Stored
 from splitlab.protocol.arithmetic import I64_MAX
 from splitlab.protocol.sizes import padded
 
-# Each integer type's width in bytes, and whether it is signed.
-INTEGERS = {
-    Tag.U32: (4, False),
-    Tag.I32: (4, True),
-    Tag.U64: (8, False),
-    Tag.I64: (8, True),
-    Tag.TIMEPOINT: (8, False),
-    Tag.DURATION: (8, False),
-    Tag.U128: (16, False),
-    Tag.I128: (16, True),
-    Tag.U256: (32, False),
-    Tag.I256: (32, True),
-}
 TAGS = {tag.value: tag for tag in Tag}
 ADDRESS_BYTES = (40, 36, 44, 40, 36)  # by `SCAddressType`
 
@@ -150,6 +138,10 @@ class Encoded(Stored):
     """A stored value that stays XDR until someone looks. Make it from a type and (decoder, XDR)."""
 
     __slots__ = ()
+
+    @property
+    def tag(self) -> Tag:
+        return TAGS[self[1][1][3]]
 
     @property
     def value(self) -> Any:

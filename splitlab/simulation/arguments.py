@@ -1,13 +1,17 @@
-"""Checking the arguments of a call that is made by hand against its entry point's annotations."""
+"""Checking a call that is made by hand: its arguments' types, and the integers that it stores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from inspect import Parameter, signature
+from itertools import chain
 from typing import Any, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from splitlab.errors import InputError, invalid
+from splitlab.layout.integers import INTEGERS, fits
+from splitlab.layout.values import Tag
+from splitlab.ledger.records import WRITE, Entry
 
 CONFIG = ConfigDict(arbitrary_types_allowed=True, revalidate_instances="always")
 
@@ -26,6 +30,24 @@ def checked_arguments(
         except ValidationError as error:
             raise invalid(error, f"{method.__name__}: {name}", skip=1) from None
     return bound.args[2:], bound.kwargs
+
+
+def check_stored_integers(call: str, touched: Iterable[Entry]) -> None:
+    """An annotation of `int` gives no range, but the layout's type of a key or a value does."""
+    for entry in touched:
+        if entry.ops & WRITE and entry.family.kind in ("data", "instance key") and entry.stored:
+            vals = [entry.key, entry.stored.val]
+            while vals:
+                tag, content = vals.pop()
+                if tag == Tag.VEC:
+                    vals += content
+                elif tag == Tag.MAP:
+                    vals += chain.from_iterable(content)
+                elif tag in INTEGERS and not fits(tag, content):
+                    raise InputError(
+                        f"{call}: it would store {content:,} in {entry}, out of the range of"
+                        f" {tag.name.lower()}"
+                    )
 
 
 @cache

@@ -12,7 +12,7 @@ from splitlab.layout.values import Address
 from splitlab.ledger.env import Env
 from splitlab.ledger.records import Call
 from splitlab.ledger.store import Transaction
-from splitlab.simulation.arguments import checked_arguments
+from splitlab.simulation.arguments import check_stored_integers, checked_arguments
 
 P = ParamSpec("P")
 M = TypeVar("M", bound="Model")
@@ -97,6 +97,8 @@ def entry_point(
         with Transaction(store, call, False):
             self.env.enter(name)
             call.result = method(self, caller, *args, **kwargs)
+            if self.deployed_from is not None:
+                check_stored_integers(name, store.touched)
         return call
 
     return transaction

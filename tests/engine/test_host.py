@@ -313,3 +313,15 @@ def test_a_networks_own_cost_model_meters_the_call():
     dearer = mainnet.model_copy(update={"costs": mainnet.costs.model_copy(update={"cpu": doubled})})
     usual, more = (sl.Host(each).deploy(LOYALTY, SHOP).join(ALICE) for each in (mainnet, dearer))
     assert more.instructions == pytest.approx(2 * usual.instructions, rel=0.01)
+
+
+def test_a_value_that_the_host_could_not_decode_is_refused(host, vault):
+    nested = []
+    for _ in range(5_000):
+        nested = [nested]
+    with pytest.raises(sl.InputError, match="note: value is nested more than 32 deep"):
+        vault.note(1, nested)
+    with pytest.raises(sl.InputError, match="expected String"):
+        vault.echo(EVERYTHING | {"labels": {"a": "\ud800"}})
+    with pytest.raises(sl.InputError, match="expect takes names"):
+        host.expect(["TooLittle"])

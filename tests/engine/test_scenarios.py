@@ -268,6 +268,7 @@ def test_commands_take_a_scenario_file(cli):
     swept = cli("sweep", LIFECYCLE, "--vary", "members=1,2", "--jobs", 2)
     assert (swept.exit_code, cli("compare", LIFECYCLE, "group").exit_code) == (0, 0)
     assert "only the keys that it used" in cli("diff", LIFECYCLE, LIFECYCLE).output
+    assert "not a run or a scenario" in cli("inspect", LIFECYCLE).output
     assert "Wasm needs calls" in cli("run", LOYALTY).output
 
 
@@ -282,8 +283,9 @@ def test_commands_take_a_scenario_file(cli):
         ("def lifecycle(host, network=1):\n    pass", "uses the name network"),
         ("def lifecycle(host:", "SyntaxError"),
         ("x = 1", "it needs a function"),
+        ("def lifecycle(host):\n    raise SystemExit(0)", "line 2: SystemExit"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_scenario_is_one_message(cli, tmp_path, source, message):
     (path := tmp_path / "bad.py").write_text(source)
@@ -297,3 +299,92 @@ def test_a_call_that_goes_another_way_after_an_expiry_is_a_warning():
     assert findings.loc["path-changed:Claimed", "severity"] == "warning"
     assert "fails with WasmVm/InvalidAction" in findings.loc["path-changed:Claimed", "evidence"]
     assert "path-changed" not in set(sl.simulate(LIFECYCLE, months=1).findings["rule"])
+
+
+def late_offer(host, days=5.0, layout: str = ""):
+    vault = host.deploy(VAULT, SHOP, host.token(), layout=layout or None)
+    vault.offer(ALICE, 5)
+    yield sl.Wait(round(days * sl.DAY), open=True)
+    vault.accept(ALICE, by=ALICE)
+
+
+def test_risk_counts_a_call_that_fails_without_an_entry_which_is_said_to_be_a_cache(tmp_path):
+    (path := tmp_path / "layout.toml").write_text(
+        'format = 1\nname = "vault"\n[keys.Offer]\nkey = "Key::Offer(Address)"\n'
+        'type = "i128"\ntier = "temporary"\nrole = "cache"\n'
+    )
+    offer = (
+        sl.risk(late_offer, samples=500, layout=str(path)).families.set_index("name").loc["Offer"]
+    )
+    assert offer["failed"] == offer["missed"] > 0.2
+
+
+def test_risk_follows_the_path_that_an_expiry_cut_short_on_time():
+    """On day 9 the offer has gone, but those who come sooner accept it and get a deposit."""
+    risk = sl.risk(late_offer, samples=500, days=9)
+    assert "even if nothing expires" not in risk.headline
+    [(recording, _)] = risk.parts
+    assert [call.error for call in recording.trace.calls] == [None] * 4
+    assert 0.3 < risk.chance("failed").estimate < 0.7
+
+
+def test_a_call_that_does_without_an_entry_is_not_said_to_fail():
+    def claims(host):
+        club = host.deploy(LOYALTY, SHOP)
+        club.join(ALICE)
+        club.claim_bonus(ALICE)
+        yield sl.Wait(25 * sl.DAY, open=True)
+        club.claim_bonus(ALICE)
+
+    risk = sl.risk(claims, samples=500)
+    assert risk.chance("failed").estimate == 0 < risk.chance("missed").estimate
+
+
+def test_bare_keys_are_constants_unless_they_are_items():
+    def settings(host):
+        contract = host.deploy(CONTRACTS / "bare.wasm", SHOP)
+        for number in range(5):
+            contract.name(f"name{number}")
+            contract.count(number)
+
+    keys = sl.keys(settings).set_index("name")["type"].to_dict()
+    assert keys == {
+        "Key0": "Address",
+        "Key1": "i128",
+        "Key2": "i128",
+        "Key3": "i128",
+        "decimals": "u32",
+        "period": "u32",
+        "Symbol": "bool",
+        "U32": "bool",
+    }
+    findings = sl.simulate(settings).findings
+    assert list(findings["id"][findings["rule"] == "unbounded-growth"]) == [
+        "unbounded-growth:Symbol"
+    ]
+
+
+def test_each_contract_of_a_system_has_its_own_instance_policy():
+    def system(host):
+        vault, hall = host.deploy(VAULT, SHOP, host.token()), host.deploy(CONTRACTS / "seats.wasm")
+        host.deploy(CONTRACTS / "bare.wasm", SHOP)
+        host.advance(days=100)
+        hall.book(ALICE)
+        vault.deposit(ALICE, 1)
+        vault.deposit(BOB, 1)
+
+    def days_left(**settings):
+        run = sl.simulate(system, **settings)
+        ends = run.entries.set_index("name")["live_until"] - run.trace.calls[-1].ledger
+        names = ("vault.Instance", "vault.Code", "seats.Instance", "seats.Code")
+        return [ends[name] / 17_280 for name in names]
+
+    extend_to = sl.keys(system).set_index("name")["extend_to"] / 17_280
+    assert list(extend_to[["vault.Admin", "seats.Seats"]]) == [150, 120]
+    assert extend_to.isna()["bare.Key0"]
+    assert days_left() == [150, 150, 120, 120]
+    assert days_left(extend_to={"instance": "160d"}) == [160, 160, 120, 120]
+    assert days_left(extend_to={"seats.Instance": "130d"}) == [150, 150, 130, 130]
+    assert days_left(extend_to="170d") == [170] * 4
+    told = sl.simulate(system, extend_on={"bare.Instance": "access"}, threshold="120d")
+    assert told.entries.set_index("name").loc["bare.Instance", "live_until"] == 1_000 + 150 * 17_280
