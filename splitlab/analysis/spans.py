@@ -94,7 +94,7 @@ class Spans:
 
         A trace does not say why a contract refused a call. An expired record that the call read
         is taken for the cause. A guard or a cache is often absent by design, so it is the cause
-        only if the call went no further.
+        only if the call went no further, or if the host showed that it would have succeeded.
         """
         trace, failures = self.trace, {}
         is_refused = [not call.ok and call.error not in LIMIT_ERRORS for call in trace.calls]
@@ -102,7 +102,10 @@ class Spans:
         for row in np.flatnonzero(is_absent & np.array(is_refused)[trace.call]).tolist():
             call, family = trace.calls[trace.call[row]], trace.families[trace.family[row]]
             is_wanted = trace.ops[row] & READ or trace.requests[row]
-            is_cause = is_wanted and (family.role == "record" or row == trace.rows(call)[-1])
+            is_proved = call.on_host and call.on_host.without_expiry == "succeeds"
+            is_cause = is_wanted and (
+                is_proved or family.role == "record" or row == trace.rows(call)[-1]
+            )
             if is_cause and (span := self._expired_before(row)) is not None:
                 failures[call.index] = span
         return failures

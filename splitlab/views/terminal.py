@@ -15,6 +15,7 @@ WIDTH = 100
 HEIGHT = 40
 FEWEST_ROWS = 3
 COLUMN_GAP = 2
+FRAME_LINES = 3  # the least that a table takes beside its rows: its heads, a rule and a gap
 
 
 def as_text(result: Result, *, full: bool = False) -> str:
@@ -53,6 +54,9 @@ def _fitted(tables: list[ResultTable], room: int) -> tuple[list[str], bool]:
     """The tables with as many rows as fit in that many lines, and whether any was cut."""
     longest = max((len(table.frame) for table in tables), default=0)
     most = min(longest, max(room, FEWEST_ROWS))
+    # Drawing is slow, so first cut what cannot fit even if no row wraps.
+    while most > FEWEST_ROWS and sum(min(len(t.frame), most) + FRAME_LINES for t in tables) > room:
+        most -= 1
     drawn = [_drawn(table, most) for table in tables]
     while most > FEWEST_ROWS and _height(*drawn) > room:
         most -= 1

@@ -377,3 +377,8 @@ def test_a_silence_that_no_slack_allows_is_not_said_to_be_assumed():
 
     assert "no silence of 90 days" in assumed()
     assert "10% go quiet for 1 day" in assumed(dormant_days=1)
+
+
+def test_calls_that_pass_a_limit_are_named_before_any_chance():
+    risk = sl.risk(toy({"A": {}}, [[("write", "A", 70_000)]]), samples=10)
+    assert risk.headline.startswith("Calls of act fail on a network limit")

@@ -13,6 +13,7 @@ from splitlab.analysis.upgrade.migration import ASSUMED, STEPS, Action, migratio
 from splitlab.layout.compare import KeyChange, changes, on_any_sdk
 from splitlab.layout.compare_types import EFFECTS, LENIENT, STRICT, Effect
 from splitlab.layout.layout import Key, Layout
+from splitlab.layout.schema import SKETCH
 from splitlab.protocol.network import Network
 from splitlab.units import counted, listed, xlm
 from splitlab.views.result import Result, ResultTable, captioned, money
@@ -50,7 +51,8 @@ class Upgrade(Result):
         self._enforce_house_rules = enforce_house_rules
         self._old_calls, self._new_calls = calls = Calls(old), Calls(new)
         imported = (each.layout for each in calls if each.are_imported)
-        self._notes = list(dict.fromkeys(n for each in imported for n in each.file.assumptions))
+        notes = dict.fromkeys(note for each in imported for note in each.file.assumptions)
+        self._notes = [note for note in notes if note != SKETCH]  # no schedule is used here
         self._layout_changes = changes(old, new)
         self._added = added_keys(self._layout_changes)
         missing = {each.name: each for each in harm_of_absence(*calls, self._added)}

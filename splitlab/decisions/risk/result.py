@@ -325,6 +325,11 @@ class Risk(Result):
         if self._guesses:
             yield f"Only an estimate, as it rests on guesses: {'; '.join(self._guesses)}."
         yield from unread_places(self.plan.layout)
+        if self._over_a_limit:
+            yield (
+                f"Calls of {listed(self._over_a_limit)} fail on a network limit: see capacity."
+                " What follows holds only once that is fixed, as it takes them to succeed."
+            )
 
     def _warnings(self) -> Iterator[str]:
         if cut := int(self.samples["fee"].isna().sum()):
@@ -336,11 +341,7 @@ class Risk(Result):
             )
         if all(recording.clock.is_rigid for recording, _ in self.parts):
             yield "No wait in the scenario may vary, so every sample has the planned timing."
-        most = limits.allowed(self.plan.network)
-        calls = (call for recording, _ in self.parts for call in recording.trace.calls)
-        if any(any(map(gt, call.usage, most)) for call in calls):
-            yield "A call passes a network limit, which replay ignores; see capacity."
-        elif gap := self._error_of_a_typical_fee():
+        if not self._over_a_limit and (gap := self._error_of_a_typical_fee()):
             yield (
                 f"Costs are approximate: run in full, a typical sample pays {xlm(abs(gap))}"
                 f" {'more' if gap > 0 else 'less'}. Timing changes what this contract does, as"
@@ -348,6 +349,13 @@ class Risk(Result):
             )
 
     # What both draw on
+
+    @cached_property
+    def _over_a_limit(self) -> list[str]:
+        """The names of the calls that pass one, which replay does not enforce."""
+        most = limits.allowed(self.plan.network)
+        calls = (call for recording, _ in self.parts for call in recording.trace.calls)
+        return list(dict.fromkeys(call.name for call in calls if any(map(gt, call.usage, most))))
 
     @cached_property
     def _stored(self) -> dict[str, tuple[Family, Family]]:
