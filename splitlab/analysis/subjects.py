@@ -1,7 +1,7 @@
 """What every public function takes: from any subject to its layout, its plan or its run."""
 
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from functools import partial
 from inspect import isfunction, signature
@@ -97,13 +97,11 @@ def plan_for(subject: Subject, /, **settings: Any) -> Plan:
             return Plan(Design.of(subject), chooser, changes)
         case Design():
             return Plan(subject, chooser, changes)
-        case str() | PathLike():
+        case str() | PathLike() if not _is_script(subject):
             source, saved = read_saved(subject) or (subject, {})
             inherited = saved.keys() - changes.keys()
-            if _is_script(source):
-                return _compiled_plan(source, model, saved | changes, inherited)
             return Plan(design_for(source), chooser, saved | changes, inherited)
-    if isfunction(subject) or _is_host(subject):
+    if isinstance(subject, str | PathLike) or isfunction(subject) or _is_host(subject):
         return _compiled_plan(subject, model, changes)
     raise InputError(
         f"a contract is one of {', '.join(BUILT_IN)}, a path, a scenario function, a layout, a"
@@ -111,9 +109,7 @@ def plan_for(subject: Subject, /, **settings: Any) -> Plan:
     )
 
 
-def _compiled_plan(
-    subject: Any, model: Contract | None, settings: dict[str, Any], inherited: Collection[str] = ()
-) -> Plan:
+def _compiled_plan(subject: Any, model: Contract | None, settings: dict[str, Any]) -> Plan:
     from splitlab.engine.script import ByHand, Script, load_script  # slow to import
 
     if model:
@@ -121,7 +117,7 @@ def _compiled_plan(
     if _is_host(subject):
         return ByHand(subject).plan({"network": subject.network} | settings)
     script = Script(subject) if isfunction(subject) else load_script(subject)
-    return script.plan(settings, inherited)
+    return script.plan(settings)
 
 
 def _is_script(source: str | PathLike[str]) -> bool:

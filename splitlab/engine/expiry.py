@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 from splitlab.engine.binding import Submission
-from splitlab.engine.recording import Slot, Transaction, Verb
+from splitlab.engine.recording import RecordedCall, Slot, Verb
 from splitlab.engine.state import State
 from splitlab.layout.values import describe
 
@@ -20,7 +20,7 @@ class ExpiryTrials:
         self._is_required: dict[tuple[Any, ...], bool] = {}
 
     def with_expired_entries(
-        self, transaction: Transaction, submission: Submission, report: Any, footprint: set[bytes]
+        self, transaction: RecordedCall, submission: Submission, report: Any, footprint: set[bytes]
     ) -> str:
         """How the call would differ if the temporary entries that it found gone were live."""
         store, entry = self._player.store, self._player.entry
@@ -35,7 +35,9 @@ class ExpiryTrials:
             return f"gives {describe(self._state.decoder.decode(other.result)):.60}"
         return "" if set(other.read_only) <= footprint else "uses other entries"
 
-    def required_entries(self, transaction: Transaction, submission: Submission) -> frozenset[Slot]:
+    def required_entries(
+        self, transaction: RecordedCall, submission: Submission
+    ) -> frozenset[Slot]:
         """The live temporary entries without which the call would fail.
 
         Calls of one function that touch the same families are taken to agree, so one is tried.
@@ -72,7 +74,7 @@ class ExpiryTrials:
         return state.binding.preview(submission, lookup)
 
 
-def _temporary_reads(transaction: Transaction) -> Collection[Slot]:
+def _temporary_reads(transaction: RecordedCall) -> Collection[Slot]:
     """A contract's own and its tokens', each once and in order."""
     return {
         slot: None

@@ -61,7 +61,7 @@ class Operations:
         self._state, self._frames = state, list[Frame]()
         self._linked: dict[Address, Slot] = {}
         self._undone: int | None = None
-        self._settled: set[tuple[Any, ...]] = set()
+        self._already_extended: set[tuple[Any, ...]] = set()
         changes = [change for change in report.changes if change[1] is not None]
         for key, entry, _, _ in sorted(changes, key=lambda each: not each[0].startswith(xdr.CODE)):
             if key not in state.entries:
@@ -123,8 +123,8 @@ class Operations:
 
     def _link(self, instance: Slot, code: Slot) -> None:
         self._linked[instance.owner] = code
-        self._state.meanings.clear()
-        self._settled.clear()
+        self._state.operations_of.clear()
+        self._already_extended.clear()
         self._state.recording.links.append((instance.owner, code))
         self._add(Verb.LINK, instance, code)
 
@@ -157,26 +157,26 @@ class Operations:
 
     def _repeatable(self, name: str, arguments: list[Any]) -> None:
         """Most of a call is reads and extensions that earlier calls made too."""
-        known, operations = self._state.meanings, self.list
+        known, operations = self._state.operations_of, self.list
         signature = self._frames[-1].contract, name, *arguments
-        if signature in self._settled:
+        if signature in self._already_extended:
             return
         if name == EXTEND_OWN:  # asking twice changes nothing, and some contracts ask at every read
-            self._settled.add(signature)
-        if self._linked or (meaning := known.get(signature)) is None:
+            self._already_extended.add(signature)
+        if self._linked or (same := known.get(signature)) is None:
             start = len(operations)
             (self._keyed if name in KEYED else self._extend_contract)(name, arguments)
-            meaning = operations[start:]
+            same = operations[start:]
             del operations[start:]
             if not self._linked:
-                known[signature] = meaning
-        if operations[-len(meaning) :] != meaning:  # the SDK's `get` is `has` and then `get`
-            operations += meaning
+                known[signature] = same
+        if operations[-len(same) :] != same:  # the SDK's `get` is `has` and then `get`
+            operations += same
 
     def _undo(self, first: int) -> None:
         """A caller caught a failure: the callee's changes are lost, but its keys stay loaded."""
         undone, self._undone = self.list[first:], None
-        self._settled.clear()
+        self._already_extended.clear()
         self.list[first:] = [
             (Verb.READ if slot.kind in ("data", "instance key") else Verb.LOAD, slot, None)
             for _, slot, _ in undone

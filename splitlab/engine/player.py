@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from splitlab.engine.recording import Slot, Transaction, Verb
+from splitlab.engine.recording import RecordedCall, Slot, Verb
 from splitlab.errors import Trap
 from splitlab.layout.layout import Layout
 from splitlab.layout.schema import Needed, Policy, Role
@@ -71,7 +71,7 @@ class Player(Ledger):
         self._names = names
         self._entries: dict[Slot, Entry] = {}
         self._changed: dict[Family, NewPolicy] = {}
-        self._parted_at: Call | None = None
+        self._diverged_at: Call | None = None
 
     def entry(self, slot: Slot) -> Entry:
         if slot not in self._entries:
@@ -85,7 +85,7 @@ class Player(Ledger):
             self._entries[slot], self.slots[entry] = entry, slot
         return self._entries[slot]
 
-    def play(self, transaction: Transaction) -> Call:
+    def play(self, transaction: RecordedCall) -> Call:
         store, invocation = self.store, transaction.invocation
         prefix = self._names.call_prefixes.get(invocation.contract, "") if self._names else ""
         call = store.begin(prefix + invocation.name, transaction.caller, invocation.arguments)
@@ -103,18 +103,22 @@ class Player(Ledger):
         if call.error or call.simulated:
             for contract, code in reversed(relinked):
                 contract.code = code
+        else:
+            for contract, code in relinked:
+                if code is not contract.code:
+                    contract.replaced += ((call.index, code),)
         if not self._names:
             transaction.error = call.error
         elif call.error == STOPPED:
             self.stopped = True
         elif call.ok != (transaction.error is None) and not call.simulated:
-            self._parted_at = call
+            self._diverged_at = call
         return call
 
     def _attempt(
-        self, transaction: Transaction, relinked: list[tuple[Deployed, Entry]]
+        self, transaction: RecordedCall, relinked: list[tuple[Deployed, Entry]]
     ) -> Trap | None:
-        if earlier := self._parted_at:
+        if earlier := self._diverged_at:
             ends = "succeeds, where it failed" if earlier.ok else "fails, where it succeeded"
             return _stop(f"with this change {earlier.name} {ends}")
         recorded = transaction.trap
@@ -130,7 +134,7 @@ class Player(Ledger):
                 return _stop("with this change the extension that failed the call is gone or valid")
         return transaction.trap
 
-    def _perform(self, transaction: Transaction, relinked: list[tuple[Deployed, Entry]]) -> None:
+    def _perform(self, transaction: RecordedCall, relinked: list[tuple[Deployed, Entry]]) -> None:
         store, entries, changed = self.store, self._entries, self._changed
         found, is_first_time = iter(transaction.found), not self._names
         instance_change: NewPolicy | None = None

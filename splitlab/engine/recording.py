@@ -53,7 +53,7 @@ class Invocation(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Transaction:
+class RecordedCall:
     invocation: Invocation
     caller: Address
     ledger: int
@@ -87,7 +87,7 @@ class Code:
 
 @dataclass
 class Recording:
-    transactions: list[Transaction] = field(default_factory=list)
+    transactions: list[RecordedCall] = field(default_factory=list)
     slots: list[Slot] = field(default_factory=list)
     codes: dict[Slot, Code] = field(default_factory=dict)
     # By contract. Those with one label share their families of keys, as a factory's pools do.

@@ -4,7 +4,7 @@ import sys
 import traceback
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -20,7 +20,7 @@ from tqdm.auto import tqdm
 from splitlab.engine.host import Host
 from splitlab.engine.layout import names_of
 from splitlab.engine.player import Names, Player
-from splitlab.engine.recording import Transaction
+from splitlab.engine.recording import RecordedCall
 from splitlab.errors import InputError
 from splitlab.files import read_text
 from splitlab.layout.design import FORMAT, Design
@@ -59,19 +59,19 @@ class Rules(NamedTuple):
 ALL_RULES = Rules(expiry=True, limits=True)
 
 
-class Stop(NamedTuple):
+class CallGroup(NamedTuple):
     """The calls that a scenario makes between one wait and the next."""
 
     ledger: int
     wait: Wait  # which says how far their timing may vary
-    transactions: list[Transaction]
+    transactions: list[RecordedCall]
 
 
 class Recorded(NamedTuple):
     """A finished run on the host."""
 
     network: Network
-    stops: list[Stop]
+    groups: list[CallGroup]
     names: Names
     expected_errors: tuple[str, ...]
     met_a_limit: bool
@@ -86,7 +86,7 @@ class Recorded(NamedTuple):
             raise InputError("a compiled contract's run needs ledgers of a second or more")
         return cls(
             host.network,
-            _stops(host, moments),
+            _call_groups(host, moments),
             names_of(recording, host.env, description),
             tuple(recording.expected_errors),
             any(each.error in LIMIT_ERRORS for each in recording.transactions),
@@ -94,24 +94,27 @@ class Recorded(NamedTuple):
         )
 
 
-def _stops(host: Host, moments: list[Moment]) -> list[Stop]:
+def _call_groups(host: Host, moments: list[Moment]) -> list[CallGroup]:
     def wait(passed: list[Moment]) -> Wait:
         slack = passed[-1].wait.slack if passed else 0
         return Wait(0, slack, any(each.wait.open for each in passed))
 
-    stops, moment = [Stop(host.env.start_ledger, Wait(0), [])], 0
+    groups, moment = [CallGroup(host.env.start_ledger, Wait(0), [])], 0
     for each in host.state.recording.transactions:
-        if (each.ledger, each.moment) != (stops[-1].ledger, moment):
-            stops.append(Stop(each.ledger, wait(moments[moment + 1 : each.moment + 1]), []))
+        if (each.ledger, each.moment) != (groups[-1].ledger, moment):
+            groups.append(CallGroup(each.ledger, wait(moments[moment + 1 : each.moment + 1]), []))
             moment = each.moment
-        stops[-1].transactions.append(each)
-    if host.ledger > stops[-1].ledger:
-        stops.append(Stop(host.ledger, wait(moments[moment + 1 :]), []))
-    return stops
+        groups[-1].transactions.append(each)
+    if host.ledger > groups[-1].ledger:
+        groups.append(CallGroup(host.ledger, wait(moments[moment + 1 :]), []))
+    return groups
 
 
 class Retimed(Ledger):
-    """A clock that keeps a scenario's planned time, and moves the host to other ledgers."""
+    """A clock that keeps a scenario's calls in their planned order, but at other times.
+
+    When the clock reaches a `planned` ledger, the host moves to the `actual` one beside it.
+    """
 
     def __init__(self, host: Host, planned: Sequence[int], actual: Sequence[int]) -> None:
         super().__init__(host.network)
@@ -134,18 +137,18 @@ class Replay(Model):
     def story(self) -> Story:
         """The calls at their own ledgers, each after the wait that the scenario gave it."""
         player, seconds = self.env, 0
-        for number, stop in enumerate(self.recorded.stops):
-            earlier, seconds = seconds, player.network.seconds(stop.ledger - player.start_ledger)
+        for number, group in enumerate(self.recorded.groups):
+            earlier, seconds = seconds, player.network.seconds(group.ledger - player.start_ledger)
             if number:
-                yield stop.wait._replace(seconds=seconds - earlier)
-            for transaction in stop.transactions:
+                yield group.wait._replace(seconds=seconds - earlier)
+            for transaction in group.transactions:
                 player.play(transaction)
                 if player.stopped:
                     return
 
 
 class Compiled(ABC):
-    """What a `Plan` needs of a compiled contract. As its `contract_for`, it gives the contract."""
+    """What a `Plan` needs of a compiled contract, whose layout is known only once it has run."""
 
     def __init__(
         self, name: str, description: str, source: str, parameters: type[Parameters]
@@ -158,17 +161,18 @@ class Compiled(ABC):
         self._contract = Contract(Replay, parameters, [Scenario(story)], compiled=self)
 
     def __call__(self, layout: object) -> Contract:
+        """It stands in for a plan's `contract_for`, and can be pickled with the plan."""
         return self._contract
 
-    def plan(self, settings: dict[str, Any], inherited: Collection[str] = ()) -> Plan:
+    def plan(self, settings: dict[str, Any]) -> Plan:
         unknown_keys = Design({"format": FORMAT, "name": self.name, "keys": {}}, self.source)
-        return Plan(unknown_keys, self, settings, inherited)
+        return Plan(unknown_keys, self, settings)
 
     @abstractmethod
     def recorded(
         self, plan: Plan, ledgers: Sequence[int] | None = None, rules: Rules = ALL_RULES
     ) -> Recorded:
-        """Its run on the host: as planned, or with each stop at the given ledger."""
+        """Its run on the host: as planned, or with each group of calls at the given ledger."""
 
     def prepare(self, plan: Plan) -> tuple[Design, Scenario, Network]:
         for name in Options.model_fields.keys() & plan.settings.keys() - {"idle_days"}:
@@ -237,7 +241,7 @@ class Script(Compiled):
         conditions = _Conditions(plan.parameters, plan.network)
         if ledgers is None:
             return self._run(conditions, rules)
-        planned = [stop.ledger for stop in self._run(conditions, ALL_RULES).stops]
+        planned = [group.ledger for group in self._run(conditions, ALL_RULES).groups]
         try:
             return self._run_on_host(conditions, rules, (planned, ledgers))
         except InputError as error:
@@ -257,7 +261,8 @@ class Script(Compiled):
             host.clock = Retimed(host, *timing)
         host.folder = Path(self._function.__code__.co_filename).parent
         # Nothing says how many calls it will make, so a long run only counts them.
-        bar = tqdm(unit=" calls", delay=PROGRESS_AFTER_SECONDS, leave=False, disable=None)
+        is_hidden = True if timing else None  # `None` shows it on a terminal or in a notebook
+        bar = tqdm(unit=" calls", delay=PROGRESS_AFTER_SECONDS, leave=False, disable=is_hidden)
         host.after_a_call = bar.update
         with bar, _blaming(self._function.__code__.co_filename), no_cycle_collection():
             moments = play(host.clock, self._story(host, dict(conditions.parameters)))

@@ -24,9 +24,9 @@ class State:
     def __init__(self, player: Player, binding: Any) -> None:
         self.player, self.binding = player, binding
         self.recording, self.decoder = Recording(), xdr.Decoder()
-        self.entries: dict[bytes, bytes] = {}  # by `LedgerKey`, as the next are
-        # What a host function with these arguments does in a contract, until some code changes.
-        self.meanings: dict[tuple[Any, ...], list[Operation]] = {}
+        self.entries: dict[bytes, bytes] = {}  # each `LedgerEntry` by its `LedgerKey`
+        # A cache, by contract, host function and arguments. A deployment or upgrade clears it.
+        self.operations_of: dict[tuple[Any, ...], list[Operation]] = {}
         self._deployed = Counter[str]()
         self._slots: dict[bytes, Slot] = {}
         self._instance_keys: dict[tuple[Address, bytes], Slot] = {}
@@ -85,7 +85,7 @@ class State:
         return self._add_instance(address, "instance", "instance", "Instance")
 
     def add_token(self, address: Address, label: str, kept_alive_bytes: int = 0) -> Slot:
-        """One that others keep alive has been there all along, at that size."""
+        """With `kept_alive_bytes`, its instance predates the run at that size, and stays live."""
         address.name = self.recording.tokens[address] = label
         kind: Kind = "outside" if kept_alive_bytes else "token"
         slot = self._add_instance(address, kind, "persistent", "Token.Instance")
@@ -94,7 +94,7 @@ class State:
 
     def _add_instance(self, address: Address, kind: Kind, tier: Tier, name: str) -> Slot:
         key = xdr.instance_key(address)
-        self.meanings.clear()
+        self.operations_of.clear()
         return self._add(key, Slot(kind, tier, address, INSTANCE_KEY, sizes.VOID, key, name))
 
     def _add(self, key: bytes, slot: Slot) -> Slot:

@@ -1,4 +1,11 @@
-"""Takes a transaction the way of a real one: simulated for its footprint, applied, and stored."""
+"""Does what RPC and a validator do with a transaction: find its footprint, apply it, and store it.
+
+There are three ways to the footprint, tried from the quickest. Each gives the same numbers.
+
+1. `_repeated` guesses it from the function's last call, and applies the call once.
+2. `_guessed` previews the call for its keys, and guesses only which of them it writes.
+3. `_simulated` runs the host's full simulation, which parses the Wasm again.
+"""
 
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
@@ -9,7 +16,7 @@ from splitlab.engine.binding import Submission
 from splitlab.engine.expiry import ExpiryTrials
 from splitlab.engine.operations import OBSERVED, Operations
 from splitlab.engine.precedent import Declared, Footprint, Precedent, family
-from splitlab.engine.recording import Invocation, Slot, Transaction, Verb
+from splitlab.engine.recording import Invocation, RecordedCall, Slot, Verb
 from splitlab.engine.spec import from_val
 from splitlab.engine.state import State
 from splitlab.layout.types import Type
@@ -78,7 +85,7 @@ class Validator:
                 attempt = attempt or self._simulated(submission, label)
 
         payer = self._account(submission.source)
-        transaction = Transaction(
+        transaction = RecordedCall(
             invocation, payer, store.ledger, store.moment, store.simulating, [], OnHost()
         )
         if not attempt:
@@ -156,7 +163,7 @@ class Validator:
     def _previewed(
         self, submission: Submission, deployer: Address | None
     ) -> tuple[Submission, Any]:
-        """Given the deployer, it also finds who should pay."""
+        """With a `deployer`, the first account that must authorise pays, or else the deployer."""
         preview = self._binding.preview(submission, self._state.lookup)
         if deployer:
             authorised = self._authorised(submission, preview.auth)
@@ -206,7 +213,7 @@ class Validator:
     def _is_archived(self, slot: Slot) -> bool:
         return slot.tier != "temporary" and self._player.store.is_expired(self._player.entry(slot))
 
-    def _describe(self, transaction: Transaction, attempt: Attempt, output: Type) -> None:
+    def _describe(self, transaction: RecordedCall, attempt: Attempt, output: Type) -> None:
         submission, (_, (read_only, read_write), auth), found, applied, operations = attempt
         state, diagnostics = self._state, tuple[str, ...]()
         if found.error == failures.OUT_OF_BUDGET:
@@ -240,7 +247,7 @@ class Validator:
         transaction.on_host = OnHost(authorised, diagnostics, if_live)
         transaction.required = self._trials.required_entries(transaction, submission)
 
-    def _describe_overrun(self, transaction: Transaction, preview: Any) -> None:
+    def _describe_overrun(self, transaction: RecordedCall, preview: Any) -> None:
         transaction.trap = failures.out_of_budget(self._player.network, preview.instructions)
         transaction.instructions, transaction.memory_bytes = preview.instructions, preview.memory
         transaction.operations = [

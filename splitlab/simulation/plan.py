@@ -30,12 +30,9 @@ from splitlab.simulation.scenario import (
     slider,
     too_many_calls,
 )
-from splitlab.simulation.settings import IN_LEDGERS, as_number, numeric_names, respelled
-from splitlab.simulation.settings import take as take
+from splitlab.simulation.settings import IN_LEDGERS, as_number, numeric_names, respelled, take
 from splitlab.simulation.tuning import ASSUMED_POLICY as ASSUMED_POLICY
-from splitlab.simulation.tuning import EXTEND_ON as EXTEND_ON
-from splitlab.simulation.tuning import KEY_SETTINGS, idle_settings, tuned
-from splitlab.simulation.tuning import TTL_SETTINGS as TTL_SETTINGS
+from splitlab.simulation.tuning import KEY_SETTINGS, TTL_SETTINGS, idle_settings, tuned
 
 PROGRESS_FROM_CALLS = 50_000
 VALUES_KEPT_TO_CALLS = 200_000  # a longer run is played again if its values are asked for

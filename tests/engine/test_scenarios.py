@@ -4,6 +4,7 @@ import json
 import pickle
 import random
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -388,3 +389,21 @@ def test_each_contract_of_a_system_has_its_own_instance_policy():
     assert days_left(extend_to="170d") == [170] * 4
     told = sl.simulate(system, extend_on={"bare.Instance": "access"}, threshold="120d")
     assert told.entries.set_index("name").loc["bare.Instance", "live_until"] == 1_000 + 150 * 17_280
+
+
+def test_a_run_knows_which_code_each_call_found():
+    host = sl.Host()
+    vault = host.deploy(VAULT, SHOP, host.token())
+    vault.upgrade(bytes(32))  # which fails
+    upgrade = vault.upgrade(host.upload(CONTRACTS / "vault_v2.wasm")).index
+    deployed = sl.record(host).trace.contracts[vault.address]
+    names = [deployed.code_before(call).family.name for call in (2, upgrade, upgrade + 1)]
+    assert names == ["Code", "Code", "vault_v2.Code"]
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_a_long_recording_counts_its_calls_on_a_terminal(is_terminal, monkeypatch, capsys):
+    monkeypatch.setattr("splitlab.engine.script.PROGRESS_AFTER_SECONDS", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    sl.simulate(offers)
+    assert (" calls" in capsys.readouterr().err) == is_terminal
