@@ -25,6 +25,11 @@ function listen(stepper, model, signal) {
 
   stepper.tabIndex = 0;
   on("keydown", (event) => {
+    if (event.key === "Enter" && event.target.matches("input[list]")) {
+      // JupyterLab takes the key before the box can. Leaving the box applies it too.
+      event.stopPropagation();
+      return stepper.focus({ preventScroll: true });
+    }
     if (!(event.key in ACTIONS) || event.target.matches("input[list], select")) return;
     event.preventDefault();
     event.stopPropagation(); // JupyterLab would fold the notebook's section
