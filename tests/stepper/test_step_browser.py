@@ -112,6 +112,6 @@ def test_an_auditor_steps_follows_a_key_opens_a_finding_and_copies(lab):
     press("Play")
     shows("On day 185, recipient 2")
 
-    stepper.locator("select[name=finding]").select_option("one-payer:Code")
-    shows("One payer: Code", ".finding")
-    assert copied("Copy as Markdown") == expected.go("one-payer:Code").markdown()
+    stepper.locator("select[name=finding]").select_option("extension-never-fires:Stream")
+    shows("Extension never fires: Stream", ".finding")
+    assert copied("Copy as Markdown") == expected.go("extension-never-fires:Stream").markdown()
