@@ -24,6 +24,7 @@ from tests.host.recorder import Recorder
 
 GOALS = {20: 2, 100: 10}
 REPEATS = 3
+LONG = 10_000  # calls; the host takes long enough over these to be timed once
 
 
 def main():
@@ -46,7 +47,7 @@ def main():
 
 
 def host_seconds(host, steps, expected):
-    for _ in range(REPEATS):
+    for _ in range(REPEATS if len(steps) < LONG else 1):
         reports = [host(step) for step in steps]
         assert replay.first_difference(steps, expected, reports) is None
         yield reports[-1]["seconds"]["simulate"], reports[-1]["seconds"]["apply"]

@@ -3,9 +3,10 @@
 import subprocess
 import sys
 from functools import partial
+from unittest.mock import patch
 
 import splitlab as sl
-from splitlab.simulation.plan import VALUES_KEPT_TO_CALLS
+from splitlab.simulation import plan
 from tests.benchmarks.timing import command_seconds, kept_bytes, peak_bytes, seconds
 
 PAIRS = [
@@ -14,13 +15,7 @@ PAIRS = [
     ("invoice", {"variant": "whole-entry"}, "invoices", 150),
     ("stream", {"senders": 17, "recipients": 31}, "streams", 400),
 ]
-KEPT = [
-    ("group", {"members": 50}),
-    ("invoice", {"invoices": 200}),
-    ("stream", {"streams": 1_000}),
-    # Just long enough to do without its values.
-    ("stream", {"streams": VALUES_KEPT_TO_CALLS // 8 + 1, "senders": 100, "recipients": 100}),
-]
+KEPT = {"group": {"members": 50}, "invoice": {"invoices": 200}, "stream": {"streams": 1_000}}
 
 
 def analysed(contract, settings):
@@ -36,7 +31,7 @@ def main():
             def work(contract=contract, settings=settings | {scaled: size}):
                 return analysed(contract, settings)
 
-            figures.append((work()[0].calls, seconds(work), peak_bytes(work)))
+            figures.append((work()[0].calls, seconds(work, 3), peak_bytes(work)))
         (calls, time, memory), larger = figures
         print(
             f"{contract} by {scaled}: {calls:,} calls in {time * 1000:.0f} ms and"
@@ -44,12 +39,16 @@ def main():
             f" {larger[1] / time:.1f} times the time and {larger[2] / memory:.1f} times the memory"
         )
     print("What a run keeps for each call, before any analysis (goal: 1,500 B)")
-    for contract, settings in KEPT:
-        run, kept = kept_bytes(partial(sl.simulate, contract, **settings))
+    for contract, settings in KEPT.items():
+        simulate = partial(sl.simulate, contract, **settings)
+        run, whole = kept_bytes(simulate)
+        with patch.object(plan, "VALUES_KEPT_TO_CALLS", 0):
+            _, light = kept_bytes(simulate)
         calls, accesses = len(run.trace.calls), len(run.trace)
         print(
             f"  {contract}, {calls:,} calls of {accesses / calls:.0f} accesses:"
-            f" {kept / calls:,.0f} B"
+            f" {whole / calls:,.0f} B, or {light / calls:,.0f} B without its values,"
+            f" as in a run of over {plan.VALUES_KEPT_TO_CALLS:,} calls"
         )
     bare = seconds(lambda: subprocess.run([sys.executable, "-c", "import click"], check=True), 15)
     usage = command_seconds("--help", repeats=15)
