@@ -28,6 +28,16 @@ LAB_SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "docmanager-extension/plugin": {"autosave": False},
 }
+# JupyterLab knows a kernel's status only from its messages, and can miss those of a slow start.
+IS_READY = """name => {
+  const shell = window.jupyterapp?.shell;
+  const notebook = [...shell?.widgets("main") ?? []].find(each => each.context?.path === name);
+  const kernel = notebook?.sessionContext.session?.kernel;
+  if (kernel?.connectionStatus !== "connected") return false;
+  if (shell.currentWidget !== notebook) shell.activateById(notebook.id);
+  if (kernel.status !== "idle") kernel.requestKernelInfo();
+  return shell.currentWidget === notebook && kernel.status === "idle";
+}"""
 
 
 @contextmanager
@@ -52,21 +62,23 @@ class Lab:
         nbformat.write(notebook, self.folder / name)
         return self.run(name)
 
+    def open(self, name):
+        """Open a notebook of the folder, and wait for its kernel."""
+        self.page.goto(f"{self.url}/lab/tree/{name}?reset&token={self.token}")
+        self.page.wait_for_function(IS_READY, arg=name, polling=500)
+        return self.page
+
     def run(self, name):
-        """Open a notebook of the folder, run every cell, and wait for its charts."""
-        page = self.page
-        page.goto(f"{self.url}/lab/tree/{name}?reset&token={self.token}")
-        page.wait_for_function(
-            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status"
-            " === 'idle'"
-        )
+        """Open a notebook, run every cell, and wait for its charts."""
+        page = self.open(name)
         page.evaluate("jupyterapp.shell.collapseLeft()")
         page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
         assert not page.locator("[data-mime-type$='stderr']", has_text="Traceback").count()
         page.wait_for_function(
             """() => !document.body.innerText.includes('Loading widget')
               && [...document.querySelectorAll('.splitlab')].every(panel =>
-                panel.querySelector('.main-svg, .splitlab-banner.error, table, .advice'))"""
+                panel.querySelector('.main-svg, .splitlab-banner.error, table, .advice'))""",
+            polling=250,
         )
         return page
 

@@ -26,7 +26,8 @@ AS_ON_A_LAPTOP = ".splitlab-dashboard { height: 620px !important }"
 REDRAW_MS = 2_000
 # So that a preview, which has no kernel, never looks as if its controls would work.
 MARK_AS_STILL = """output => {
-  const controls = output.querySelectorAll(".noUi-target, select, input, button");
+  const controls = output.querySelectorAll(
+    ".noUi-target, select, input, button:not(.splitlab-banner)");
   controls.forEach(control => Object.assign(control.style, {filter: "grayscale(1)", opacity: 0.6}));
   if (controls.length) output.insertAdjacentHTML("beforeend",
     '<div style="text-align: right; color: #777; font-size: 11px">A saved picture</div>');
@@ -68,7 +69,7 @@ def refresh(path, lab):
     for number, cell in enumerate(notebook.cells):
         cell.id = f"cell-{number}"
     nbformat.write(notebook, path)
-    print(f"{path.name}: {len(widgets)} pictures, copied to {PICTURES}")
+    print(f"{path.name}: {len(widgets)} pictures, copied to {PICTURES}", flush=True)
 
 
 def main(names):

@@ -9,7 +9,7 @@ from splitlab.analysis.troubles import Trouble
 from splitlab.dashboard.answers import Answers
 from splitlab.dashboard.sidebar import typed
 from splitlab.dashboard.state import State, Tab
-from splitlab.views.amounts import percentage
+from splitlab.views.amounts import rough_percent
 from splitlab.views.html import banner, tag
 from splitlab.views.live import button, element
 
@@ -83,7 +83,8 @@ def _change(name: str, value: Any, *, is_set_aside: bool = False) -> str:
 def _trouble(trouble: Trouble) -> str:
     kind = "" if trouble.is_guess else trouble.kind
     attributes = {"class_": f"splitlab-banner {kind}", "title": "Open it in the stepper"}
-    return button(trouble.overall, "step", trouble.call, **attributes)
+    at = "loss" if trouble.kind == "lost" else trouble.call  # an entry is lost between calls
+    return button(trouble.overall, "step", at, **attributes)
 
 
 def _risk_card(now: Answers, pinned: Answers | None) -> str:
@@ -97,9 +98,9 @@ def _risk_card(now: Answers, pinned: Answers | None) -> str:
     if pinned and pinned.risk:
         before = getattr(pinned.risk, outcome)
         kind = "more" if share > before else "less"
-        kind = "same" if percentage(share) == percentage(before) else kind
-        was = tag("mark", "same" if kind == "same" else f"was {percentage(before)}", kind)
-    detail = f"of {names[outcome]}; {percentage(getattr(risk, other))} of {names[other]}"
+        kind = "same" if rough_percent(share) == rough_percent(before) else kind
+        was = tag("mark", "same" if kind == "same" else f"was {rough_percent(before)}", kind)
+    detail = f"of {names[outcome]}; {rough_percent(getattr(risk, other))} of {names[other]}"
     meaning = "guessed risk" if risk.is_guessed else "risk"
     told = element("span", detail, {"title": f"If people are late. {risk.headline}"})
-    return card(percentage(share), meaning, told, was)
+    return card(rough_percent(share), meaning, told, was)

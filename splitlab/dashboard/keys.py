@@ -12,7 +12,7 @@ from splitlab.layout.layout import DROPPED
 from splitlab.protocol.ttl import TIERS
 from splitlab.simulation.plan import Plan
 from splitlab.units import days, xlm, xlm_amount
-from splitlab.views.amounts import kilobytes, percentage
+from splitlab.views.amounts import kilobytes, rough_percent
 from splitlab.views.html import tag
 from splitlab.views.live import element
 
@@ -109,4 +109,6 @@ def _risk(chance: FamilyRisk) -> str:
     if not (share := getattr(chance, outcome)):
         return '<td class="number words">–</td>'
     attributes = {"class": f"number {outcome}", "title": f"The chance that it is {outcome}"}
-    return element("td", tag("span", percentage(share) + " lost" * bool(chance.lost)), attributes)
+    return element(
+        "td", tag("span", rough_percent(share) + " lost" * bool(chance.lost)), attributes
+    )

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from threading import Condition
 
 import ipywidgets
@@ -53,7 +54,7 @@ class Results:
         self._drawn, self._is_drawn = state, Condition()
         self._last_chances: Chances = {}
         self._key_order: list[str] = []
-        self._steps_of: tuple[Run, int | None] | None = None
+        self._steps_of: tuple[Run, int | str | None] | None = None
         self._draw(state)
 
     def follow(self, state: State) -> None:
@@ -184,10 +185,13 @@ class Results:
         return self.expiry
 
     def _stepper(self, state: State) -> ipywidgets.Widget:
-        """It stays at its step until the run, or the call asked for, is another."""
-        if self._steps_of != (self.now.run, state.call):
+        """It stays at its step until the run, or the step asked for, is another."""
+        if self._steps_of != (self.now.run, state.at):
             if self.stepper:
                 close(self.stepper)
-            self.stepper = step(self.now.run, at=state.call)
-            self._steps_of = (self.now.run, state.call)
+            self.stepper = stepper = step(self.now.run)
+            if state.at is not None:
+                with suppress(InputError):  # a later design may be free of that trouble
+                    stepper.go(state.at)
+            self._steps_of = (self.now.run, state.at)
         return self.stepper

@@ -26,7 +26,7 @@ class State:
     set_aside: Mapping[str, Any] = field(default_factory=dict)  # settings that wait until they fit
     pinned: Plan | None = None
     tab: Tab = "overview"
-    call: int | None = None  # where the stepper opens
+    at: int | str | None = None  # where the stepper opens
     notice: str = ""
     is_refusal: bool = False
 

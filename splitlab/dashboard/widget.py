@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import ipywidgets
 
+from splitlab.analysis.check import simulate_call
 from splitlab.analysis.report import report_page
 from splitlab.analysis.run import Run
 from splitlab.analysis.saved import can_be_named, save_design
@@ -63,13 +64,12 @@ class Dashboard(ipywidgets.Box):  # type: ignore[misc]
 
     def to_reopen(self) -> str:
         """The Python that makes the design as it now stands, if the controls have changed it."""
-        plan = self.state.plan
-        if plan.settings == self._opened_with:
+        run = self.results.now.run
+        if run.plan.settings == self._opened_with:
             return ""
-        named = [f"{name}={to!r}" for name, to in plan.plain_settings.items() if "." not in name]
-        dotted = {name: to for name, to in plan.plain_settings.items() if "." in name}
-        contract = repr(plan.design.source) if can_be_named(plan) else "contract"
-        return f"sl.explore({', '.join([contract, *named, *[f'**{dotted!r}'] * bool(dotted)])})"
+        call = simulate_call(run, {}, function="explore")
+        source = repr(run.plan.design.source)
+        return call if can_be_named(run.plan) else call.replace(source, "contract", 1)
 
     def set(self, **settings: Any) -> Self:
         """Change settings, given as to `explore`."""
@@ -83,7 +83,7 @@ class Dashboard(ipywidgets.Box):  # type: ignore[misc]
         """Open a tab by its title. On "risk" the TTL sliders come first."""
         by_title = {title.lower(): name for name, title in frame.TABS.items()}
         chosen = choose("tab", tab.lower(), by_title)
-        return self._change(lambda state: replace(state, tab=chosen, call=None))
+        return self._change(lambda state: replace(state, tab=chosen, at=None))
 
     def save(self, path: str | Path | None = None) -> Path:
         """Write the design as a file that `explore` and every command open."""
@@ -155,11 +155,11 @@ class Dashboard(ipywidgets.Box):  # type: ignore[misc]
         advised = advice if number is None else advice.ranked[int(number)]
         self._change(lambda state: state.applied(advised.settings))
 
-    def _open_stepper(self, call: str | None = None) -> None:
-        """The call is one of the run on show, which a newer state may not have."""
-        shown = self.results.now.run.plan
-        at = int(call) if call and shown.settings == self.state.plan.settings else None
-        self._change(lambda state: replace(state, tab="steps", call=at))
+    def _open_stepper(self, where: str) -> None:
+        """A call's index is one of the run on show, which a newer state may not have."""
+        is_current = self.results.now.run.plan.settings == self.state.plan.settings
+        at = (int(where) if where.isdecimal() else where) if is_current else None
+        self._change(lambda state: replace(state, tab="steps", at=at))
 
     def _save_report(self) -> None:
         path = self._new_file("report", ".html")

@@ -7,11 +7,18 @@ def kilobytes(size: int) -> str:
     return f"{size:,} B" if size < KB else f"{size / KB:,.1f} KB"
 
 
-def percentage(share: float) -> str:
-    """Only never is 0%, and only always is 100%."""
-    if 0 < share < 0.01:
-        return "<1%"
-    return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+def percent(probability: float, decimals: int = 1) -> str:
+    """Only the impossible is 0%, and only the certain 100%."""
+    amount = probability * 100
+    if 0 < amount < 1:
+        return f"{float(f'{amount:.2g}'):.6f}".rstrip("0") + "%"
+    amount = min(amount, 100 - 10**-decimals) if amount < 100 else amount
+    return f"{amount:.{decimals}f}".removesuffix(".0") + "%"
+
+
+def rough_percent(probability: float) -> str:
+    """For a small sample, which does not know the tenths."""
+    return percent(probability, decimals=0)
 
 
 def change(now: float, before: float) -> str:
@@ -22,7 +29,5 @@ def change(now: float, before: float) -> str:
         return "from 0"
     if (ratio := now / before) >= 2:
         return f"×{ratio:,.1f}"
-    sign, share = "+" if ratio > 1 else "−", abs(ratio - 1)
-    if 0.0005 < share < 0.01:
-        return f"{sign}{share:.1%}"
-    return sign + (percentage(share) if share >= 0.01 else "<0.1%")
+    sign, share = "+" if ratio > 1 else "−", abs(now - before) / before
+    return sign + (rough_percent(share) if share >= 0.001 else "<0.1%")

@@ -9,7 +9,7 @@ from splitlab.analysis.charts import lifecycle
 from splitlab.analysis.charts.expiry import expiry_chart
 from splitlab.analysis.charts.growth import growth_chart
 from splitlab.analysis.charts.placement import holdings
-from splitlab.views.amounts import change, percentage
+from splitlab.views.amounts import change, rough_percent
 from splitlab.views.theme import shortened, to_json
 
 
@@ -72,11 +72,11 @@ def test_a_row_shows_the_ttl_falling_and_jumping():
 
 
 def test_a_small_chance_or_difference_never_reads_as_none():
-    assert [percentage(n) for n in (0, 0.001, 0.5, 0.999, 1)] == [
+    assert [rough_percent(n) for n in (0, 0.001, 0.5, 0.999, 1)] == [
         "0%",
-        "<1%",
+        "0.1%",
         "50%",
-        ">99%",
+        "99%",
         "100%",
     ]
     pairs = ((5, 5), (1001, 1000), (50, 100), (7, 2), (1, 0))

@@ -243,10 +243,21 @@ def test_advice_is_applied_one_change_at_a_time_or_all_at_once():
 def test_a_trouble_opens_in_the_stepper():
     dashboard = sl.explore("group", members=5)
     dashboard.act(
-        "step", *re.findall(r'"step" data-argument="(\d+)"', dashboard.results.headline.html)
+        "step", *re.findall(r'"step" data-argument="(\d+)"', dashboard.results.headline.html)[:1]
     )
     accesses = dashboard.run.accesses
     assert dashboard.results.stepper.step.call.index == accesses["call"][accesses["restored"]].min()
+
+
+def test_a_loss_opens_on_the_day_of_the_loss_and_not_at_the_next_call():
+    dashboard = sl.explore("group", members=5, tier={"Counter.GroupBalance": "temporary"})
+    assert 'data-argument="loss"' in dashboard.results.headline.html
+    dashboard.act("step", "loss")
+    [loss] = [each for each in dashboard.run.summary.troubles if each.kind == "lost"]
+    step = dashboard.results.stepper.step
+    assert step.ledger == loss.ledger < step.call.ledger
+    assert not dashboard.set(tier={"Counter.GroupBalance": None}).run.spans.lost.any()
+    assert dashboard.results.body.children == (dashboard.results.stepper,)
 
 
 def test_a_saved_design_opens_whole_in_a_dashboard_and_a_command(tmp_path, monkeypatch):
@@ -390,6 +401,7 @@ def test_the_line_that_a_still_prints_makes_the_design_again():
     dashboard = sl.explore("group", members=2)
     assert not dashboard.to_reopen()
     slide(enter(dashboard, "scenario", "quitter"), "threshold.persistent", 7)
+    dashboard.wait()
     assert eval(dashboard.to_reopen()).plan.settings == dashboard.plan.settings
 
 

@@ -32,15 +32,9 @@ def lab(tmp_path_factory):
             yield lab
 
 
-def opened(lab, name):
-    lab.page.goto(f"{lab.url}/lab/tree/{name}?reset&token={lab.token}")
-    lab.page.wait_for_function(KERNEL_IS_IDLE)
-    return lab.page
-
-
 @needs_browser
 def test_one_click_makes_it_live_and_a_save_keeps_its_last_state(lab):
-    page = opened(lab, "02-group.ipynb")
+    page = lab.open("02-group.ipynb")
     expect(page.get_by_text("This is a saved picture.")).to_be_in_viewport(timeout=PATIENCE_MS)
     page.get_by_role("button", name="Run this notebook").click()
     page.locator(".splitlab-dashboard .main-svg").first.wait_for()
@@ -56,7 +50,7 @@ def test_one_click_makes_it_live_and_a_save_keeps_its_last_state(lab):
         page.wait_for_timeout(1_000)
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
 
-    still = opened(lab, "02-group.ipynb").locator(".splitlab-still")
+    still = lab.open("02-group.ipynb").locator(".splitlab-still")
     expect(still).to_contain_text("members=12", timeout=PATIENCE_MS)
     expect(still.locator(".main-svg").first).to_be_visible()
     expect(still.get_by_role("button", name="Run this notebook")).to_be_visible()
@@ -65,7 +59,7 @@ def test_one_click_makes_it_live_and_a_save_keeps_its_last_state(lab):
 
 @needs_browser
 def test_the_manual_opens_from_the_tour(lab):
-    page = opened(lab, "01-tour.ipynb")
+    page = lab.open("01-tour.ipynb")
     page.get_by_text("What to notice").last.click()
     page.get_by_role("link", name="The manual").click()
     page.locator(".jp-MarkdownViewer").get_by_role("link", name="Settings").click()

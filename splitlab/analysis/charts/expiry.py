@@ -12,7 +12,7 @@ from splitlab.analysis.spans import OUTCOMES
 from splitlab.ledger.records import FOREVER
 from splitlab.units import XLM, counted, xlm_amount
 from splitlab.views import theme
-from splitlab.views.amounts import percentage
+from splitlab.views.amounts import rough_percent
 from splitlab.views.theme import Figure, caption, label, numbers, shortened, swatch
 
 ROW_HEIGHT, TOOTH = 15, 0.8  # in pixels; and the share of a row that the maximum TTL fills
@@ -244,13 +244,13 @@ def _add_risk(
     bars |= {"x": numbers([each.worst for each in now]), "marker": {"color": colours}}
     figure["data"].append(bars | {"opacity": 0.15 if note else 0.6})
     texts = {
-        "chances": (0, [percentage(each.worst) for each in now]),
+        "chances": (0, [rough_percent(each.worst) for each in now]),
         "costs": (COST_AT, [_cost(each) for each in now]),
     }
     if pinned is not None:
         before = [_together(names, pinned).worst for names in groups]
         was = [
-            f"was {percentage(old)}"
+            f"was {rough_percent(old)}"
             if abs(old - new.worst) >= NOTABLE * max(old, new.worst) > 0
             else ""
             for old, new in zip(before, now, strict=True)
@@ -277,7 +277,7 @@ def _together(names: list[str], chances: Chances) -> FamilyRisk:
 
 def _cost(chance: FamilyRisk) -> str:
     if chance.lost:
-        return "lost" if chance.lost >= chance.restored else f"{percentage(chance.lost)} lost"
+        return "lost" if chance.lost >= chance.restored else f"{rough_percent(chance.lost)} lost"
     # A sampled mean has no more digits than these.
     rough = "<0.001" if chance.cost < XLM / 1000 else xlm_amount(float(f"{chance.cost:.2g}"))
     return rough if chance.cost else "–"
