@@ -7,6 +7,7 @@ from splitlab.analysis.assumptions import caveats, what_ifs
 from splitlab.analysis.charts import lifecycle
 from splitlab.analysis.run import Run
 from splitlab.analysis.summary import NO_TROUBLE
+from splitlab.analysis.troubles import Trouble, restorations
 from splitlab.simulation.plan import Plan
 from splitlab.units import counted, xlm, xlm_amount
 from splitlab.views.amounts import change
@@ -23,7 +24,7 @@ def picture(run: Run) -> Picture:
 
 
 def headline(run: Run) -> str:
-    troubles = [banner(trouble.overall, trouble.kind) for trouble in run.summary.troubles]
+    troubles = [banner(trouble.overall, style) for trouble, style in trouble_lines(run)]
     story = "" if run.scripted else run.plan.scenario.description
     return "".join(
         [
@@ -34,6 +35,18 @@ def headline(run: Run) -> str:
             assumptions_fold(run.assumptions, f"On {run.network}. "),
         ]
     )
+
+
+def trouble_lines(run: Run) -> list[tuple[Trouble, str]]:
+    """Each with its banner's style. The token's come last, as no setting here can cure them."""
+    trace, is_token = run.trace, run.trace.of_kind("token")
+    own = (
+        restorations(trace, run.guesses, ~is_token) if each.kind == "restored" else each
+        for each in run.summary.troubles
+    )
+    lines = [(each, "" if each.is_guess else each.kind) for each in own if each]
+    tokens = restorations(trace, run.guesses, is_token)
+    return [*lines, (tokens, "outside")] if tokens else [*lines]
 
 
 def verdict(run: Run) -> str:

@@ -9,7 +9,7 @@ from splitlab.analysis.frames import name_of
 from splitlab.analysis.guesses import FAILED_ON_EXPIRY, Guesses
 from splitlab.analysis.spans import LIMIT_ERRORS, Spans
 from splitlab.ledger.records import RESTORE, Call
-from splitlab.ledger.trace import Ints, Trace
+from splitlab.ledger.trace import Ints, Mask, Trace
 from splitlab.units import counted, day_number, listed, xlm
 
 
@@ -28,7 +28,7 @@ class Trouble:
 def troubles(spans: Spans, guesses: Guesses) -> tuple[Trouble, ...]:
     """Earliest first."""
     trace = spans.trace
-    found = _failures(trace, guesses), _losses(spans, guesses), _restorations(trace, guesses)
+    found = _failures(trace, guesses), _losses(spans, guesses), restorations(trace, guesses)
     return tuple(sorted(filter(None, found), key=lambda trouble: trouble.ledger))
 
 
@@ -103,8 +103,8 @@ def _is_every_loss_a_guess(spans: Spans, guesses: Guesses, lost: Ints) -> bool:
     )
 
 
-def _restorations(trace: Trace, guesses: Guesses) -> Trouble | None:
-    if not len(rows := np.flatnonzero(trace.applied & (trace.ops & RESTORE > 0))):
+def restorations(trace: Trace, guesses: Guesses, among: Mask | bool = True) -> Trouble | None:
+    if not len(rows := np.flatnonzero(among & trace.applied & (trace.ops & RESTORE > 0))):
         return None
     is_code = trace.of_kind("code")
 

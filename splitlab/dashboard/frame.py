@@ -3,7 +3,15 @@
 from typing import Any
 
 from splitlab.analysis.assumptions import caveats, what_ifs
-from splitlab.analysis.headline import ASSUMED_SIZE, card, cards, cost_card, size_card, verdict
+from splitlab.analysis.headline import (
+    ASSUMED_SIZE,
+    card,
+    cards,
+    cost_card,
+    size_card,
+    trouble_lines,
+    verdict,
+)
 from splitlab.analysis.summary import NO_TROUBLE
 from splitlab.analysis.troubles import Trouble
 from splitlab.dashboard.answers import Answers
@@ -28,7 +36,7 @@ def headline(now: Answers, pinned: Answers | None) -> str:
     run, before = now.run, pinned.run if pinned else None
     flag = button(ASSUMED_SIZE, "set_code_size", class_="flag", title="Set the code's size")
     # The findings behind a verdict take time, so it waits until the controls have come to rest.
-    lines = [*map(_trouble, run.summary.troubles)] or [
+    lines = [_trouble(*line) for line in trouble_lines(run)] or [
         verdict(run) if now.is_complete else banner(NO_TROUBLE)
     ]
     notes = [*caveats(run.guesses), *(f"What-if: {each}" for each in what_ifs(run.plan))]
@@ -80,9 +88,8 @@ def _change(name: str, value: Any, *, is_set_aside: bool = False) -> str:
     return element("li", tag("span", name) + tag("b", typed(value)) + undo, attributes)
 
 
-def _trouble(trouble: Trouble) -> str:
-    kind = "" if trouble.is_guess else trouble.kind
-    attributes = {"class_": f"splitlab-banner {kind}", "title": "Open it in the stepper"}
+def _trouble(trouble: Trouble, style: str) -> str:
+    attributes = {"class_": f"splitlab-banner {style}", "title": "Open it in the stepper"}
     at = "loss" if trouble.kind == "lost" else trouble.call  # an entry is lost between calls
     return button(trouble.overall, "step", at, **attributes)
 

@@ -172,7 +172,7 @@ def test_a_click_applies_advice_opens_a_trouble_or_sets_the_codes_size(lab):
     page = explore(lab, "'stream', streams=3")
     page.get_by_role("button", name="assumed size").click()
     expect(lab.control("Wasm bytes").locator("input")).to_be_focused()
-    page.locator("button.splitlab-banner").click()
+    page.locator("button.splitlab-banner.restored").click()
     expect(page.locator(".splitlab-stepper")).to_contain_text("On day 120")
     page.get_by_role("tab", name="Advice").click()
     page.get_by_role("button", name="Apply all").click()

@@ -115,11 +115,17 @@ def test_the_headline_tells_the_whole_bill_and_what_no_setting_cures():
     dashboard = sl.explore("stream", duration_days=730, withdraw_every_days=90)
     accesses = dashboard.run.accesses
     restored = accesses[accesses["restored"] & accesses["applied"]]
-    payers = dashboard.run.calls["caller"][restored["call"]].nunique()
-    told = text(dashboard.results.headline)
-    assert f"{len(restored)} restorations" in told
-    assert f"{payers} callers pay" in told
-    assert "The token sets the TTL of Token.Balance" in told
+    own, tokens = re.findall(
+        r"<button[^>]*splitlab-banner.*?</button>", dashboard.results.headline.html
+    )
+    for line, is_token in ((own, False), (tokens, True)):
+        rows = restored[restored["kind"].eq("token") == is_token]
+        assert f">{len(rows)} restorations" in line
+        assert f"{sl.xlm(rows['rent'][rows['kind'] != 'code'].sum())} of data rent" in line
+        assert f'data-argument="{rows["call"].min()}"' in line
+        assert ("The token sets the TTL of Token.Balance" in line) == is_token
+    payers = dashboard.run.calls["caller"][restored["call"][restored["kind"] != "token"]].nunique()
+    assert f"{payers} callers pay" in own
 
 
 def test_a_key_moves_there_and_back_in_the_same_row():

@@ -8,10 +8,11 @@ import pytest
 
 import splitlab as sl
 from splitlab.analysis.subjects import plan_for
-from splitlab.decisions.replay.chance import interval, percent
+from splitlab.decisions.replay.chance import interval
 from splitlab.decisions.risk import quick_risk
 from splitlab.layout.design import Design
 from splitlab.ledger.records import RESTORE
+from splitlab.views.amounts import percent
 from tests.random_layouts import random_design
 from tests.toys import ALICE, LEDGERS_A_DAY, days, policy, toy
 

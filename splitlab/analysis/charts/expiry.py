@@ -95,7 +95,7 @@ def expiry_chart(
     in_trouble = {name for name, _ in met} | {
         n for n, risk in (chances or {}).items() if risk.worst
     }
-    tally = f"{counted(len(in_trouble & row_of.keys()), 'family', 'families')} in trouble"
+    tally = f"{counted(len(in_trouble & row_of.keys()), 'family', 'families')} at risk"
     height = ROW_HEIGHT * max(len(groups), FEWEST_ROWS) + MARGIN["t"] + MARGIN["b"]
     figure = theme.figure(
         [_teeth(run, groups), *_marks(every_mark, row_of)],

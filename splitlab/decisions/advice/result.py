@@ -12,10 +12,10 @@ from splitlab.decisions.advice.edits import CODE, INSTANCE, Edit, policy_of, set
 from splitlab.decisions.advice.measures import WORTHWHILE, chances
 from splitlab.decisions.advice.rust import RustModule
 from splitlab.decisions.advice.search import Search
-from splitlab.decisions.replay.chance import percent
 from splitlab.layout.layout import DROPPED, Layout
 from splitlab.protocol.network import FASTEST_CLOSE
 from splitlab.units import counted, xlm
+from splitlab.views.amounts import percent
 from splitlab.views.result import Result
 from splitlab.views.theme import Figure
 

@@ -8,12 +8,12 @@ from splitlab.decisions.advice.edits import CODE, INSTANCE, Edit
 from splitlab.decisions.advice.measures import chances
 from splitlab.decisions.advice.search import Search
 from splitlab.decisions.advice.tiers import is_cache, ledgers_needed
-from splitlab.decisions.replay.chance import percent
 from splitlab.layout.layout import DROPPED, Key
 from splitlab.layout.schema import Policy
 from splitlab.ledger.records import Call
 from splitlab.protocol.network import Network
 from splitlab.units import counted, days, listed, xlm
+from splitlab.views.amounts import percent
 
 WHEN = {
     ("create",): "when it is created",

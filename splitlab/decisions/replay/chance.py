@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from splitlab.views.amounts import percent
+
 Z = 1.959964  # for 95% confidence
 
 
@@ -35,11 +37,3 @@ def chance(hits: Any, samples: int, least: Any = None, most: Any = None) -> Chan
     low, _ = interval(hits if least is None else least, samples)
     _, high = interval(hits if most is None else most, samples)
     return Chance(hits / samples, low[()], high[()])  # a lone number stays one, not an array
-
-
-def percent(probability: float) -> str:
-    """Only the impossible is 0%, and only the certain 100%."""
-    amount = probability * 100
-    if 0 < amount < 1:
-        return f"{float(f'{amount:.2g}'):.6f}".rstrip("0") + "%"
-    return f"{min(amount, 99.9) if amount < 100 else amount:.1f}".removesuffix(".0") + "%"

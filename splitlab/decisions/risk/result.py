@@ -15,7 +15,7 @@ from splitlab.analysis.guesses import Guesses
 from splitlab.analysis.run import Run
 from splitlab.analysis.spans import Spans
 from splitlab.decisions.replay.batch import Event
-from splitlab.decisions.replay.chance import Chance, chance, percent
+from splitlab.decisions.replay.chance import Chance, chance
 from splitlab.decisions.replay.recording import Recording, check_work, shares
 from splitlab.decisions.replay.timing import Timing
 from splitlab.decisions.risk import charts
@@ -25,6 +25,7 @@ from splitlab.ledger.records import Family
 from splitlab.protocol import limits, ttl
 from splitlab.simulation.plan import Plan
 from splitlab.units import counted, day_number, days, listed, xlm
+from splitlab.views.amounts import percent
 from splitlab.views.result import Column, Result, ResultTable, captioned, money
 from splitlab.views.theme import Figure
 
