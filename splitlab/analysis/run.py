@@ -182,7 +182,7 @@ class Run(Result):
 
     def to_html(self, path: str | Path) -> None:
         """Write the full report, as one page that works offline."""
-        from splitlab.analysis.report import report  # plotly is slow to import
+        from splitlab.analysis.report import report  # which is built on this module
 
         report(self, path)
 

@@ -145,7 +145,18 @@ class Spans:
                     position = bisect_right(releases[subject], call[index] - 1)
                     if position < len(releases[subject]):
                         call[index], ledgers[index] = releases[subject][position], 0
+        for code, upgrade in self.retired_code.items():
+            own = self.entry[spans] == code
+            call[own], ledgers[own] = upgrade, 0
         return call, ledgers
+
+    @cached_property
+    def retired_code(self) -> dict[int, int]:
+        """The id of each code entry that no contract runs any more, with its last upgrade's call."""
+        contracts = self.trace.contracts.values()
+        in_use = {each.code.id for each in contracts}
+        upgrades = sorted((call, code.id) for each in contracts for call, code in each.replaced)
+        return {code: call for call, code in upgrades if code not in in_use}
 
     @cached_property
     def _writes(self) -> Ints:

@@ -3,6 +3,7 @@ import json
 import pytest
 
 import splitlab as sl
+from tests.engine import CONTRACTS, VAULT, needs_host
 from tests.toys import LEDGERS_A_DAY, days, policy, toy
 
 WRITE, READ = [("write", "A", 60)], [("read", "A")]  # an entry of 148 B
@@ -115,3 +116,13 @@ def test_the_command_prints_the_calendar(cli):
     printed = json.loads(cli("keep-alive", "stream", "--keeper-every-days", 100, "--json").stdout)
     assert [visit["day"] for visit in printed["calendar"]] == [0, 100, 200, 300]
     assert "The keeper's calendar" in cli("keep-alive", "stream").stdout
+
+
+@needs_host
+def test_code_that_an_upgrade_replaced_is_not_kept():
+    def upgraded(host: sl.Host):
+        vault = host.deploy(VAULT, sl.account("shop"), host.token("USDC"))
+        vault.upgrade(host.upload(CONTRACTS / "vault_v2.wasm"))
+
+    kept = sl.keep_alive(upgraded).families["name"]
+    assert [name for name in kept if name.endswith("Code")] == ["vault_v2.Code"]

@@ -170,6 +170,7 @@ def _upkeep(trace: Trace, end: int) -> pd.DataFrame:
     spans, total = Spans(trace), Fees()
     is_current = (spans.start <= end) & (spans.is_last | (spans.stop > end))
     short = is_current & (spans.size > 0) & ~spans.temporary & (spans.live_until < end)
+    short &= ~np.isin(spans.entry, list(spans.retired_code))
     for own, _, code_rent_bytes in _by_rate(trace, spans.row[short]):
         size, until = spans.size[short][own], spans.live_until[short][own]
         each = upkeep_fees(

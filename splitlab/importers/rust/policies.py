@@ -7,7 +7,7 @@ from typing import Any
 from splitlab.importers.rust.families import Family
 from splitlab.importers.rust.values import Access, Number, Value
 from splitlab.protocol.arithmetic import U32_MAX
-from splitlab.simulation.plan import ASSUMED_POLICY
+from splitlab.simulation.tuning import ASSUMED_POLICY
 
 Table = dict[str, Any]
 
