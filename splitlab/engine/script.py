@@ -213,10 +213,10 @@ class ByHand(Compiled):
     def recorded(
         self, plan: Plan, ledgers: Sequence[int] | None = None, rules: Rules = ALL_RULES
     ) -> Recorded:
-        if plan.network != self._recorded.network or rules != ALL_RULES:
+        if plan.network != self._recorded.network or not rules.expiry:
             raise InputError(
-                "calls made by hand cannot be run on another network, or without the expiry or"
-                " limit that failed one; make them in a scenario function, which takes the host"
+                "calls made by hand cannot be run on another network, or without the expiry"
+                " that failed one; make them in a scenario function, which takes the host"
             )
         return self._recorded
 

@@ -1,6 +1,7 @@
 """Checking a call that is made by hand: its arguments' types, and the integers that it stores."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import fields, is_dataclass
 from functools import cache
 from inspect import Parameter, signature
 from itertools import chain
@@ -11,7 +12,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from splitlab.errors import InputError, invalid
 from splitlab.layout.integers import INTEGERS, fits
 from splitlab.layout.values import Tag
-from splitlab.ledger.records import WRITE, Entry
+from splitlab.ledger.records import WRITE, Call, Entry
 
 CONFIG = ConfigDict(arbitrary_types_allowed=True, revalidate_instances="always")
 
@@ -32,8 +33,10 @@ def checked_arguments(
     return bound.args[2:], bound.kwargs
 
 
-def check_stored_integers(call: str, touched: Iterable[Entry]) -> None:
+def check_stored_integers(call: Call, touched: Iterable[Entry]) -> None:
     """An annotation of `int` gives no range, but the layout's type of a key or a value does."""
+    if not _has_large_integer(call.arguments):  # looking through a long value would be slow
+        return
     for entry in touched:
         if entry.ops & WRITE and entry.family.kind in ("data", "instance key") and entry.stored:
             vals = [entry.key, entry.stored.val]
@@ -45,9 +48,20 @@ def check_stored_integers(call: str, touched: Iterable[Entry]) -> None:
                     vals += chain.from_iterable(content)
                 elif tag in INTEGERS and not fits(tag, content):
                     raise InputError(
-                        f"{call}: it would store {content:,} in {entry}, out of the range of"
+                        f"{call.name}: it would store {content:,} in {entry}, out of the range of"
                         f" {tag.name.lower()}"
                     )
+
+
+def _has_large_integer(value: Any) -> bool:
+    """One that a `u32` cannot hold."""
+    if is_dataclass(value):
+        value = [getattr(value, field.name) for field in fields(value)]
+    elif isinstance(value, dict):
+        value = list(value.items())
+    if isinstance(value, list | tuple):
+        return any(map(_has_large_integer, value))
+    return isinstance(value, int) and not fits(Tag.U32, value)
 
 
 @cache

@@ -98,7 +98,7 @@ def entry_point(
             self.env.enter(name)
             call.result = method(self, caller, *args, **kwargs)
             if self.deployed_from is not None:
-                check_stored_integers(name, store.touched)
+                check_stored_integers(call, store.touched)
         return call
 
     return transaction

@@ -306,7 +306,7 @@ def late_offer(host, days=5.0, layout: str = ""):
     vault = host.deploy(VAULT, SHOP, host.token(), layout=layout or None)
     vault.offer(ALICE, 5)
     yield sl.Wait(round(days * sl.DAY), open=True)
-    vault.accept(ALICE, by=ALICE)
+    vault.accept(ALICE)
 
 
 def test_risk_counts_a_call_that_fails_without_an_entry_which_is_said_to_be_a_cache(tmp_path):
