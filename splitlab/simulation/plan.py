@@ -31,7 +31,6 @@ from splitlab.simulation.scenario import (
     too_many_calls,
 )
 from splitlab.simulation.settings import IN_LEDGERS, as_number, numeric_names, respelled, take
-from splitlab.simulation.tuning import ASSUMED_POLICY as ASSUMED_POLICY
 from splitlab.simulation.tuning import KEY_SETTINGS, TTL_SETTINGS, idle_settings, tuned
 
 PROGRESS_FROM_CALLS = 50_000
