@@ -152,7 +152,7 @@ class Spans:
 
     @cached_property
     def retired_code(self) -> dict[int, int]:
-        """The id of each code entry that no contract runs any more, with its last upgrade's call."""
+        """The id of each code entry that no contract still runs, with the call that retired it."""
         contracts = self.trace.contracts.values()
         in_use = {each.code.id for each in contracts}
         upgrades = sorted((call, code.id) for each in contracts for call, code in each.replaced)
