@@ -1,5 +1,7 @@
 """The `splitlab` command. Exit codes: 0 fine, 1 a fault was found, 2 bad input."""
 
+import atexit
+import gc
 from pkgutil import resolve_name
 from typing import Any
 
@@ -59,3 +61,4 @@ def main() -> None:
     A CONTRACT is group, invoice, stream, a layout file, a saved design, Rust source, or a .py
     file with the lifecycle of a compiled contract.
     """
+    atexit.register(gc.freeze)  # Python's last collection would add a tenth to a short command

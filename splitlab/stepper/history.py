@@ -21,7 +21,6 @@ MADE_UP = {
     "other": "Addresses are made up from their names.",
 }
 ON_HOST = {
-    "instance": "As the host wrote it, but with the hash of the Wasm that it has at the run's end.",
     "other": "As the host wrote it.",
     "moved": "The host's value, under the key that this what-if gives it.",
     "unkept": "The host's own key. A run does not keep this entry.",
@@ -86,7 +85,7 @@ class History:
         held = ((each.key, self._latest(each, call)) for each in self._instance_keys[entry])
         pairs = [(name, last.stored.val) for name, last in held if last and last.stored]
         data: Any = encoding.instance(entry, pairs if access.size > NEW_INSTANCE else None)
-        if code_key := self.trace.contracts[entry.owner].code.ledger_key:
+        if code_key := self.trace.contracts[entry.owner].code_before(call.index + 1).ledger_key:
             data.contract_data.val.instance.executable.wasm_hash = Hash(code_key[-HASH:])
         return data
 

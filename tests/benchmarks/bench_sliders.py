@@ -3,6 +3,7 @@
 from pathlib import Path
 from statistics import median
 
+from splitlab.engine import binding
 from tests.browser import jupyter_lab
 
 MOVES = 20
@@ -17,10 +18,14 @@ DASHBOARDS = {
     "group, N = C = 50": ("sl.explore('group', members=50)", "members"),
     "200 invoices": ("sl.explore('invoice', invoices=200)", "invoices"),
 }
+if binding.is_installed():
+    LIFECYCLE = PATTERNS.parent / "example/lifecycle.py"
+    DASHBOARDS["compiled, a TTL"] = (f"sl.explore('{LIFECYCLE}')", "extend_to.Card")
 LESSONS = {
     "tour: tiers": ("lessons.three_tiers()", "users"),
     "tour: TTL": ("lessons.ttl_over_time()", "gap"),
     "tour: expiry": ("lessons.archived_or_lost()", "day"),
+    "tour: rent": ("lessons.a_year_of_rent()", "size"),
     "tour: who pays": ("lessons.who_pays()", "threshold"),
     "tour: choosing": ("lessons.choose_a_tier()", "days"),
     "patterns: list": (f"lessons.pattern('{PATTERNS}/list.toml', items=(1, 200, 2000))", "items"),

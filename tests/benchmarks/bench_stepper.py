@@ -29,7 +29,7 @@ def main():
         opening = (time.process_time() - start) * MILLISECONDS
         filtering = cpu(lambda stepper=steppers[name]: stepper.follow("Stream(3)").filter())
         calls = len(run.trace.calls)
-        print(f"{name}: {calls:,} calls; opens in {opening:.0f} ms, follows a key in {filtering:.0f} ms")
+        print(f"{name}: {calls:,} calls; opens in {opening:.0f} ms, follows in {filtering:.0f} ms")
     print(f"{'':18}{'small':>10}{'large':>10}  ratio (goal: about 1)")
     for title, entry in {"one step": "", "with its XDR": "Instance"}.items():
         chance, times = random.Random(1), {name: [] for name in steppers}

@@ -325,3 +325,12 @@ def test_a_value_that_the_host_could_not_decode_is_refused(host, vault):
         vault.echo(EVERYTHING | {"labels": {"a": "\ud800"}})
     with pytest.raises(sl.InputError, match="expect takes names"):
         host.expect(["TooLittle"])
+
+
+def test_a_finding_prices_the_code_that_ran_before_an_upgrade(host, vault):
+    host.advance(days=130)
+    restoring = vault.now()
+    vault.upgrade(host.upload(CONTRACTS / "vault_v2.wasm"))
+    [evidence] = sl.record(host).findings.query("key == 'Instance'")["evidence"]
+    assert restoring.code_rent > 0
+    assert f"{sl.xlm(restoring.code_rent)} of code rent" in evidence

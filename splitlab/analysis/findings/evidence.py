@@ -107,7 +107,8 @@ class Evidence:
         return entry
 
     def code_of(self, span: int) -> Entry:
-        return self.trace.contracts[self.entry_of(span).owner].code
+        """The code that an instance ran then, which a later upgrade may have replaced."""
+        return self.trace.contracts[self.entry_of(span).owner].code_before(int(self.call[span]))
 
     def name_of(self, span: int) -> str:
         return name_of(self.trace, self.entry_of(span))

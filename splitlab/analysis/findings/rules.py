@@ -34,7 +34,7 @@ RULES = {
         "error",
         ("schedule",),
         "Correct the calls or their order. If this one is meant to fail, waive it, or list its"
-        " error in the scenario's expected_errors.",
+        " error in the scenario's expected_errors, or in host.expect for a compiled contract.",
     ),
     "key-collision": Rule(
         "error",

@@ -46,7 +46,7 @@ def migration_cost(
     batch = _batch(network, action, old, new) or max(entries, 1)
 
     def fee(count: int) -> int:
-        return _fee(network, action, old, new, count, batch)
+        return _fee(network, action, old, new, count, batch) if count else 0
 
     full, rest = divmod(entries, batch)
     # The instance's size changes as entries come and go, so its transactions are not alike.
