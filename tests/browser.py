@@ -24,10 +24,10 @@ needs_browser = pytest.mark.skipif(
     not CHROMIUM and not os.environ.get("CI"), reason="no chromium on PATH"
 )
 LAB_SETTINGS = {
-    "notebook-extension/tracker": {"windowingMode": "none"},  # draw cells that are off screen
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "docmanager-extension/plugin": {"autosave": False},
 }
+DRAW_EVERY_CELL = {"notebook-extension/tracker": {"windowingMode": "none"}}
 # JupyterLab knows a kernel's status only from its messages, and can miss those of a slow start.
 IS_READY = """name => {
   const shell = window.jupyterapp?.shell;
@@ -119,14 +119,18 @@ class Lab:
 
 @contextmanager
 def jupyter_lab(folder=None, *, dark=False, command=None, **viewport):
-    """A `Lab` on a folder, by default an empty one, with settings of its own."""
+    """A `Lab` on a folder, by default an empty one, with settings of its own.
+
+    With a `command`, such as `splitlab lab`, cells are drawn as a user's are: when on screen.
+    """
     with tempfile.TemporaryDirectory() as scratch, socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port, token, home = probe.getsockname()[1], secrets.token_hex(), Path(scratch)
         probe.close()
         folder = Path(folder or tempfile.mkdtemp(dir=home))
         theme = {"theme": f"JupyterLab {'Dark' if dark else 'Light'}"}
-        for plugin, values in (LAB_SETTINGS | {"apputils-extension/themes": theme}).items():
+        settings = LAB_SETTINGS | {"apputils-extension/themes": theme}
+        for plugin, values in (settings if command else settings | DRAW_EVERY_CELL).items():
             path = home / "settings/@jupyterlab" / f"{plugin}.jupyterlab-settings"
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(values))

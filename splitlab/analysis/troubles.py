@@ -121,12 +121,16 @@ def restorations(trace: Trace, guesses: Guesses, among: Mask | bool = True) -> T
     sentence = f"On {day} {call.name} restores {restored}; {call.caller} pays {bill}{share}."
 
     payers = {trace.calls[index].caller for index in np.unique(trace.call[rows]).tolist()}
+    names = _family_names(trace, trace.family[rows])
+    which = f"{counted(len(rows), 'restoration')} of {names} from {day}"
     overall = (
-        f"{counted(len(rows), 'restoration')} of {_family_names(trace, trace.family[rows])} from"
-        f" {day}; {f'{len(payers):,} callers pay' if len(payers) > 1 else f'{call.caller} pays'}"
+        f"{which}; {f'{len(payers):,} callers pay' if len(payers) > 1 else f'{call.caller} pays'}"
         f" {_rents(*rents(rows))} for {'them' if len(rows) > 1 else 'it'}."
     )
-    if len(tokens := trace.family[rows[trace.of_kind("token")[rows]]]):
+    tokens = trace.family[rows[trace.of_kind("token")[rows]]]
+    if len(tokens) == len(rows):
+        overall = f"The token's TTL, not this contract's: {which}, for {xlm(sum(rents(rows)))}."
+    elif len(tokens):
         overall += f" The token sets the TTL of {_family_names(trace, tokens)}, not this contract."
     return Trouble("restored", call.ledger, sentence, call.index, overall, guesses.schedule)
 

@@ -1,5 +1,5 @@
 // Running every cell sends JupyterLab to the last one. This keeps the reader's cell where it is,
-// until the reader next does anything.
+// until the reader next does anything, such as a click in the table of contents.
 window.splitlabKeepsPlace ??= (() => {
   document.addEventListener("click", ({ target }) => {
     const button = target.closest('[data-commandlinker-command="notebook:run-all-cells"]');
@@ -10,7 +10,7 @@ window.splitlabKeepsPlace ??= (() => {
     const until = Date.now() + 60_000;
     const reader = new AbortController();
     for (const kind of ["wheel", "keydown", "pointerdown"]) {
-      scroller.addEventListener(kind, () => reader.abort(), { capture: true, signal: reader.signal });
+      document.addEventListener(kind, () => reader.abort(), { capture: true, signal: reader.signal });
     }
     (function hold() {
       if (reader.signal.aborted || !cell.isConnected || Date.now() > until) return reader.abort();

@@ -120,10 +120,10 @@ def test_the_headline_tells_the_whole_bill_and_what_no_setting_cures():
     )
     for line, is_token in ((own, False), (tokens, True)):
         rows = restored[restored["kind"].eq("token") == is_token]
-        assert f">{len(rows)} restorations" in line
-        assert f"{sl.xlm(rows['rent'][rows['kind'] != 'code'].sum())} of data rent" in line
+        assert re.search(rf"\b{len(rows)} restorations", line)
+        assert sl.xlm(rows["rent"][rows["kind"] != "code"].sum()) in line
         assert f'data-argument="{rows["call"].min()}"' in line
-        assert ("The token sets the TTL of Token.Balance" in line) == is_token
+        assert ("TTL, not this contract" in line) == is_token
     payers = dashboard.run.calls["caller"][restored["call"][restored["kind"] != "token"]].nunique()
     assert f"{payers} callers pay" in own
 

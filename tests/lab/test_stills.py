@@ -58,6 +58,24 @@ def test_one_click_makes_it_live_and_a_save_keeps_its_last_state(lab):
 
 
 @needs_browser
+def test_a_run_from_mid_notebook_keeps_the_readers_place_until_they_move(lab):
+    page = lab.open("01-tour.ipynb")
+    heading = page.get_by_role("heading", name="4. Archived, or lost")
+    heading.evaluate("it => it.scrollIntoView()")
+    cell = page.locator(".jp-CodeCell", has_text="archived_or_lost")
+    cell.get_by_role("button", name="Run this notebook").click()
+    last = page.locator(".jp-CodeCell").last
+    expect(last.locator(".splitlab")).to_be_attached(timeout=PATIENCE_MS)
+    expect(cell.get_by_role("button", name="Show the answer")).to_be_in_viewport()
+    expect(heading).to_be_in_viewport()
+
+    page.get_by_title("Table of Contents").click()
+    page.locator(".jp-tocItem-content", has_text="Where to go next").click()
+    page.wait_for_timeout(500)  # long enough to have been pulled back
+    expect(page.get_by_role("heading", name="Where to go next")).to_be_in_viewport()
+
+
+@needs_browser
 def test_the_manual_opens_from_the_tour(lab):
     page = lab.open("01-tour.ipynb")
     page.get_by_text("What to notice").last.click()
