@@ -56,10 +56,11 @@ class Row(ipywidgets.Box):  # type: ignore[misc]
             return
         least, most, step = self.control.slide
         position = round(self.control.value / step)
-        with self.slider.hold_sync():
-            self.slider.max = max(self.slider.max, ceil(round(most / step, 6)), position)
-            self.slider.min = min(ceil(round(least / step, 6)), position)
-            self.slider.value = position
+        # A message each, ends first. Within one message a browser may take the value first, cut it
+        # to the old end, and send that back as a move.
+        self.slider.max = max(self.slider.max, ceil(round(most / step, 6)), position)
+        self.slider.min = min(ceil(round(least / step, 6)), position)
+        self.slider.value = position
 
     def _slid(self, change: Any) -> None:
         if not self._is_drawing and self.control.slide:

@@ -246,6 +246,14 @@ def test_advice_is_applied_one_change_at_a_time_or_all_at_once():
     assert "earlier design" in dashboard.state.notice
 
 
+def test_a_slider_is_stretched_before_the_browser_hears_of_the_value(monkeypatch):
+    dashboard, sent = sl.explore("group", members=2), []
+    slider = dashboard.sidebar.rows["cycle_days"].slider
+    monkeypatch.setattr(slider.comm, "send", lambda data, buffers: sent.append(data["state"]))
+    dashboard.act("edit", "cycle_days", "400")
+    assert sent == [{"max": slider.max}, {"value": slider.max}]
+
+
 def test_a_trouble_opens_in_the_stepper():
     dashboard = sl.explore("group", members=5)
     dashboard.act(
