@@ -1,5 +1,6 @@
 """`splitlab lab` in a real browser: from a still to a live widget, and back at each save."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -73,6 +74,24 @@ def test_a_run_from_mid_notebook_keeps_the_readers_place_until_they_move(lab):
     page.locator(".jp-tocItem-content", has_text="Where to go next").click()
     page.wait_for_timeout(500)  # long enough to have been pulled back
     expect(page.get_by_role("heading", name="Where to go next")).to_be_in_viewport()
+
+
+@needs_browser
+def test_a_click_before_the_kernel_has_started_waits_for_it(lab):
+    page, held = lab.page, []
+
+    def hold_the_start(route):
+        held.append(route) if route.request.method == "POST" else route.continue_()
+
+    page.route(re.compile(r"/api/sessions(\?|$)"), hold_the_start)
+    page.goto(f"{lab.url}/lab/tree/04-stream.ipynb?reset&token={lab.token}")
+    page.get_by_role("button", name="Run this notebook").click()
+    expect(page.get_by_role("button", name="Starting Python")).to_be_visible()
+    while not held:
+        page.wait_for_timeout(100)
+    held[0].continue_()
+    page.locator(".splitlab-dashboard .main-svg").first.wait_for()
+    page.unroute_all()
 
 
 @needs_browser
