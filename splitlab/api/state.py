@@ -43,8 +43,8 @@ def inspect(
     """
     if not isinstance(path, str | PathLike) or as_path(path).suffix.lower() == ".py":
         raise InputError(
-            "inspect reads a snapshot's file or folder, not a run or a scenario; `show` and `step`"
-            " give a run's entries"
+            f"inspect takes a snapshot's path, not {path!r:.40}; for the entries of a run or a"
+            " scenario, use `show` or `step`"
         )
     path = as_path(path)
     if path.suffix.lower() == ".wasm":

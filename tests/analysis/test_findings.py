@@ -450,3 +450,18 @@ def test_the_call_that_repeats_a_run_is_written_as_the_manual_writes_it():
     assert simulate_call(first, {}) == (
         "sl.simulate('stream', streams=2, tier={'Stream': 'temporary'})"
     )
+
+
+def test_nobody_is_told_to_restore_a_temporary_entry(tmp_path):
+    (source := tmp_path / "lib.rs").write_text("""
+        #[contract] pub struct Game;
+        #[contractimpl] impl Game {
+            pub fn start(env: Env) {
+                env.storage().temporary().set(&symbol_short!("round"), &1u32);
+            }
+            pub fn play(env: Env) -> u32 {
+                env.storage().temporary().get(&symbol_short!("round")).unwrap()
+            }
+        }""")
+    [fix] = sl.check(source).findings.query("rule == 'never-extended' and key != 'Instance'")["fix"]
+    assert fix.startswith("Keep it in persistent storage")

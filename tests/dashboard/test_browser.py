@@ -76,10 +76,6 @@ def test_the_sliders_the_headline_and_all_three_charts_share_a_laptops_screen(la
         expect(part).to_be_in_viewport(ratio=0.99)
     assert all(chart.bounding_box()["height"] > 180 for chart in charts)
 
-    page.evaluate("jupyterapp.commands.execute('docmanager:save')")
-    page.goto(page.url.replace("reset", ""))
-    wait_for_run(page, sl.simulate("group", members=11))
-
 
 def test_a_saved_design_comes_back_whole(lab):
     page = explore(lab, "'group'")

@@ -269,7 +269,7 @@ def test_commands_take_a_scenario_file(cli):
     swept = cli("sweep", LIFECYCLE, "--vary", "members=1,2", "--jobs", 2)
     assert (swept.exit_code, cli("compare", LIFECYCLE, "group").exit_code) == (0, 0)
     assert "only the keys that it used" in cli("diff", LIFECYCLE, LIFECYCLE).output
-    assert "not a run or a scenario" in cli("inspect", LIFECYCLE).output
+    assert "entries of a run or a scenario" in cli("inspect", LIFECYCLE).output
     assert "Wasm needs calls" in cli("run", LOYALTY).output
 
 

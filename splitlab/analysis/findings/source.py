@@ -42,7 +42,9 @@ def shown_by_source(run: Evidence) -> Iterator[Finding]:
             numbers = _room(layout, key, seen.collection, network)
         sentences = seen.evidence, numbers, _if_edited(layout, seen)
         evidence = " ".join(filter(None, sentences))
-        yield Finding(seen.rule, seen.key, evidence, severity=severity, place=seen.place)
+        finding = Finding(seen.rule, seen.key, evidence, severity=severity, place=seen.place)
+        cannot_be_restored = seen.rule == "never-extended" and key and key.tier == "temporary"
+        yield finding._replace(fix=RULES["data-lost"].fix) if cannot_be_restored else finding
 
 
 def _if_edited(layout: Layout, seen: SourceFinding) -> str:

@@ -89,7 +89,7 @@ def _temporary_key(survey: Survey, family: Family) -> Iterator[dict[str, Any]]:
     piling = survey.uses(family, "append", "insert")
     effect = "It then reads as never set"
     if needing:
-        effect = f"Without it {calls_of(needing)} fails"
+        effect = f"Without it, calls of {calls_of(needing)} fail"
     elif piling:
         effect = f"All that {calls_of(piling)} added to it is then lost"
     yield survey.finding(
