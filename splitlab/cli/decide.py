@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import splitlab as sl
-from splitlab.cli.options import number, prints_result, takes_plan
+from splitlab.cli.options import prints_result, takes_plan
 from splitlab.cli.vary import varied, vary_option
 from splitlab.simulation.plan import Plan
 from splitlab.views.result import Result
@@ -46,7 +46,7 @@ def risk(plan: Plan, grid: bool, **options: Any) -> Result:
 @click.command("advise")
 @prints_result
 @takes_plan
-@click.option("--bound", type=number, help="The risk of restoration allowed; by default 0.05.")
+@click.option("--bound", metavar="NUMBER", help="The risk of restoration allowed; by default 0.05.")
 @timing_options
 def advise(plan: Plan, **options: Any) -> Result:
     """Recommend changes of tier and TTL."""

@@ -9,23 +9,14 @@ import click
 
 from splitlab.errors import InputError
 from splitlab.files import PAGE, output_path
-from splitlab.units import parse_number
 from splitlab.views import json_output, terminal
 from splitlab.views.result import Result
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-
-
-def number(text: str) -> int | float | str:
-    """An option's type, for `1,400` or `1e6`. Other text is left for the function to judge."""
-    parsed = parse_number(str(text))
-    return text if parsed is None else parsed
 
 
 def prints_result(command: Callable[..., Result]) -> Callable[..., None]:
     """Add --json, --full and --html, show the result that the command returns, and exit by it."""
 
-    @json_option
+    @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
     @click.option("--full", is_flag=True, help="Print every row, detail and assumption.")
     @click.option("--html", "page", type=Path, metavar="FILE", help="Also write it as a page.")
     @wraps(command)
