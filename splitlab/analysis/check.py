@@ -1,7 +1,7 @@
 """Whether a design passes: on its findings alone, or against a baseline."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from math import isfinite
 from pathlib import Path
@@ -18,7 +18,7 @@ from splitlab.analysis.subjects import Subject, plan_for, replayable_plan, run_o
 from splitlab.errors import InputError, choose
 from splitlab.files import BASELINE, as_path, output_path, write_output
 from splitlab.layout.schema import SKETCH
-from splitlab.simulation.plan import Plan
+from splitlab.simulation.model import Model
 from splitlab.units import counted, listed, whole_if_possible
 from splitlab.views.result import Column, Result, ResultTable
 
@@ -303,7 +303,8 @@ def check(
 ) -> Check:
     """A design's findings, or what has got worse since a baseline by more than a percentage.
 
-    Updating a baseline runs every scenario that it already holds, as well as those asked for.
+    Unless a scenario is named or a run is given, a pass covers every scenario: all that the
+    baseline holds, or else all of the contract's. Updating a baseline never drops one.
     """
     if not (isinstance(tolerance, int | float) and isfinite(tolerance) and tolerance >= 0):
         raise InputError(f"tolerance: give a percentage from 0, such as 2.5, not {tolerance!r}")
@@ -320,9 +321,19 @@ def check(
         subject = plan_for(contract)  # so that Rust source is read only once
     plan = plan_for(subject)
     plan.layout.require_fully_read()
-    others = plan.scenarios if all_scenarios else recorded_scenarios(target, plan) if target else ()
+    first = run_of(subject, {})
+    is_one_asked_for = "scenario" in plan.settings or isinstance(subject, Run | Model)
+    others: Collection[str] = ()
+    if all_scenarios:
+        others = plan.scenarios
+    elif is_one_asked_for:
+        others = recorded_scenarios(target, plan) if target else ()
+    elif recorded:
+        others = recorded.scenarios
+    elif target or Check([first], None, tolerance, severity).passed:
+        others = plan.scenarios
     runs = [
-        run_of(subject, {}) if name == plan.scenario.name else _scenario_run(plan, name)
+        first if name == plan.scenario.name else Run.of(plan.but({"scenario": name}))
         for name in plan.scenarios
         if name == plan.scenario.name or name in others
     ]
@@ -330,7 +341,3 @@ def check(
         recorded = Baseline.of(runs)
         recorded.write(target)
     return Check(runs, recorded, tolerance, severity, target)
-
-
-def _scenario_run(plan: Plan, scenario: str) -> Run:
-    return Run.of(plan.but({"scenario": scenario}))

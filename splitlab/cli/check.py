@@ -14,7 +14,7 @@ from splitlab.simulation.plan import Plan
 @click.command("check", context_settings={"show_default": True})
 @prints_result
 @takes_plan
-@click.option("--all-scenarios", is_flag=True, help="Run every scenario, not just one.")
+@click.option("--all-scenarios", is_flag=True, help="Run every scenario, even if one fails.")
 @click.option(
     "--fail-on",
     type=click.Choice(SEVERITIES, case_sensitive=False),

@@ -12,6 +12,8 @@ from splitlab.files import PAGE, output_path
 from splitlab.views import json_output, terminal
 from splitlab.views.result import Result
 
+SET_HELP = "A setting, such as members=12, extend_to=90d or tier.KEY=temporary."
+
 
 def prints_result(command: Callable[..., Result]) -> Callable[..., None]:
     """Add --json, --full and --html, show the result that the command returns, and exit by it."""
@@ -37,7 +39,7 @@ def takes_plan(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @click.argument("contract")
     @click.option("--variant", help="One of the layout's variants.")
-    @click.option("--set", "assignments", multiple=True, metavar="NAME=VALUE", help="A setting.")
+    @click.option("--set", "assignments", multiple=True, metavar="NAME=VALUE", help=SET_HELP)
     @click.option("--network", help="mainnet (default), testnet, sdk-test or a network file.")
     @wraps(command)
     def with_plan(

@@ -91,14 +91,36 @@ def test_other_settings_are_pointed_out(gate):
 
 def test_every_scenario_can_be_recorded(tmp_path):
     options = {"baseline": tmp_path / "b.json", "variant": "minimal", "members": 2}
-    sl.check("group", update_baseline=True, **options)
+    sl.check("group", update_baseline=True, scenario="happy", **options)
+    assert sl.check("group", **options).passed
     with pytest.raises(sl.InputError, match="has no scenario"):
         sl.check("group", all_scenarios=True, **options)
-    every = sl.check("group", all_scenarios=True, update_baseline=True, **options)
+    every = sl.check("group", update_baseline=True, **options)
     assert len(every.runs) > 1
     assert every.findings["id"].is_unique
     assert sl.check("group", all_scenarios=True, **options).passed
-    assert "were not run" in sl.check("group", **options).notes[0]
+    assert "were not run" in sl.check("group", scenario="happy", **options).notes[0]
+
+
+def test_a_pass_covers_every_scenario_unless_one_is_asked_for():
+    check = sl.check("invoice", fail_on="error")
+    errors = check.findings.query("severity == 'error'")[["id", "scenario"]]
+    assert errors.to_numpy().tolist() == [["limit-reached:Instance", "archived"]]
+    assert not check.passed
+    assert sl.check("invoice", fail_on="error", scenario="released").passed
+    assert sl.check(sl.simulate("invoice"), fail_on="error").passed
+    assert len(sl.check("invoice").runs) == 1  # its warnings already fail it
+
+
+def test_a_regression_in_any_scenario_of_the_baseline_fails(tmp_path):
+    path = tmp_path / "b.json"
+    options = {"baseline": path, "variant": "minimal", "members": 2}
+    sl.check("group", update_baseline=True, **options)
+    document = json.loads(path.read_text())
+    document["scenarios"]["missed-payment"]["totals"]["bytes"] //= 2
+    path.write_text(json.dumps(document))
+    worse = sl.check("group", **options).moved.query("regression")
+    assert worse[["scenario", "measure"]].to_numpy().tolist() == [["missed-payment", "bytes"]]
 
 
 @pytest.mark.parametrize(
@@ -165,7 +187,7 @@ def test_updating_keeps_every_scenario_that_the_baseline_holds(tmp_path):
     assert len(json.loads(whole)["scenarios"]) == 10
     for text_before in (whole, whole.replace('  "settings"', '<<<<<<< HEAD\n  "settings"')):
         path.write_text(text_before)
-        sl.check("group", **options)
+        sl.check("group", scenario="quitter", **options)
         assert path.read_text() == whole
 
 
