@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from splitlab.engine import binding, failures, wasm, xdr
+from splitlab.engine import POLL, binding, failures, wasm, xdr
 from splitlab.engine.player import Player
 from splitlab.engine.precedent import Footprint
 from splitlab.engine.recording import Code, Invocation
@@ -207,6 +207,7 @@ class Host:
             deployer=self._deployers.get(contract, DEPLOYER),
         )
         self.after_a_call()
+        POLL.get()()
         return call
 
     def _functions(self, contract: Address) -> dict[str, Function]:

@@ -12,6 +12,7 @@ from stellar_sdk import scval
 
 import splitlab as sl
 from splitlab.analysis.subjects import plan_for
+from splitlab.engine import polled
 from splitlab.engine.player import STOPPED
 from splitlab.engine.validator import Validator
 from splitlab.layout.scvals import strkey
@@ -41,6 +42,24 @@ def offers(host, days=5):
     host.advance(days=days)
     vault.accept(ALICE)
     vault.deposit(ALICE, 1)
+
+
+class Abandoned(BaseException):
+    pass
+
+
+def test_a_run_on_the_host_can_be_abandoned_and_then_made_whole():
+    plan, calls = plan_for(savings), []
+
+    def poll():
+        calls.append(None)
+        if len(calls) == 5:
+            raise Abandoned
+
+    with pytest.raises(Abandoned), polled(poll):
+        plan.but({"savers": 7})
+    assert list(sl.simulate(plan, savers=7).calls["name"]).count("deposit") == 6 * 7
+    assert len(calls) == 5
 
 
 def rows(trace):
