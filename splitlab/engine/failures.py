@@ -1,6 +1,7 @@
 """Why a call failed, or why the host refused a Wasm file, in words."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
 from splitlab.engine import xdr
 from splitlab.engine.operations import Operations
@@ -11,7 +12,9 @@ from splitlab.layout.values import Tag, Val, describe
 from splitlab.protocol import limits
 from splitlab.protocol.network import Network
 
-PANIC = "WasmVm/InvalidAction"
+PANIC = "WasmVm/InvalidAction"  # which the host also gives for Wasm that it cannot load
+PANIC_XDR = xdr.from_debug_text("Error(WasmVm, InvalidAction)")
+PARSER_MESSAGE = re.compile(r'message: "(.+?)", offset')  # within a dump of the parser's error
 OUT_OF_BUDGET = "Budget/ExceededLimit"
 LAST_OPERATIONS = 6
 LAST_EVENTS = 12
@@ -39,11 +42,17 @@ def explain(
     raisers = [contract for contract, each in operations.failures if each == error]
     spec = state.spec_of(raisers[0]) if raisers else None
     kind, _, number = error.partition("/")
+    who = raisers[0] if raisers else "the contract"
     if kind == "Contract":
         name = spec.errors.get(int(number), error) if spec else error
-        trap = Trap(name, f"{raisers[0] if raisers else 'the contract'} gave error {number}")
+        trap = Trap(name, f"{who} gave error {number}")
     elif error == PANIC:
-        trap = Trap(error, f"{raisers[0] if raisers else 'the contract'} panicked{after}")
+        # A panic comes with the function's name, and the host's own error is a bare message.
+        cause = next((data for code, data in _errors(state, events) if code == PANIC_XDR), None)
+        if cause and cause[0] == Tag.STRING:
+            trap = Trap(error, f"the host refused the Wasm that {who} gave it: {_message(cause)}")
+        else:
+            trap = Trap(error, f"{who} panicked{after}")
     else:
         trap = Trap(error, first_message(state, events))
     return trap, tuple(line[:LONGEST_LINE] for line in lines)
@@ -51,10 +60,19 @@ def explain(
 
 def first_message(state: State, events: Sequence[bytes]) -> str:
     """Of the first error that the host reported, which is the cause of the rest."""
+    return next((_message(data) for _, data in _errors(state, events)), "")
+
+
+def _errors(state: State, events: Sequence[bytes]) -> Iterator[tuple[bytes, Val]]:
+    """Each error that the host reported, as XDR, with what it said."""
     for topics, data in (xdr.diagnostic_event(state.decoder, event) for event in events):
         if topics[:1] == [(Tag.SYMBOL, "error")]:
-            return _text(data)[:LONGEST_LINE]
-    return ""
+            yield xdr.encode(topics[-1]), data
+
+
+def _message(data: Val) -> str:
+    parsers = PARSER_MESSAGE.search(text := _text(data))
+    return (parsers[1] if parsers else text)[:LONGEST_LINE]
 
 
 def event_lines(state: State, events: Sequence[bytes]) -> list[str]:

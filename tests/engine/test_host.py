@@ -163,6 +163,11 @@ def test_a_contract_uploads_code_and_deploys_a_token(host, vault):
     assert "Token.Instance" in set(sl.record(host).expiries["name"])  # nobody else keeps it
 
 
+def test_wasm_that_the_host_refuses_from_a_contract_is_no_panic(vault):
+    cause = "magic header not detected: bad magic number"
+    assert vault.upload(b"junk").detail == f"the host refused the Wasm that vault gave it: {cause}"
+
+
 def test_an_upgrade_runs_the_new_code_on_the_old_entries(host, vault):
     vault.deposit(ALICE, 5)
     assert vault.upgrade(host.upload(CONTRACTS / "vault_v2.wasm")).caller == SHOP
