@@ -12,6 +12,7 @@ from splitlab.engine.recording import Slot
 from splitlab.layout.values import Address, Tag
 
 ADDRESS = xdr.u32(Tag.ADDRESS)
+CONTRACT = ADDRESS + Address.CONTRACT_PREFIX
 Family: TypeAlias = tuple[Address | None, str, str]
 
 
@@ -55,6 +56,11 @@ class Precedent(NamedTuple):
         if read_only is None or read_write is None or len(source) != len(self.declared.source):
             return None
         return Declared(source, Footprint(read_only, read_write), changed(auth))
+
+
+def contracts_among(arguments: Sequence[bytes]) -> tuple[bytes, ...]:
+    """They often choose a call's path, as the order of two tokens gives a swap its direction."""
+    return tuple(argument for argument in arguments if argument.startswith(CONTRACT))
 
 
 def family(slot: Slot) -> Family:

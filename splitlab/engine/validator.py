@@ -15,7 +15,7 @@ from splitlab.engine import failures, xdr
 from splitlab.engine.binding import Submission
 from splitlab.engine.expiry import ExpiryTrials
 from splitlab.engine.operations import OBSERVED, Operations
-from splitlab.engine.precedent import Declared, Footprint, Precedent, family
+from splitlab.engine.precedent import Declared, Footprint, Precedent, contracts_among, family
 from splitlab.engine.recording import Invocation, RecordedCall, Slot, Verb
 from splitlab.engine.spec import from_val
 from splitlab.engine.state import State
@@ -50,7 +50,7 @@ class Validator:
             int(network.tx_max_instructions * margin),
             int(network.tx_memory_limit * margin),
         )
-        self._precedents: dict[tuple[Address | None, str], Precedent] = {}
+        self._precedents: dict[tuple[Any, ...], Precedent] = {}
         self._trials = ExpiryTrials(state)
 
     def submit(
@@ -66,7 +66,8 @@ class Validator:
     ) -> Call:
         """`by` pays; or else the first account that must authorise, or else the deployer."""
         store, name = self._player.store, (invocation.contract, invocation.name)
-        precedent = self._precedents.get(name)
+        path = (*name, *contracts_among(arguments))
+        precedent = self._precedents.get(path) or self._precedents.get(name)
         guess = precedent.guess(arguments) if precedent else None
         source = by or (self._account(guess.source) if guess else deployer)
         submission, attempt = self.submission(function, source), None
@@ -92,7 +93,8 @@ class Validator:
             self._describe_overrun(transaction, preview)
         else:
             if invocation.contract and not attempt.found.error:
-                self._precedents[name] = _precedent(arguments, attempt, guess)
+                latest = _precedent(arguments, attempt, guess)
+                self._precedents[name] = self._precedents[path] = latest
             self._describe(transaction, attempt, output)
             if transaction.trap and not by:
                 asked = (each for each in attempt.operations.asked if not each.is_contract)
