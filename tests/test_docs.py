@@ -1,4 +1,4 @@
-"""Every example in the manual runs, page by page, in an empty folder."""
+"""Every example in the manual runs, page by page, in a copy of the notebooks' folder."""
 
 import re
 import shlex
@@ -26,7 +26,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 )
 def test_examples_run(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(ROOT / "notebooks", "notebooks", ignore=shutil.ignore_patterns("*.ipynb"))
+    shutil.copytree(ROOT / "notebooks/example", "example")
     names = {"__name__": "__main__"}
     for language, code in BLOCK.findall(page.read_text(encoding="utf-8")):
         if language == "toml" and (file := re.match(r"# (\S+\.toml)\n", code)):
@@ -42,8 +42,15 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
 
 @each_page
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https://|#)([^)#]+)", page.read_text(encoding="utf-8")):
-        assert (page.parent / target).exists()
+    text = page.read_text(encoding="utf-8")
+    for file, section in re.findall(r"\]\((?!https://)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / (file or page.name)
+        assert target.exists()
+        if section:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert section in [
+                re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings
+            ]
 
 
 def test_the_readme_lists_every_page():
