@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from hashlib import sha256
@@ -91,7 +92,11 @@ class Imported(Result):
 
     @property
     def details(self) -> list[str]:
-        unread = [f"{each.name}, not read: {gap}" for each in self.contracts for gap in each.unread]
+        places = defaultdict(list)
+        for each in self.contracts:
+            for place, why in (gap.split(": ", 1) for gap in each.unread):
+                places[each.name, why].append(place)
+        unread = [f"{name}, not read: {', '.join(at)}: {why}" for (name, why), at in places.items()]
         return unread + [f"{each.name}: {note}" for each in self.contracts for note in each.notes]
 
     @property

@@ -195,3 +195,11 @@ def test_import_answers_first_within_a_screen_and_json_has_everything(tmp_path):
     assert "Storage in 60 places could not be read" in " ".join(" ".join(lines[:6]).split())
     assert len(lines) <= 40
     assert len(json.loads(splitlab(*arguments, "--json").output)["contracts"][0]["unread"]) == 60
+
+
+def test_places_that_are_unread_for_one_reason_share_a_paragraph(tmp_path):
+    calls = "".join(f"pub fn f{n}(e: Env) {{ other::save(&e) }}\n" for n in range(3))
+    (tmp_path / "gaps.rs").write_text(f"#[contractimpl] impl C {{ {calls} }}")
+    details = sl.import_source(tmp_path / "gaps.rs", tmp_path).details
+    [unread] = [paragraph for paragraph in details if "not read" in paragraph]
+    assert "gaps.rs:1, gaps.rs:2, gaps.rs:3: " in unread
