@@ -198,7 +198,7 @@ def test_import_answers_first_within_a_screen_and_json_has_everything(tmp_path):
 
 
 def test_places_that_are_unread_for_one_reason_share_a_paragraph(tmp_path):
-    calls = "".join(f"pub fn f{n}(e: Env) {{ other::save(&e) }}\n" for n in range(3))
+    calls = "".join(f"pub fn f{n}(e: Env) {{ e.storage().instance().odd() }}\n" for n in range(3))
     (tmp_path / "gaps.rs").write_text(f"#[contractimpl] impl C {{ {calls} }}")
     details = sl.import_source(tmp_path / "gaps.rs", tmp_path).details
     [unread] = [paragraph for paragraph in details if "not read" in paragraph]
