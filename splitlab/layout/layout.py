@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from splitlab.errors import InputError, unknown
+from splitlab.errors import InputError, choose, unknown
 from splitlab.layout.schema import Fact, KeyTable, LayoutFile, Needed, Policy, Role
 from splitlab.layout.shapes import Shape
 from splitlab.layout.syntax import Types
-from splitlab.layout.types import Type, VecOf, collection_at
+from splitlab.layout.types import Struct, Type, VecOf, collection_at
 from splitlab.protocol import sizes
 from splitlab.protocol.ttl import TIERS, Tier
 from splitlab.units import listed
@@ -114,6 +114,12 @@ class Layout:
         """The policy that extends a key, if any does."""
         policy = self.policies.get(key.ttl or key.tier)
         return policy if policy and policy.extends else None
+
+    def struct(self, name: str) -> Struct:
+        type_ = self.types.get(name) or choose("type", name, self.types)
+        if not isinstance(type_, Struct):
+            raise InputError(f"the model needs {name} to be a struct")
+        return type_
 
     def room(self, name: str, path: tuple[str, ...] | None, entry_bytes: int) -> Room | None:
         """For the Vec or Map that `path` leads to, with text and all other collections empty.

@@ -9,6 +9,7 @@ from splitlab.protocol import sizes
 
 # A constant, an argument, or a Vec of parts.
 Part: TypeAlias = "Val | Type | list[Part]"
+VEC = Tag.VEC  # an enum's members are slow to look up
 
 
 class Argument(NamedTuple):
@@ -20,7 +21,8 @@ class Shape:
     def __init__(self, text: str, root: Part, arguments: tuple[Argument, ...]) -> None:
         self.text, self.root, self.arguments = text, root, arguments
         self._types = [argument.type for argument in arguments]
-        self._constant_size = _constant_size(root)
+        self._constant_size = _constant_size(root) + sum(t.fixed_size or 0 for t in self._types)
+        self._varying = [(place, t) for place, t in enumerate(self._types) if not t.fixed_size]
 
     def __repr__(self) -> str:
         return self.text
@@ -28,12 +30,12 @@ class Shape:
     def encode(self, arguments: tuple[Any, ...]) -> Val:
         if len(arguments) != len(self._types):
             raise TypeError(f"{self.text} takes {len(self._types)} arguments, not {arguments}")
-        return _fill(self.root, iter(arguments))
+        return _fill([self.root], iter(arguments))[0]
 
     def size(self, arguments: tuple[Any, ...]) -> int:
         total = self._constant_size
-        for type_, argument in zip(self._types, arguments, strict=True):
-            total += type_.fixed_size or type_.size(argument)
+        for place, type_ in self._varying:
+            total += type_.size(arguments[place])
         return total
 
     def matches(self, key: Val) -> bool:
@@ -51,10 +53,15 @@ def _constant_size(part: Part) -> int:
     return 0 if isinstance(part, Type) else val_size(part)
 
 
-def _fill(part: Part, arguments: Iterator[Any]) -> Val:
-    if type(part) is list:
-        return Tag.VEC, tuple([p if type(p) is tuple else _fill(p, arguments) for p in part])
-    return part if type(part) is tuple else part.encode(next(arguments))  # type: ignore[union-attr]
+def _fill(parts: list[Any], arguments: Iterator[Any]) -> tuple[Val, ...]:
+    filled = []
+    for part in parts:
+        if type(part) is list:
+            part = VEC, _fill(part, arguments)
+        elif type(part) is not tuple:
+            part = part.encode(next(arguments))
+        filled.append(part)
+    return tuple(filled)
 
 
 def _as_part(val: Val) -> Part:

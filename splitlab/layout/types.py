@@ -10,7 +10,7 @@ from operator import attrgetter
 from typing import Any
 
 from splitlab.errors import Trap, unknown
-from splitlab.layout.values import FIXED_SIZES, Tag, Val, Vec, account, val_size
+from splitlab.layout.values import FIXED_SIZES, Map, Tag, Val, Vec, account, val_size
 from splitlab.protocol import sizes
 
 LENIENT_STRUCTS_SDK = 28  # from here on, a struct's fields need not match the stored ones
@@ -38,7 +38,9 @@ class Type(ABC):
     def total_size(self, values: Collection[Any]) -> int:
         if self.fixed_size:
             return len(values) * self.fixed_size
-        return values.total(self.size) if isinstance(values, Vec) else sum(map(self.size, values))
+        if type(values) is not tuple and isinstance(values, Vec):  # the first test is the quicker
+            return values.total(self.size)
+        return sum(map(self.size, values))
 
     def accepts(self, val: Val, sdk: int) -> bool:
         try:
@@ -81,7 +83,7 @@ class Scalar(Type):
 
 
 class AddressType(Scalar):
-    # Quicker than a method, and a long Map adds these up at every write.
+    # Quicker than a method, and a long list adds these up.
     size = staticmethod(attrgetter("size"))  # type: ignore[assignment]
 
 
@@ -165,7 +167,16 @@ class MapOf(Type):
         return {}
 
     def size(self, value: Mapping[Any, Any]) -> int:
+        if type(value) is Map and value.size_of == self._pair_size:
+            return sizes.COLLECTION + value.total
         return sizes.COLLECTION + self.key.total_size(value) + self.value.total_size(value.values())
+
+    def changed(self, pairs: Mapping[Any, Any], key: Any, value: Any) -> Map:
+        """A value of this type with one key set, or removed if the value is `ABSENT`."""
+        return (pairs if type(pairs) is Map else Map(pairs, self._pair_size)).changed(key, value)
+
+    def _pair_size(self, key: Any, value: Any) -> int:
+        return self.key.size(key) + self.value.size(value)
 
     def encode(self, value: Mapping[Any, Any]) -> Val:
         pairs = ((self.key.encode(key), self.value.encode(item)) for key, item in value.items())

@@ -1,8 +1,8 @@
 """Stored values, as models hold them and as the ledger does.
 
 A model uses plain Python: an int, bool, str or bytes; `None` for an absent option; a mapping for
-a struct or Map; a variant's name, or `(name, *payload)`; a tuple or `Vec`; an `Address`. The trace
-can show every value ever stored, so none may be changed in place.
+a struct or Map; a variant's name, or `(name, *payload)`; a tuple or `Vec`; an `Address`. A failed
+call goes back to the old value, and the trace can show each one, so none may be changed in place.
 
 The ledger's form is `Val`, a light `ScVal` whose equality and order are the host's.
 """
@@ -10,9 +10,9 @@ The ledger's form is `Val`, a light `ScVal` whose equality and order are the hos
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from hashlib import sha256
-from itertools import chain
+from itertools import starmap
 from typing import Any, Self, TypeAlias, TypeVar
 
 from splitlab.protocol import sizes
@@ -103,12 +103,13 @@ class Vec(Sequence[T]):
     Successive versions are windows onto one list that only ever grows.
     """
 
-    __slots__ = ("_items", "_running_sizes", "_start", "_stop")
+    __slots__ = ("_items", "_size_of", "_start", "_stop", "_total")
 
     def __init__(self, items: Iterable[T] = ()) -> None:
         self._items = list(items)
-        self._running_sizes: dict[object, list[int]] = {}
         self._start, self._stop = 0, len(self._items)
+        self._size_of: Callable[[T], int] | None = None  # what `_total` was measured with
+        self._total = 0
 
     def __len__(self) -> int:
         return self._stop - self._start
@@ -135,15 +136,13 @@ class Vec(Sequence[T]):
         return repr(list(self))
 
     def appended(self, item: T) -> "Vec[T]":
-        if self and self._stop == len(self._items):
-            self._items.append(item)
-        elif not self:
+        if self._start == self._stop:
             return Vec([item])
+        if self._stop == len(self._items):
+            self._items.append(item)
         elif self._items[self._stop] != item:  # equal if an undone call is retried
-            return _Branch(
-                self._window(self._start, self._stop), item
-            )  # the list is another version's to grow
-        return self._window(self._start, self._stop + 1)
+            return self._sized(_Branch(self._window(self._start, self._stop), item), item, +1)
+        return self._sized(self._window(self._start, self._stop + 1), item, +1)
 
     def inserted(self, item: Any) -> "Vec[T]":
         """For a sorted Vec: with the item in its place."""
@@ -151,33 +150,39 @@ class Vec(Sequence[T]):
             return self.appended(item)
         items: list[Any] = list(self)
         items.insert(bisect_left(items, item), item)
-        return Vec(items)
+        return self._sized(Vec(items), item, +1)
 
     def without(self, item: T) -> "Vec[T]":
         """Without the first occurrence of an item that it holds."""
         position = self._items.index(item, self._start, self._stop)
         if position == self._start:
-            return self._window(position + 1, self._stop)
-        if position == self._stop - 1:
-            return self._window(self._start, position)
-        return Vec(self._items[self._start : position] + self._items[position + 1 : self._stop])
+            rest = self._window(position + 1, self._stop)
+        elif position == self._stop - 1:
+            rest = self._window(self._start, position)
+        else:
+            rest = Vec(self._items[self._start : position] + self._items[position + 1 : self._stop])
+        return self._sized(rest, item, -1)
 
-    def total(self, size: Callable[[T], int]) -> int:
-        """The sum of the items' sizes, measuring each item only once."""
-        running = self._running_sizes.setdefault(size, [0])
-        for item in self._items[len(running) - 1 : self._stop]:
-            running.append(running[-1] + size(item))
-        return running[self._stop] - running[self._start]
+    def total(self, size_of: Callable[[T], int]) -> int:
+        """The sum of the items' sizes. Later versions adjust it, and do not measure them again."""
+        if size_of != self._size_of:
+            self._size_of, self._total = size_of, sum(map(size_of, self))
+        return self._total
+
+    def _sized(self, version: "Vec[T]", item: T, sign: int) -> "Vec[T]":
+        if size_of := self._size_of:
+            version._size_of, version._total = size_of, self._total + sign * size_of(item)
+        return version
 
     def _window(self, start: int, stop: int) -> "Vec[T]":
         window: Vec[T] = Vec.__new__(Vec)
-        window._items, window._running_sizes = self._items, self._running_sizes
-        window._start, window._stop = start, stop
+        window._items, window._start, window._stop = self._items, start, stop
+        window._size_of, window._total = None, 0
         return window
 
 
 class _Branch(Vec[T]):
-    """A Vec with one more item, which copies the list only once its items are looked at.
+    """One item more than a Vec whose list another version has grown. It copies that only if read.
 
     Every call that fails on a full list makes one, and is undone having asked only for its size.
     """
@@ -186,41 +191,66 @@ class _Branch(Vec[T]):
 
     def __init__(self, base: Vec[T], item: T) -> None:
         self._base, self._item = base, item
+        self._start, self._stop, self._size_of, self._total = 0, len(base) + 1, None, 0
 
     def __getattr__(self, name: str) -> Any:
-        if name not in Vec.__slots__:
+        if name != "_items":
             raise AttributeError(name)
-        Vec.__init__(self, [*self._base, self._item])
-        return getattr(self, name)
+        self._items = [*self._base, self._item]
+        return self._items
+
+
+ABSENT: Any = object()
+
+
+class Map(Mapping[Any, Any]):
+    """An immutable Map, in which a change does not cost its length.
+
+    All versions share one dict, which the version last used holds. Each of the others holds the
+    one change that leads to it from a neighbour, and takes the dict over when it is used.
+    """
+
+    __slots__ = ("_change", "_length", "_pairs", "size_of", "total")
+
+    def __init__(self, pairs: Mapping[Any, Any], size_of: Callable[[Any, Any], int]) -> None:
+        self._pairs, self._length, self.size_of = dict(pairs), len(pairs), size_of
+        self.total = sum(starmap(size_of, pairs.items()))
+        self._change: tuple[Map, Any, Any] | None = None  # that neighbour, a key and its value here
 
     def __len__(self) -> int:
-        return len(self._base) + 1
-
-    def total(self, size: Callable[[T], int]) -> int:
-        return self._base.total(size) + size(self._item)
-
-
-class GrownMap(Mapping[Any, Any]):
-    """A Map with one new key. Like `_Branch`, it copies nothing for a call that is undone."""
-
-    def __init__(self, base: dict[Any, Any], key: Any, value: Any) -> None:
-        self._base, self._key, self._value = base, key, value
-
-    @cached_property
-    def whole(self) -> dict[Any, Any]:
-        return self._base | {self._key: self._value}
-
-    def __len__(self) -> int:
-        return len(self._base) + 1
+        return self._length
 
     def __iter__(self) -> Iterator[Any]:
-        return chain(self._base, [self._key])
+        return iter([key for key, value in self._own_pairs().items() if value is not ABSENT])
 
     def __getitem__(self, key: Any) -> Any:
-        return self._value if key == self._key else self._base[key]
+        if (value := self._own_pairs()[key]) is ABSENT:
+            raise KeyError(key)
+        return value
 
-    def values(self) -> Any:
-        return [*self._base.values(), self._value]
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Map, (dict(self), self.size_of)
+
+    def changed(self, key: Any, value: Any) -> "Map":
+        """With a key set, or removed if the value is `ABSENT`."""
+        old, version = self._own_pairs().get(key, ABSENT), Map.__new__(Map)
+        version._pairs, version._change = self._pairs, (self, key, value)
+        version.size_of, version.total, version._length = self.size_of, self.total, self._length
+        for sign, each in (-1, old), (+1, value):
+            if each is not ABSENT:
+                version.total += sign * self.size_of(key, each)
+                version._length += sign
+        return version
+
+    def _own_pairs(self) -> dict[Any, Any]:
+        path, version = [], self
+        while version._change:
+            path.append((version, *version._change))
+            version = version._change[0]
+        for version, neighbour, key, value in reversed(path):
+            neighbour._change, version._change = (version, key, self._pairs.get(key, ABSENT)), None
+            self._pairs[key] = value  # a removed key stays, so that the order never changes
+        return self._pairs
 
 
 def val_size(val: Val) -> int:

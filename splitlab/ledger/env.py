@@ -105,8 +105,7 @@ class Env(Ledger):
     def enter(self, name: str) -> None:
         """What the layout has every call, or this one, do first."""
         if request := self._every_call or self._named_calls.get(name):
-            self.store.extend(self.store.instance, request)
-            self.store.extend(self.store.code, request)
+            self.store.extend_contract(request)
 
     def require_auth(self, signer: Address) -> None:
         """Free for the source account. A signature, where they are used, leaves a nonce."""

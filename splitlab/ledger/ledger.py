@@ -35,6 +35,7 @@ class Ledger:
         self.start_ledger = self._checked(ledger)
         self.store = Store(network, ledger, expiry=expiry, limited=limits)
         self.layout: Layout | None = None
+        self.timestamp = START_TIME
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} at ledger {self.ledger:,} of {self.network}>"
@@ -43,17 +44,15 @@ class Ledger:
     def ledger(self) -> int:
         return self.store.ledger
 
-    @property
-    def timestamp(self) -> int:
-        return START_TIME + int(self.network.seconds(self.store.ledger - self.start_ledger))
-
     def advance(self, *, ledgers: int = 0, days: float = 0, seconds: int = 0) -> None:
-        if not all(isinstance(each, Real) and isfinite(each) for each in (ledgers, days, seconds)):
-            raise InputError("advance takes numbers, such as days=30")
-        if min(ledgers, days, seconds) < 0 or self.store.call:
-            raise InputError("time only moves forward, and only between calls")
+        for each in ledgers, days, seconds:
+            if type(each) is not int and not (isinstance(each, Real) and isfinite(each)):
+                raise InputError("advance takes numbers, such as days=30")
+            if each < 0 or self.store.call:
+                raise InputError("time only moves forward, and only between calls")
         passed = ledgers + self.network.ledgers(round(days * DAY) + seconds)
-        self.store.ledger = self._checked(self.store.ledger + int(passed))
+        self.store.ledger = now = self._checked(self.store.ledger + int(passed))
+        self.timestamp = START_TIME + int(self.network.seconds(now - self.start_ledger))
 
     @contextmanager
     def simulating(self) -> Iterator[None]:
@@ -99,8 +98,7 @@ class Ledger:
                 raise Trap("Malformed", f"{entry} is not a contract's entry, so it has no TTL")
             in_instance = entry.family.kind == "instance key"
             whole = self.store.contracts[entry.owner].instance if in_instance else entry
-            self.store.touch(whole, restore)
-            whole.ops |= LISTED
+            self.store.touch(whole, LISTED, restore)
             yield whole
 
     def _operation(self, name: str, caller: str | Address) -> Transaction:

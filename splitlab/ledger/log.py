@@ -1,7 +1,6 @@
 """Every `Access` of a run, kept by column: a tuple for each would triple the memory."""
 
-from collections import deque
-from collections.abc import Callable, Iterator, MutableSequence, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from struct import Struct
 from typing import Any, NamedTuple
@@ -9,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from splitlab.errors import InputError
 from splitlab.ledger.records import Access, Entry, Request
 
 # A row is packed as it is logged. Few rows pay rent, so that field is kept apart.
@@ -31,18 +29,20 @@ class AccessLog:
         self.rows = bytearray()
         self.requests: list[tuple[Request, ...]] = []
         self.rents: dict[int, int] = {}  # by place among those rows, if they pay any
-        # Of every row, the entry's content before and after:
-        self.contents: MutableSequence[Any] = []
+        # Of every row, the entry's content before and after; None while values are not kept:
+        self.contents: list[Any] | None = []
         self._entries = entries
         self._columns = Columns(self._new_numbers(), ())
-        self._forgotten: tuple[Callable[[], AccessLog], tuple[int, list[Any]]] | None = None
+        self._forgotten = 0  # how many of the first rows have no contents
+        self._run_again: Callable[[], AccessLog]
 
     def __len__(self) -> int:
         return len(self._columns.requests) + len(self.requests)
 
     def __getitem__(self, row: int) -> Access:
+        assert self.contents is not None
         if self._forgotten:
-            self._recall(*self._forgotten)
+            self.contents[:0], self._forgotten = self._recalled(), 0
         columns = self.columns()
         numbers = [column.item(row) for column in columns.numbers]
         stored = map(self._entries[numbers[0]].as_stored, self.contents[2 * row : 2 * row + 2])
@@ -62,23 +62,18 @@ class AccessLog:
     @contextmanager
     def without_values(self, run_again: Callable[[], "AccessLog"]) -> Iterator[None]:
         """Keep no value up to the block's end. If one is asked for, `run_again` logs them anew."""
-        self.contents = deque(maxlen=0)
+        self.contents = None
         yield
-        self.contents, self._forgotten = [], (run_again, self._outcome())
+        self.contents, self._forgotten, self._run_again = [], len(self), run_again
 
     def _new_numbers(self) -> list[NDArray[Any]]:
         rows, rent = np.frombuffer(self.rows, ROW), np.zeros(len(self.requests), np.int64)
         rent[list(self.rents)] = list(self.rents.values())
         return [*(rows[field].copy() for field in FIELDS), rent]
 
-    def _recall(self, run_again: Callable[[], "AccessLog"], outcome: tuple[int, list[Any]]) -> None:
-        again = run_again()
-        if again._outcome() != outcome:
-            raise InputError(
-                "a run this long is played again to show its values, and this time it went"
-                " otherwise: give the scenario's random choices a seed"
-            )
-        self.contents[:0], self._forgotten = again.contents, None
-
-    def _outcome(self) -> tuple[int, list[Any]]:
-        return len(self), [entry.content for entry in self._entries]
+    def _recalled(self) -> list[Any]:
+        again = self._run_again()
+        own = (column[: self._forgotten] for column in self.columns().numbers)
+        if not (again.contents and all(map(np.array_equal, own, again.columns().numbers))):
+            raise RuntimeError("the run was played again to show its values, and went otherwise")
+        return again.contents

@@ -5,6 +5,7 @@ from operator import attrgetter
 from typing import Any, Final, Literal, NamedTuple
 
 from splitlab.layout.schema import Needed, Role
+from splitlab.layout.shapes import Shape
 from splitlab.layout.types import Type
 from splitlab.layout.values import Address, Val, describe
 from splitlab.protocol.arithmetic import U32_MAX
@@ -71,33 +72,32 @@ class Transfer(NamedTuple):
 class Entry:
     """One key's place on the ledger, which holds nothing while `size` is 0.
 
-    Its `content` is None, a `Stored`, or a bare value of its usual `type`: a run keeps every value
-    ever written, and a `Stored` for each would cost a tenth of its time and memory.
+    Its `content` is None, a `Stored`, or a bare value of its usual `type`: a `Stored` for every
+    write would cost a tenth of a run's time.
     """
 
     __slots__ = (
-        *("id", "family", "owner", "key", "arguments", "key_size"),
+        *("id", "family", "owner", "_key", "arguments", "key_size"),
         *("code_rent_bytes", "ledger_key"),
         *("type", "content", "size", "live_until"),
-        *("call", "ops", "requests", "before"),
+        *("call", "ops", "requests"),
     )
 
-    # Set when a call first touches the entry, and meaningful until that call ends.
+    # What the latest call to touch the entry did to it.
     ops: int
     requests: tuple[Request, ...]
-    before: tuple[Any, int, int]  # its content, size and live_until
 
     def __init__(
         self,
         id: int,
         family: Family,
         owner: Address,
-        key: Val,
+        key: Val | Shape,
         arguments: tuple[Any, ...],
         key_size: int,
     ) -> None:
         self.id, self.family, self.owner = id, family, owner
-        self.key, self.arguments, self.key_size = key, arguments, key_size
+        self._key, self.arguments, self.key_size = key, arguments, key_size
         self.code_rent_bytes = 0  # of a code entry, which pays rent on more than its size
         self.ledger_key = b""  # its XDR, if the real host has used it
         self.type: Type | None = None
@@ -108,6 +108,19 @@ class Entry:
 
     def __repr__(self) -> str:
         return describe(self.key)
+
+    @property
+    def key(self) -> Val:
+        """A layout's key is encoded on demand, since that takes more memory than the entry."""
+        return self._key.encode(self.arguments) if isinstance(self._key, Shape) else self._key
+
+    @key.setter
+    def key(self, key: Val) -> None:
+        self._key = key
+
+    def identity(self) -> tuple[Address, Tier, Val]:
+        """What makes two entries the same one on the network."""
+        return self.owner, self.family.tier, self.key
 
     @property
     def stored(self) -> Stored | None:

@@ -10,7 +10,7 @@ from splitlab.layout.schema import Policy
 from splitlab.layout.syntax import symbol
 from splitlab.layout.types import VAL
 from splitlab.layout.values import Address, Tag, Val, family_name, val_size
-from splitlab.ledger.records import Entry, Extension, Kind, LimitedExtension, Stored
+from splitlab.ledger.records import READ, Entry, Extension, Kind, LimitedExtension, Stored
 from splitlab.ledger.store import Store
 from splitlab.protocol.arithmetic import U32_MAX
 from splitlab.protocol.ttl import Tier
@@ -42,7 +42,9 @@ class TypedKey:
         on = policy.on if policy else ()
         self._on_create, self._on_read, self._on_write = "create" in on, "read" in on, "write" in on
         self._calls = frozenset(policy.calls if policy else ())
+        self._read_may_extend = self._on_read or bool(self._calls)
         self._is_adaptive = bool(policy and policy.adaptive)
+        self._plain_request = None if self._is_adaptive or self._in_instance else self._request
         # A model may set this to choose `extend_to` from the value, where the policy is adaptive.
         self.extend_to: Callable[[Any], int] | None = None
 
@@ -51,8 +53,8 @@ class TypedKey:
 
     def has(self, *arguments: Any) -> bool:
         entry = self._entries.get(arguments) or self._new_entry(arguments)
-        exists = self._store.read(entry)
-        if self._request:
+        exists = self._store.touch(entry, READ)
+        if self._read_may_extend:
             self._extend(entry, self._on_read)
         return exists
 
@@ -78,7 +80,7 @@ class TypedKey:
 
     def append(self, *arguments: Any, item: Any) -> None:
         """Append to a Vec that starts empty."""
-        entry = self.entry(*arguments)
+        entry = self._entries.get(arguments) or self._new_entry(arguments)
         self._write(entry, self._read(entry, self._type.default).appended(item))
 
     def remove(self, *arguments: Any) -> None:
@@ -95,30 +97,32 @@ class TypedKey:
     def _new_entry(self, arguments: tuple[Any, ...]) -> Entry:
         shape = self.key.shape
         entry = self._entries[arguments] = self._store.entry(
-            self._family, self._owner, shape.encode(arguments), arguments, shape.size(arguments)
+            self._family, self._owner, shape, arguments, shape.size(arguments)
         )
         if entry.type is None:
             entry.type = self._type
         return entry
 
     def _read(self, entry: Entry, default: Any) -> Any:
-        value = entry.content if self._store.read(entry) else None
+        value = entry.content if self._store.touch(entry, READ) else None
         if value is None:
             value = default
-        elif entry.type is not self._type or isinstance(value, Stored):
+        elif entry.type is not self._type or type(value) is Stored:
             value = self._decoded(entry)
-        if self._request and (self._on_read or self._calls):
+        if self._read_may_extend:
             self._extend(entry, self._on_read)
         return value
 
     def _write(self, entry: Entry, value: Any) -> None:
         store, type_ = self._store, self._type
-        creates = self._on_create and not store.exists(entry)
+        is_triggered = self._on_write or (self._on_create and not store.exists(entry))
         may_be_bare = entry.type is type_ and value is not None
         size = type_.fixed_size or type_.size(value)
         store.write(entry, value if may_be_bare else Stored(type_, value), size)
-        if self._request:
-            self._extend(entry, creates or self._on_write)
+        if is_triggered and self._plain_request:
+            store.extend(entry, self._plain_request)
+        elif is_triggered or self._calls:
+            self._extend(entry, is_triggered)
 
     def _decoded(self, entry: Entry) -> Any:
         stored = entry.stored
@@ -135,8 +139,7 @@ class TypedKey:
             extend_to = max(self.extend_to(self._decoded(entry)), request.extend_to)
             request = Extension(request.threshold, extend_to)
         if self._in_instance:
-            store.extend(store.instance, request)
-            store.extend(store.code, request)
+            store.extend_contract(request)
         elif entry.size:
             store.extend(entry, request)
 

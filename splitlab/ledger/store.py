@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from copy import copy
+from operator import attrgetter
 from types import TracebackType
-from typing import Any
+from typing import Any, TypeAlias
 
 from splitlab.errors import InputError, Trap
 from splitlab.layout.layout import Layout
 from splitlab.layout.schema import Needed, Role
+from splitlab.layout.shapes import Shape
 from splitlab.layout.types import VAL
 from splitlab.layout.values import Address, Tag, Val, contract
 from splitlab.ledger.log import AccessLog, pack_row
@@ -39,6 +41,10 @@ from splitlab.protocol.ttl import Tier
 
 OPAQUE = Stored(VAL, VAL.default)  # for entries whose content is not one value
 INSTANCE_KEY: Val = (Tag.INSTANCE_KEY, None)
+WRITTEN = WRITE | REMOVE | RESTORE  # each is charged as a write
+
+# An entry that owes rent, after its row's place in the log, and before its old size and live_until.
+Grown: TypeAlias = tuple[int, Entry, int, int]
 
 
 class Store:
@@ -60,14 +66,16 @@ class Store:
         self.calls: list[Call] = []
         self.log = AccessLog(self.entries)
         self.call: Call | None = None
-        self.touched: list[Entry] = []  # by the latest call
         self.event_bytes = 0
         self.moment = 0
         self.simulating = False
         self.before_call: Callable[[], object] | None = None  # it may raise, to end a run
+        # Each entry that the latest call touched, with the content, size and live_until it found.
+        self._before: list[tuple[Entry, Any, int, int]] = []
+        self._asked_of_contract: Extension | None = None  # the latest, in this call
         self._prices, self._limited = Prices(network), limited
         self._families: dict[tuple[str, Kind, Tier], Family] = {}
-        self._entries: dict[tuple[Address, Tier, Val], Entry] = {}
+        self._entries: dict[int, Entry] = {}  # by hash: keeping the encoded keys would cost more
         self._valid: dict[Request, tuple[Request]] = {}  # each shared by the rows that ask for it
 
     def add_contract(self, address: Address, code_rent_bytes: int, prefix: str = "") -> Deployed:
@@ -108,16 +116,25 @@ class Store:
         self,
         family: Family,
         owner: Address,
-        key: Val,
+        key: Val | Shape,
         arguments: tuple[Any, ...] = (),
         key_size: int = sizes.VOID,
     ) -> Entry:
         """The entry for a key. Families whose keys encode alike share it, as on the network."""
         new = Entry(len(self.entries), family, owner, key, arguments, key_size)
-        entry = self._entries.setdefault((owner, family.tier, key), new)
-        if entry is new:
-            self.entries.append(entry)
-        return entry
+        identity = new.identity()
+        place = hash(identity)
+        while (entry := self._entries.setdefault(place, new)) is not new:
+            if entry.identity() == identity:
+                return entry
+            place += 1
+        self.entries.append(new)
+        return new
+
+    @property
+    def touched(self) -> list[Entry]:
+        """By the latest call."""
+        return [entry for entry, _, _, _ in self._before]
 
     def exists(self, entry: Entry) -> bool:
         """Without touching it. An archived entry exists; an expired temporary one does not."""
@@ -128,14 +145,25 @@ class Store:
 
     # What a contract does during a call
 
-    def read(self, entry: Entry) -> bool:
-        """Whether the entry exists. Outside a call this only looks."""
-        if entry.call is not self.call:
-            if self.call is None:
-                return self.exists(entry)
-            self.touch(entry)
-        entry.ops |= READ
+    def touch(self, entry: Entry, ops: int = 0, restore: bool = True) -> bool:
+        """Put an entry in the call's footprint, deal with its expiry, and say if it exists."""
+        call = self.call
+        if entry.call is call:
+            entry.ops |= ops
+        elif call is not None:
+            entry.call, entry.ops, entry.requests = call, ops, ()
+            if entry.live_until < self.ledger and entry.size and self.expiry:
+                self._touch_expired(entry, restore)
+            else:
+                self._before.append((entry, entry.content, entry.size, entry.live_until))
+        elif ops == READ:  # outside a call, a read only looks
+            return self.exists(entry)
+        else:
+            raise InputError("storage can only change inside `with env.call(name):`")
         return entry.size > 0
+
+    def read(self, entry: Entry) -> bool:
+        return self.touch(entry, READ)
 
     def write(self, entry: Entry, content: Any, value_size: int) -> None:
         if entry.call is not self.call:
@@ -155,8 +183,7 @@ class Store:
         self.write(entry, content, size - sizes.DATA_ENTRY - entry.key_size)
 
     def remove(self, entry: Entry) -> None:
-        self.touch(entry)
-        entry.ops |= REMOVE
+        self.touch(entry, REMOVE)
         if entry.family.kind == "instance key":
             self._resize_in_instance(entry, 0)
         entry.content, entry.size, entry.live_until, entry.requests = None, 0, 0, ()
@@ -168,16 +195,19 @@ class Store:
             return
         known = self._valid.get(request)
         entry.requests += known or (request,)
-        threshold, extend_to = request
-        network, ledger = self.network, self.ledger
-        if not entry.size and threshold <= extend_to:  # the host checks the arguments first
-            raise _missing(entry)
-        if not known:
-            ttl.check_extension(network, ledger, entry.family.tier == "temporary", *request)
-            if extend_to < network.max_entry_ttl:  # so it is valid in any tier, at any ledger
-                self._valid[request] = (request,)
-        if ttl.is_due(ledger, entry.live_until, threshold):
-            entry.live_until = ttl.extended(network, ledger, entry.live_until, extend_to)
+        if not (known and entry.size):
+            self._check_extension(entry, request)
+        if ttl.is_due(self.ledger, entry.live_until, request.threshold):
+            entry.live_until = ttl.extended(
+                self.network, self.ledger, entry.live_until, request.extend_to
+            )
+
+    def extend_contract(self, request: Extension) -> None:
+        """Extend the instance and the code, as every use of a key in the instance may ask."""
+        if request != self._asked_of_contract:
+            self.extend(self.instance, request)
+            self.extend(self.code, request)
+            self._asked_of_contract = request
 
     def extend_with_limits(self, entry: Entry, request: LimitedExtension) -> None:
         if self.network.protocol_version < ttl.LIMITED_EXTENSION_FROM:
@@ -194,27 +224,29 @@ class Store:
             self.network, self.ledger, entry.live_until, *request
         )
 
-    def touch(self, entry: Entry, restore: bool = True) -> None:
-        """Put an entry in the call's footprint, and deal with its expiry."""
-        if entry.call is self.call:
-            return
-        if self.call is None:
-            raise InputError("storage can only change inside `with env.call(name):`")
-        entry.call, entry.ops, entry.requests = self.call, 0, ()
-        entry.before = entry.content, entry.size, entry.live_until
-        self.touched.append(entry)
-        if entry.live_until < self.ledger and self.is_expired(entry):
-            if entry.family.tier == "temporary":
-                entry.ops = GONE
-                entry.content, entry.size, entry.live_until = entry.before = None, 0, 0
-            elif restore:
-                entry.ops = RESTORE
-                entry.live_until = ttl.min_live_until(self.network, self.ledger, False)
+    def _check_extension(self, entry: Entry, request: Extension) -> None:
+        if not entry.size and request.threshold <= request.extend_to:  # the host's order of checks
+            raise _missing(entry)
+        ttl.check_extension(self.network, self.ledger, entry.family.tier == "temporary", *request)
+        if request.extend_to < self.network.max_entry_ttl:  # valid in any tier, at any ledger
+            self._valid[request] = (request,)
+
+    def _touch_expired(self, entry: Entry, restore: bool) -> None:
+        is_gone = entry.family.tier == "temporary"
+        if is_gone:
+            entry.ops |= GONE
+            entry.content, entry.size, entry.live_until = None, 0, 0
+        self._before.append((entry, entry.content, entry.size, entry.live_until))
+        if restore and not is_gone:
+            entry.ops |= RESTORE
+            entry.live_until = ttl.min_live_until(self.network, self.ledger, False)
 
     def _resize_in_instance(self, entry: Entry, size: int) -> None:
         instance = self.contracts[entry.owner].instance
         instance.ops |= WRITE
-        instance.size = max(instance.size, sizes.EMPTY_INSTANCE) + size - entry.size
+        if instance.size < sizes.EMPTY_INSTANCE:
+            instance.size = sizes.EMPTY_INSTANCE
+        instance.size += size - entry.size
         entry.size, entry.live_until = size, FOREVER
 
     # Calls
@@ -234,14 +266,14 @@ class Store:
             self.moment,
             len(self.log),
         )
-        self.touched, self.event_bytes = [], 0
+        self._before, self._asked_of_contract, self.event_bytes = [], None, 0
         return self.call
 
     def invoke(self, name: str, caller: Address, arguments: tuple[Any, ...] = ()) -> Call:
         """Begin a call of the contract, which loads its instance and code."""
         call = self.begin(name, caller, arguments)
-        self.read(self.instance)
-        self.read(self.code)
+        self.touch(self.instance, READ)
+        self.touch(self.code, READ)
         self.event_bytes = sizes.VOID  # the return value counts with the events
         return call
 
@@ -249,13 +281,12 @@ class Store:
         self, call: Call, trap: Trap | None = None, metered: Metered | None = None
     ) -> Trap | None:
         """Charge for the call and record it; if it failed or was simulated, undo it."""
-        grown = self._record()
-        bill, largest = self._measure()
+        bill, grown = self._record()
         if metered:
             bill = self._prices.with_metering(bill, metered)
         call.usage = bill.usage
         if bill.is_over_a_limit and self._limited and not trap:
-            trap = limits.exceeded(bill.usage, self._prices.allowed, repr(largest))
+            trap = limits.exceeded(bill.usage, self._prices.allowed, repr(self._largest_written()))
         self.calls.append(call)
         if trap:
             call.error, call.detail, call.result = trap.code, trap.detail, None
@@ -264,39 +295,48 @@ class Store:
         else:
             call.fees = self._with_rent(bill.fees, grown) if grown else bill.fees
             self.call = None
-            for entry in self.touched:
-                del entry.before  # or each entry would keep its last value but one
         return trap
 
     def abandon(self) -> None:
-        for entry in self.touched:
-            entry.content, entry.size, entry.live_until = entry.before
+        for entry, *before in self._before:
+            entry.content, entry.size, entry.live_until = before
         self.call = None
 
-    def _measure(self) -> tuple[Bill, Entry | None]:
+    def _record(self) -> tuple[Bill, list[Grown]]:
+        """Log each entry that the call touched, add up its usage, and give those that owe rent."""
+        rows, requests, grown = self.log.rows, self.log.requests, []
         entry_bytes = key_bytes = footprint = reads = read_bytes = writes = write_bytes = 0
-        largest = None
-        for entry in self.touched:
-            kind, ops = entry.family.kind, entry.ops
+        for entry, _, old_size, old_until in self._before:
+            ops, size, until, kind = entry.ops, entry.size, entry.live_until, entry.family.kind
+            if until < old_until and size:  # removed and re-created: a TTL is never lowered
+                until = entry.live_until = old_until
+            rows += pack_row(entry.id, ops, old_size, size, old_until, until)
+            requests.append(entry.requests)
             if kind == "instance key":
                 continue
             footprint += 1
             if entry.key_size > key_bytes:
                 key_bytes = entry.key_size
+            if (size > old_size or until > old_until) and until != FOREVER:
+                grown.append((len(requests) - 1, entry, old_size, old_until))
             if ops & RESTORE or kind == "classic":
                 reads += 1
-                read_bytes += entry.before[1]
-            if ops & (WRITE | REMOVE | RESTORE):
+                read_bytes += old_size
+            if ops & WRITTEN:
                 writes += 1
-                write_bytes += entry.size
-                if entry.size > entry_bytes and kind != "code":
-                    entry_bytes, largest = entry.size, entry
+                write_bytes += size
+                if size > entry_bytes and kind != "code":
+                    entry_bytes = size
             elif ops & LISTED and not entry.requests:  # listed for restoring, but not archived
                 reads += 1
                 writes += 1
+        if (contents := self.log.contents) is not None:
+            for entry, old_content, _, _ in self._before:
+                contents += old_content, entry.content
+        key_bytes += sizes.DATA_KEY
         bill = self._prices.bill(
             entry_bytes,
-            sizes.DATA_KEY + key_bytes,
+            key_bytes,
             footprint,
             reads,
             read_bytes,
@@ -304,36 +344,27 @@ class Store:
             write_bytes,
             self.event_bytes,
         )
-        return bill, largest
+        return bill, grown
 
-    def _record(self) -> dict[int, Entry]:
-        """Log each entry that the call touched, and give those that owe rent, by their place."""
-        rows, contents, requests, grown = self.log.rows, self.log.contents, self.log.requests, {}
-        for entry in self.touched:
-            old_content, old_size, old_until = entry.before
-            size, until = entry.size, entry.live_until
-            if until < old_until and size:  # removed and re-created: a TTL is never lowered
-                until = entry.live_until = old_until
-            if (size > old_size or until > old_until) and until != FOREVER:
-                grown[len(requests)] = entry
-            rows += pack_row(entry.id, entry.ops, old_size, size, old_until, until)
-            contents += old_content, entry.content
-            requests.append(entry.requests)
-        return grown
+    def _largest_written(self) -> Entry | None:
+        written = [entry for entry in self.touched if entry.ops & WRITTEN]
+        limited = [entry for entry in written if entry.family.kind not in ("code", "instance key")]
+        return max(limited, key=attrgetter("size"), default=None)
 
-    def _with_rent(self, fees: Fees, grown: dict[int, Entry]) -> Fees:
+    def _with_rent(self, fees: Fees, grown: list[Grown]) -> Fees:
         prices, extended, data_rent, code_rent = self._prices, 0, 0, 0
-        for place, entry in grown.items():
-            _, old_size, old_until = entry.before
+        # Rent depends only on the ledgers left. Counted from now, the same price comes up again.
+        past = max(self.ledger - 1, 0)
+        for place, entry, old_size, old_until in grown:
             rent = prices.entry_rent(
-                self.ledger,
+                self.ledger - past,
                 entry.family.tier == "temporary",
                 entry.ops & RESTORE > 0,
                 entry.code_rent_bytes,
                 old_size,
                 entry.size,
-                old_until,
-                entry.live_until,
+                old_until - past if old_size else 0,
+                entry.live_until - past,
             )
             if entry.live_until > old_until:
                 extended += 1

@@ -7,7 +7,7 @@ from splitlab.layout.layout import Key
 from splitlab.layout.schema import Needed, Policy
 from splitlab.layout.syntax import Types
 from splitlab.layout.values import Address, Tag, account, contract
-from splitlab.ledger.records import FOREVER, Entry, Extension, Transfer
+from splitlab.ledger.records import FOREVER, READ, Entry, Extension, Transfer
 from splitlab.ledger.storage import TypedKey
 from splitlab.ledger.store import INSTANCE_KEY, OPAQUE, Store
 from splitlab.protocol import sizes, ttl
@@ -134,7 +134,7 @@ class Token:
     def _enter(self, amount: int = 0) -> None:
         if amount < 0:
             raise Trap("Token/NegativeAmountError", f"the amount is {amount:,}")
-        if self._store.read(self.instance) and self._store.call:
+        if self._store.touch(self.instance, READ) and self._store.call:
             self._store.extend(self.instance, INSTANCE_EXTENSION)
 
     def _move(self, sender: Address, recipient: Address, amount: int) -> None:
@@ -182,9 +182,9 @@ class Token:
         return entry
 
     def _between(self, owner: Address, spender: Address) -> _Parties:
-        if (owner, spender) not in self._parties:
-            self._parties[owner, spender] = _Parties({"from": owner, "spender": spender})
-        return self._parties[owner, spender]
+        if not (parties := self._parties.get((owner, spender))):
+            parties = self._parties[owner, spender] = _Parties({"from": owner, "spender": spender})
+        return parties
 
     def _emit(self, name: str, addresses_and_data: int) -> None:
         self._store.event_bytes += self._event_sizes[name] + addresses_and_data

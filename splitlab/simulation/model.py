@@ -5,9 +5,8 @@ from functools import wraps
 from inspect import signature
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from splitlab.errors import InputError, Trap, choose
+from splitlab.errors import InputError, Trap
 from splitlab.layout.layout import Layout
-from splitlab.layout.types import Struct
 from splitlab.layout.values import Address
 from splitlab.ledger.env import Env
 from splitlab.ledger.records import Call
@@ -46,10 +45,7 @@ class Model:
 
     def new(self, struct: str, /, **fields: Any) -> Any:
         """A value of one of the layout's structs. Omitted fields are zero, false, empty or None."""
-        type_ = choose("type", struct, self.layout.types)
-        if not isinstance(type_, Struct):
-            raise InputError(f"the model needs {struct} to be a struct")
-        return type_.new(fields)
+        return self.layout.struct(struct).new(fields)
 
     def approve(self, owner: Address, amount: int, *, ledgers: int = 720) -> Call:
         """The token call that lets the contract pull `amount`, for an hour unless told."""

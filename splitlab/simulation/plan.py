@@ -3,8 +3,10 @@
 import gc
 import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
@@ -21,6 +23,7 @@ from splitlab.ledger.token import asset_code
 from splitlab.ledger.trace import Trace
 from splitlab.protocol.network import SETTINGS, Network, load_network
 from splitlab.protocol.ttl import TIERS
+from splitlab.simulation import models
 from splitlab.simulation.model import Model
 from splitlab.simulation.scenario import (
     MAX_CALLS,
@@ -34,7 +37,6 @@ from splitlab.simulation.settings import IN_LEDGERS, as_number, numeric_names, r
 from splitlab.simulation.tuning import KEY_SETTINGS, TTL_SETTINGS, idle_settings, tuned
 
 PROGRESS_FROM_CALLS = 50_000
-VALUES_KEPT_TO_CALLS = 200_000  # a longer run is played again if its values are asked for
 CLOSE_TIME = "ledger_target_close_time_milliseconds"
 
 
@@ -199,6 +201,9 @@ class Plan:
         """Run the scenario, as planned or with each moment at the given ledger.
 
         `poll` is called after each moment, in place of a progress bar, and may raise to give up.
+
+        A layout runs no code of its own, so its run always goes the same way. That run keeps no
+        values, and is played again if they are asked for. Nothing is sure of a user's own Python.
         """
         if compiled := self.contract.compiled:
             model, ledgers = compiled.deploy(self, ledgers, expiry=expiry, limits=limits), None
@@ -207,12 +212,10 @@ class Plan:
         calls = self.parameters.calls()
         story = self.scenario.story(model, self.parameters)
 
-        def run_again() -> AccessLog:
-            again = self.play(ledgers, expiry=expiry, limits=limits, keep_values=True)
-            return again.model.env.store.log
-
-        keep_values = keep_values or self.is_compiled or calls <= VALUES_KEPT_TO_CALLS
-        logging = nullcontext() if keep_values else model.env.store.log.without_values(run_again)
+        logging: AbstractContextManager[None] = nullcontext()
+        if self.contract_for is models.contract_for and not keep_values:
+            again = partial(self._log_with_values, copy(ledgers), expiry, limits)
+            logging = model.env.store.log.without_values(again)
         with no_cycle_collection(), logging:
             if poll:
                 moments = play(model.env, story, ledgers, lambda _: poll())
@@ -225,6 +228,19 @@ class Plan:
                     moments = play(model.env, story, ledgers, bar.update)
             model.env.advance(days=self.options.idle_days)
             return Outcome(model, model.env.trace(), moments)
+
+    def trace(self) -> Trace:
+        """Of a run as planned, without the values that its ledger ends with."""
+        trace = self.play().trace
+        for entry in trace.entries:
+            entry.content = None
+        return trace
+
+    def _log_with_values(
+        self, ledgers: Sequence[int] | None, expiry: bool, limits: bool
+    ) -> AccessLog:
+        again = self.play(ledgers, expiry=expiry, limits=limits, keep_values=True)
+        return again.model.env.store.log
 
 
 @contextmanager

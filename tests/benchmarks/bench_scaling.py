@@ -3,10 +3,8 @@
 import subprocess
 import sys
 from functools import partial
-from unittest.mock import patch
 
 import splitlab as sl
-from splitlab.simulation import plan
 from tests.benchmarks.timing import command_seconds, kept_bytes, peak_bytes, seconds
 
 PAIRS = [
@@ -40,15 +38,11 @@ def main():
         )
     print("What a run keeps for each call, before any analysis (goal: 1,500 B)")
     for contract, settings in KEPT.items():
-        simulate = partial(sl.simulate, contract, **settings)
-        run, whole = kept_bytes(simulate)
-        with patch.object(plan, "VALUES_KEPT_TO_CALLS", 0):
-            _, light = kept_bytes(simulate)
-        calls, accesses = len(run.trace.calls), len(run.trace)
+        run, kept = kept_bytes(partial(sl.simulate, contract, **settings))
+        calls, accesses, entries = len(run.trace.calls), len(run.trace), len(run.trace.entries)
         print(
-            f"  {contract}, {calls:,} calls of {accesses / calls:.0f} accesses:"
-            f" {whole / calls:,.0f} B, or {light / calls:,.0f} B without its values,"
-            f" as in a run of over {plan.VALUES_KEPT_TO_CALLS:,} calls"
+            f"  {contract}, {calls:,} calls, each of {accesses / calls:.0f} accesses and"
+            f" {entries / calls:.1f} new entries: {kept / calls:,.0f} B"
         )
     bare = seconds(lambda: subprocess.run([sys.executable, "-c", "import click"], check=True), 15)
     usage = command_seconds("--help", repeats=15)

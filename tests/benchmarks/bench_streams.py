@@ -9,7 +9,7 @@ import tempfile
 MANY = {"senders": 1_000, "recipients": 1_000}  # so that no index fills, and no creation fails
 RUNS = {
     "1": {"streams": 1},  # what the interpreter and the libraries take
-    "10,000, withdrawn monthly": {"streams": 10_000, **MANY},  # short enough to keep its values
+    "10,000, withdrawn monthly": {"streams": 10_000, **MANY},
     "100,000, withdrawn monthly": {"streams": 100_000, **MANY},
     "100,000, default parties": {"streams": 100_000},  # most fail on a full index
 }

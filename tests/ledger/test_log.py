@@ -1,4 +1,8 @@
-"""A long run keeps no values, and works them out again when they are asked for."""
+"""A layout's run keeps no values, and works them out again when they are asked for."""
+
+import pickle
+from dataclasses import replace
+from itertools import count
 
 import pytest
 
@@ -39,8 +43,8 @@ def test_forgotten_values_come_back_once_and_later_calls_keep_their_own():
 
 
 def test_the_values_of_a_run_that_went_otherwise_are_not_shown():
-    light = played(PLAN, lambda: played(PLAN.but({"duration_days": 181})))
-    with pytest.raises(sl.InputError, match="went otherwise"):
+    light = played(PLAN, lambda: played(PLAN.but({"duration_days": 400})))
+    with pytest.raises(RuntimeError, match="went otherwise"):
         accesses(light)
 
 
@@ -54,9 +58,29 @@ def test_a_trace_is_unchanged_by_later_calls():
     assert late.rent[late.rows(call)].sum() == call.rent > 0
 
 
-def test_a_long_plan_keeps_no_values_and_still_shows_them(monkeypatch):
-    whole = PLAN.play().model
-    monkeypatch.setattr("splitlab.simulation.plan.VALUES_KEPT_TO_CALLS", 5)
+def test_a_plan_keeps_no_values_and_still_shows_them():
     light = PLAN.play().model
     assert light.env.store.log.contents == []
-    assert accesses(light) == accesses(whole)
+    assert accesses(light) == accesses(played(PLAN))
+
+
+def test_a_trace_alone_keeps_no_values_and_shows_them_in_another_process():
+    trace = PLAN.trace()
+    assert {entry.content for entry in trace.entries} == {None}
+    sent = pickle.loads(pickle.dumps(trace))
+    shown = [access.stored for access in map(sent.access, range(len(sent)))]
+    expected = [access.stored for access in accesses(played(PLAN))]
+    assert [each and each.val for each in shown] == [each and each.val for each in expected]
+
+
+def test_a_users_own_scenario_is_never_played_again():
+    amounts = count(7)
+
+    def differently_each_time(model, parameters):
+        model.approve(sl.account("alice"), next(amounts))
+        yield sl.Wait(1)
+
+    own = replace(PLAN.contract, scenarios=[sl.Scenario(differently_each_time)])
+    trace = sl.simulate("stream", model=own).trace
+    assert trace.access(len(trace) - 1).stored.value["amount"] == 7
+    assert next(amounts) == 8

@@ -1,8 +1,10 @@
 """What the contract records beside an invoice: logs, statistics, webhook deliveries and alerts."""
 
+from typing import Any
+
 from splitlab.contracts.invoice.records import BPS, Fields, Invoice
 from splitlab.layout.values import Address, Vec
-from splitlab.simulation.model import Model
+from splitlab.ledger.env import Env
 from splitlab.units import DAY
 
 QUARTERS = 4
@@ -27,8 +29,12 @@ DAILY_METRICS = {
 
 
 class Bookkeeping:
-    def __init__(self, contract: Model) -> None:
-        self.env, self.keys, self.new = contract.env, contract.keys, contract.new
+    def __init__(self, env: Env) -> None:
+        self.env, self.keys = env, env.keys
+
+    def new(self, struct: str, /, **fields: Any) -> Any:
+        assert self.env.layout
+        return self.env.layout.struct(struct).new(fields)
 
     # The audit log and statistics
 

@@ -49,7 +49,7 @@ class Invoices(Model):
 
     def __init__(self, env: Env) -> None:
         super().__init__(env)
-        self._records, self._books = self.records_type(env), Bookkeeping(self)
+        self._records, self._books = self.records_type(env), Bookkeeping(env)
         self._former_keys: dict[str, TypedKey] = {}  # where `migrate` finds a moved key's entries
 
     # Settings and migration

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from splitlab.errors import Trap, choose, unknown
 from splitlab.layout.types import MapOf
-from splitlab.layout.values import Address, GrownMap, account, contract
+from splitlab.layout.values import ABSENT, Address, account, contract
 from splitlab.ledger.env import Env
 from splitlab.ledger.records import Call
 from splitlab.ledger.storage import TypedKey
@@ -162,12 +162,8 @@ def _changed(value: Any, fields: tuple[str, ...], step: KeyAction, item: Any) ->
     if fields:
         return value | {fields[0]: _changed(value[fields[0]], fields[1:], step, item)}
     if isinstance(step.collection, MapOf):
-        items = value.whole if isinstance(value, GrownMap) else value
-        if step.verb == "removes":
-            kept = dict(items)
-            kept.pop(item[0], None)
-            return kept
-        return items | dict([item]) if item[0] in items else GrownMap(items, *item)
+        key, mapped = item
+        return step.collection.changed(value, key, mapped if step.verb == "appends" else ABSENT)
     if step.verb == "appends":
         return value.appended(item)
     return value.without(item) if item in value else value
