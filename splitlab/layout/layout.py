@@ -1,7 +1,7 @@
 """One variant of a layout, resolved: its keys with their shapes, types, tiers and policies."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from hashlib import sha256
@@ -164,18 +164,14 @@ class Layout:
                 raise unknown("tier", tier, [*TIERS, DROPPED])
             elif keys.pop(name).role != "cache":
                 raise InputError(f"{name} is a {key.role}, and only a cache can be dropped")
-        for key in (keys[name] for name in tiers if name in keys):
-            for other in keys.values():
-                were_apart = self.keys[key.name].tier != self.keys[other.name].tier
-                if were_apart and key.tier == other.tier and key.shape.overlaps(other.shape):
-                    caches = [each.name for each in (key, other) if each.role == "cache"]
-                    hints = [
-                        f'. Drop {name} instead: its tier can be "{DROPPED}"' for name in caches
-                    ]
-                    raise InputError(
-                        f"{key.name} cannot move to {key.tier} storage: it would become the same"
-                        f" entry as {other.name}{''.join(hints[:1])}"
-                    )
+        for key, other in overlapping((keys[n] for n in tiers if n in keys), keys.values()):
+            if key.tier == other.tier and self.keys[key.name].tier != self.keys[other.name].tier:
+                caches = [each.name for each in (key, other) if each.role == "cache"]
+                hints = [f'. Drop {name} instead: its tier can be "{DROPPED}"' for name in caches]
+                raise InputError(
+                    f"{key.name} cannot move to {key.tier} storage: it would become the same"
+                    f" entry as {other.name}{''.join(hints[:1])}"
+                )
         return replace(self, keys=keys, dropped=(*self.dropped, *sorted(self.keys.keys() - keys)))
 
     def with_ttls(self, policies: Mapping[str, str]) -> "Layout":
@@ -187,6 +183,23 @@ class Layout:
         """With policies added or replaced. One named after a key becomes that key's own."""
         own = {name: replace(self.keys[name], ttl=name) for name in policies.keys() & self.keys}
         return replace(self, keys={**self.keys, **own}, policies={**self.policies, **policies})
+
+
+def overlapping(ones: Iterable[Key], others: Iterable[Key]) -> list[tuple[Key, Key]]:
+    """Pairs that can encode alike, in any tier. Only keys that start alike are compared."""
+    by_start, by_partial_start = defaultdict(list), defaultdict(list)
+    for other in others:
+        start = other.shape.start
+        by_start[start].append(other)
+        for length in range(len(start) + 1):
+            by_partial_start[start[:length]].append(other)
+    pairs = []
+    for one in ones:
+        start = one.shape.start
+        shorter = (other for length in range(len(start)) for other in by_start[start[:length]])
+        candidates = (*by_partial_start[start], *shorter)
+        pairs += [(one, other) for other in candidates if one.shape.overlaps(other.shape)]
+    return pairs
 
 
 def _key(name: str, table: KeyTable, names: Types, policies: Mapping[str, Policy]) -> Key:

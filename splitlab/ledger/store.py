@@ -70,6 +70,8 @@ class Store:
         self.moment = 0
         self.simulating = False
         self.before_call: Callable[[], object] | None = None  # it may raise, to end a run
+        # Told of each call that can be made again, just before it, to try it in other conditions.
+        self.rehearse: Callable[[Callable[[], Call]], object] | None = None
         # Each entry that the latest call touched, with the content, size and live_until it found.
         self._before: list[tuple[Entry, Any, int, int]] = []
         self._asked_of_contract: Extension | None = None  # the latest, in this call

@@ -1,7 +1,7 @@
 """A contract's logic: entry points in plain Python, over a layout's keys."""
 
 from collections.abc import Callable, Iterable
-from functools import wraps
+from functools import partial, wraps
 from inspect import signature
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -88,6 +88,8 @@ def entry_point(
         if self.deployed_from is not None:  # called by hand; a scenario's calls skip the cost
             args, kwargs = checked_arguments(method, args, kwargs)
         store = self.env.store
+        if store.rehearse:
+            store.rehearse(partial(transaction, self, caller, *args, **kwargs))
         call = store.invoke(name, caller, (*args, *kwargs.values()))
         call.argument_names = (*names[: len(args)], *kwargs) if kwargs else names
         with Transaction(store, call, False):

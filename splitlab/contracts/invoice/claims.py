@@ -18,8 +18,7 @@ from splitlab.analysis.subjects import deploy, plan_for
 from splitlab.contracts.invoice.records import EXT, EXT2, PACKED_RECIPIENTS
 from splitlab.contracts.invoice.savings import crossing, writes
 from splitlab.contracts.invoice.scenarios import ADMIN, AMOUNT, CREATOR, KEEPER, people
-from splitlab.layout.compare import overlapping
-from splitlab.layout.layout import DROPPED
+from splitlab.layout.layout import DROPPED, overlapping
 from splitlab.layout.values import Tag, account
 from splitlab.ledger.records import Call
 from splitlab.protocol.network import Network

@@ -1,7 +1,9 @@
 """The stream contract with a paged index, and as its source has it."""
 
+from functools import partial
 from itertools import chain
 from typing import Any
+from weakref import proxy
 
 from splitlab.contracts.stream.accrual import Stream
 from splitlab.contracts.stream.model import NO_IDS, Fluxora
@@ -65,11 +67,9 @@ class AsBuilt(Fluxora):
 
     def __init__(self, env: Env) -> None:
         super().__init__(env)
-        self.keys["Stream"].extend_to = self._until_past_the_end
-
-    def _until_past_the_end(self, stream: Stream) -> int:
-        remaining: int = max(stream["end_time"] - self.now, 0)
-        return min(remaining // SECONDS_PER_LEDGER + TTL_MARGIN, LONGEST_TTL)
+        self.keys["Stream"].extend_to = partial(
+            _until_past_the_end, proxy(env)
+        )  # no cycle to collect
 
     def _after_cooldown(self, stream: Stream, action: str) -> Stream:
         field, (ledgers, error) = f"last_{action}_ledger", COOLDOWNS[action]
@@ -94,3 +94,8 @@ class AsBuilt(Fluxora):
 
     def _proposed(self, proposal: Any) -> Any:
         return proposal["proposed_recipient"]
+
+
+def _until_past_the_end(env: Env, stream: Stream) -> int:
+    remaining: int = max(stream["end_time"] - env.timestamp, 0)
+    return min(remaining // SECONDS_PER_LEDGER + TTL_MARGIN, LONGEST_TTL)
