@@ -24,7 +24,8 @@ GRID = "rgba(138, 144, 153, 0.25)"
 TIER_COLOURS = {"instance": "#CC79A7", "persistent": "#0072B2", "temporary": "#009E73"}
 OUTCOME_COLOURS = {"dormant": GREY, "restored": "#E69F00", "lapsed": "#009E73", "lost": "#D55E00"}
 OUTCOME_SYMBOLS = {"dormant": "square", "restored": "diamond", "lapsed": "circle-open", "lost": "x"}
-SEQUENTIAL = [[0, "#DCEEF9"], [0.5, "#7FB9DF"], [1, "#1F6FA8"]]
+SEQUENTIAL = [[0, "#E8F3FB"], [1, "#4FA0D8"]]
+ON_A_FILL = "#222"  # text that is legible on all of that scale, in either theme
 
 FIXED = {"automargin": False, "fixedrange": True}  # for an axis in a margin of known width
 

@@ -21,11 +21,13 @@ def grid(words: pd.DataFrame, styles: Mapping[str, str], hints: Sequence[str]) -
     rows, columns = ([theme.label(name) for name in names] for names in words.axes)
     cells = {
         "type": "heatmap",
+        "x": list(range(len(columns))),
+        "y": list(range(len(rows))),
         "z": words.map(lambda word: levels.index(styles[word])).to_numpy().tolist(),
         "text": words.to_numpy().tolist(),
         "customdata": [[theme.label(hint)] * len(columns) for hint in hints],
         "texttemplate": "%{text}",
-        "textfont": {"size": 12, "color": "#222"},
+        "textfont": {"size": 12, "color": theme.ON_A_FILL},
         "hovertemplate": "%{customdata}<extra>%{text}</extra>",
         "colorscale": [[level / 2, fill] for level, fill in enumerate(FILLS.values())],
         "zmin": 0,
@@ -43,4 +45,5 @@ def grid(words: pd.DataFrame, styles: Mapping[str, str], hints: Sequence[str]) -
 
 
 def _named(names: list[str]) -> dict[str, object]:
+    """By position, since two rows may have one name."""
     return {"tickvals": list(range(len(names))), "ticktext": names, "showgrid": False, "ticks": ""}

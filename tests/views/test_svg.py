@@ -70,6 +70,18 @@ def test_a_logarithmic_axis_spaces_powers_evenly_and_shows_shares_as_percentages
     assert third - second == pytest.approx(second - first, abs=0.05)
 
 
+def test_a_heat_map_fills_each_cell_from_its_scale_and_leaves_gaps_empty():
+    cells = {"type": "heatmap", "x": ["a", "b"], "y": ["c", "d"], "z": [[0, 10], [None, 5]]}
+    cells |= {"text": [["none", "all"], ["", "half"]], "textfont": {}}
+    drawn = Drawn(theme.figure([cells | {"colorscale": [[0, "#000000"], [1, "#0000c8"]]}]))
+    assert [cell.get("fill") for cell in drawn.root.iter("path")] == [
+        "#000000",
+        "#0000c8",
+        "#000064",
+    ]
+    assert drawn.tick("half", "x") == drawn.tick("all", "x") == drawn.tick("b", "x")
+
+
 def test_only_a_charts_own_markup_is_markup():
     typed = '<b>a</b> <span style="color:red" onload="x">&amp; $'
     notes = [theme.heading(f"<b>{theme.label(typed)}</b><script>", 0, 1)]
@@ -87,6 +99,7 @@ def test_each_kind_of_result_draws_all_its_traces_and_cuts_no_text(tmp_path):
         sl.capacity(INPUTS / "hidden-growth.toml"),
         sl.keep_alive("stream", **small),
         sl.compare(sl.simulate("stream", **small), sl.simulate("stream", streams=3)),
+        sl.diff("stream", "stream", old_variant="v5", new_variant="v6"),
         sl.inspect(shipped("notebooks") / "example/snapshot.json"),
     ]
     with browser_page(width=680) as page:  # A4, less its margins

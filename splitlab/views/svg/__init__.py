@@ -1,7 +1,7 @@
 """A figure as SVG, so that a page shows and prints it with no script.
 
-It reads the part of plotly's schema that splitlab's results use: lines, areas, markers, text and
-bars, on linear, logarithmic or category axes, with annotations, rules and a legend.
+It reads the part of plotly's schema that splitlab's results use: lines, areas, markers, text,
+bars and heat maps, on linear, logarithmic or category axes, with annotations, rules and a legend.
 """
 
 import json

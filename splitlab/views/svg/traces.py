@@ -6,13 +6,16 @@ from functools import partial
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from splitlab.views.svg.axes import Axis
 from splitlab.views.svg.elements import node, text, tooltip
 from splitlab.views.theme import GREY, SERIES
 
 Trace = Mapping[str, Any]
 Points = Sequence[Any]  # pairs of x and y
-BAR_WIDTH = 0.8
+BAR_WIDTH, CELL_WIDTH, CELL_HEIGHT = 0.8, 0.97, 0.9
+BOX = ((-1, -1), (1, -1), (1, 1), (-1, 1))
 DASHES = {"dash": "6 4", "dot": "2 3"}
 # Each within a square from -1 to 1.
 CIRCLE = "M-1 0a1 1 0 1 0 2 0a1 1 0 1 0-2 0z"
@@ -43,7 +46,8 @@ def marks_of(traces: Sequence[Trace], axes: Mapping[str, Axis], barmode: str) ->
     for (x_name, y_name), own in plots.items():
         plot = _Plot(axes[x_name], axes[y_name], own, barmode)
         for trace in own:
-            drawn = {"bar": plot.bars, "scatter": plot.scatter}[trace["type"]](trace)
+            kinds = {"bar": plot.bars, "scatter": plot.scatter, "heatmap": plot.cells}
+            drawn = kinds[trace["type"]](trace)
             marks += [Mark(plot.xaxis, plot.yaxis, points, draw) for points, draw in drawn]
     for mark in marks:
         mark.xaxis.drawn += [x for x, _ in mark.points if x is not None]
@@ -121,6 +125,26 @@ class _Plot:
                 ends = (end - error["arrayminus"][n], end + error["array"][n])
                 yield [(middle, each)[turned] for each in ends], partial(_path, "", stroke=GREY)
 
+    def cells(self, trace: Trace) -> Drawn:
+        """A heat map whose cells are one unit apart, each with its `text` in it."""
+        columns = [self.xaxis.number(name) or 0 for name in trace["x"]]
+        rows = [self.yaxis.number(name) or 0 for name in trace["y"]]
+        levels = np.array(trace["z"], float)
+        low, high = trace.get("zmin", np.nanmin(levels)), trace.get("zmax", np.nanmax(levels))
+        for row, column in np.argwhere(~np.isnan(levels)):
+            x, y = columns[column], rows[row]
+            fill = _on_scale(trace["colorscale"], (levels[row, column] - low) / (high - low or 1))
+            corners = [(x + right * CELL_WIDTH / 2, y + up * CELL_HEIGHT / 2) for right, up in BOX]
+            yield corners, partial(_path, "", fill=fill)
+            words = trace["text"][row][column]
+            yield [(x, y)], partial(_label, words, "middle", trace["textfont"])
+
+
+def _on_scale(scale: Sequence[tuple[float, str]], share: float) -> str:
+    stops, colours = zip(*scale, strict=True)
+    channels = zip(*(bytes.fromhex(colour[1:]) for colour in colours), strict=True)
+    return f"#{bytes(round(float(np.interp(share, stops, each))) for each in channels).hex()}"
+
 
 def _item(setting: Any, n: int) -> Any:
     """plotly takes one value for all points, or a list with one for each."""
@@ -161,5 +185,5 @@ def _marker(trace: Trace, n: int, points: Points) -> str:
 
 def _label(words: str, anchor: str, font: Mapping[str, Any] | None, points: Points) -> str:
     [(x, y)], font = points, font or {}
-    x += 3 if anchor == "start" else -3
+    x += {"start": 3, "middle": 0, "end": -3}[anchor]
     return text(words, x, y, text_anchor=anchor, fill=font.get("color"), font_size=font.get("size"))
