@@ -1,6 +1,5 @@
 """Writing a layout and a notebook for each contract in some Rust source."""
 
-import json
 import shlex
 from collections import defaultdict
 from collections.abc import Mapping
@@ -14,41 +13,12 @@ import tomli_w
 from splitlab.errors import InputError
 from splitlab.files import MAX_TOML_BYTES, as_path, make_folder, read_text, write_text
 from splitlab.importers.rust import ContractSource, read_source
+from splitlab.lab.imported import notebook_for
 from splitlab.units import counted
 from splitlab.views.result import Result
 
 MOST_LISTED = 12
 STAMP = "# Written by `splitlab import`, which will not replace it once edited. Checksum "
-
-RUN_BUTTON = (
-    '<button data-commandlinker-command="notebook:run-all-cells">▶ Run this notebook</button>'
-)
-# Markdown, then the code that follows it.
-CELLS = [
-    (
-        "# {name}: what will its storage cost, and what breaks first?\n\n"
-        "The layout beside this notebook was read from the contract's source. Its workload is a"
-        " sketch, so the costs are estimates until you say who calls and how often.\n\n"
-        + RUN_BUTTON,
-        "import splitlab as sl\n\nlayout = {layout}\nsl.explore(layout)",
-    ),
-    ("## What is wrong", "sl.check(layout)"),
-    (
-        "## The keys",
-        'sl.keys(layout)[["name", "tier", "type", "extend_on", "threshold", "extend_to"]]',
-    ),
-    ("## What is assumed", 'run = sl.simulate(layout)\nprint("\\n".join(run.assumptions))'),
-    ("## Which tier and TTL each key should have", "sl.advise(layout)"),
-    ("## Follow it call by call", "sl.step(run)"),
-    (
-        "## How to go on\n\n"
-        "Edit the layout and run the cells again. Start with `[workload]` and each key's `needed`,"
-        " and delete `guessed` wherever you have stated the truth. For numbers to quote, run the"
-        " compiled contract.\n\n"
-        "`splitlab lab DIR` puts the manual in `DIR/manual`: see `workloads.md` and `host.md`.",
-        "",
-    ),
-]
 
 
 @dataclass(frozen=True)
@@ -142,7 +112,7 @@ def import_source(source: str | Path, folder: str | Path, *, keep_edits: bool = 
             body = tomli_w.dumps(documents[contract.name])
             write_text(contract.layout, f"{_stamp(body)}\n{body}")
         if not contract.notebook.exists():
-            write_text(contract.notebook, _notebook(contract))
+            write_text(contract.notebook, notebook_for(contract.name))
     return Imported(source, tuple(contracts))
 
 
@@ -181,21 +151,3 @@ def _stamp(body: str) -> str:
 def _is_unedited(layout: Path) -> bool:
     first, _, body = read_text(layout, max_bytes=MAX_TOML_BYTES).partition("\n")
     return first == _stamp(body)
-
-
-def _notebook(contract: ImportedContract) -> str:
-    cells: list[dict[str, Any]] = []
-    layout = json.dumps(contract.layout.name, ensure_ascii=False)
-    for markdown, code in CELLS:
-        cells.append({"cell_type": "markdown", "source": markdown.replace("{name}", contract.name)})
-        if source := code.replace("{layout}", layout):
-            unrun: dict[str, Any] = {"execution_count": None, "outputs": []}
-            cells.append({"cell_type": "code", "source": source, **unrun})
-    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    notebook = {
-        "cells": [cell | {"id": f"cell-{n}", "metadata": {}} for n, cell in enumerate(cells)],
-        "metadata": {"kernelspec": kernel},
-        "nbformat": 4,
-        "nbformat_minor": 5,
-    }
-    return json.dumps(notebook, indent=1) + "\n"

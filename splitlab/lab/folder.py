@@ -11,7 +11,8 @@ import nbformat
 from nbformat.sign import NotebookNotary
 
 from splitlab.files import make_folder, read_text, replacing, shipped, write_text
-from splitlab.lab.stills import framed
+from splitlab.lab.imported import notebook_for
+from splitlab.lab.stills import framed, run_button
 
 CHECKSUMS = ".splitlab-checksums"  # of the files as they were copied, to tell which were edited
 MAX_CHECKSUM_BYTES = 1_000_000
@@ -25,6 +26,16 @@ NOT_COPIED = {
     "__pycache__",
     ".ipynb_checkpoints",
 }
+
+
+def prepare(folder: Path) -> str:
+    """Fill the folder, and name the notebook to open: an imported contract's, or else the tour."""
+    copy_notebooks(folder)
+    layouts = sorted([*folder.glob("*.toml"), *folder.glob("*/*.toml")])
+    imported = [path for each in layouts if (path := each.with_suffix(".ipynb")).is_file()]
+    trust_notebooks(*(notebook_for(path.stem) for path in imported))
+    own = [path for path in imported if path.parent == folder]
+    return min(own or shipped("notebooks").glob("*.ipynb")).name
 
 
 def copy_notebooks(folder: Path) -> None:
@@ -42,12 +53,12 @@ def copy_notebooks(folder: Path) -> None:
     write_text(record, "\n".join(sorted(copied)))
 
 
-def trust_notebooks() -> None:
+def trust_notebooks(*others: str) -> None:
     """Trust goes by content, so a notebook that anyone else has changed does not get it."""
     notary = NotebookNotary()
-    for name, content in _shipped_files():
-        if name.suffix == ".ipynb":
-            notary.sign(nbformat.reads(content.decode(), nbformat.NO_CONVERT))
+    ours = (content.decode() for name, content in _shipped_files() if name.suffix == ".ipynb")
+    for text in (*ours, *others):
+        notary.sign(nbformat.reads(text, nbformat.NO_CONVERT))
 
 
 def _checksum(content: bytes) -> str:
@@ -78,6 +89,5 @@ def _for_reading(path: Path) -> bytes:
             output["data"]["text/html"] = framed(picture)
     first = next(cell for cell in notebook["cells"] if cell["cell_type"] == "code")["outputs"]
     if "splitlab-still" not in json.dumps(first):  # so that the button is on the first screen
-        banner = {"text/html": framed("", "What you see was saved. Run it to make it live.")}
-        first.insert(0, {"output_type": "display_data", "metadata": {}, "data": banner})
+        first.insert(0, run_button("What you see was saved. Run it to make it live."))
     return json.dumps(notebook, indent=1, ensure_ascii=False).encode()

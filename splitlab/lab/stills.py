@@ -33,6 +33,11 @@ def framed(picture: str, note: str = NOT_LIVE) -> str:
     )
 
 
+def run_button(note: str) -> dict[str, Any]:
+    """A cell's output that is the banner alone."""
+    return {"output_type": "display_data", "metadata": {}, "data": {"text/html": framed("", note)}}
+
+
 def keep_stills(model: dict[str, Any], **ignored: Any) -> None:
     """Jupyter's pre-save hook. Widgets that are not splitlab's are left as they are."""
     cells = (model.get("content") or {}).get("cells", ()) if model["type"] == "notebook" else ()

@@ -9,7 +9,7 @@ from nbformat.sign import NotebookNotary
 
 import splitlab as sl
 from splitlab.lab import folder
-from splitlab.lab.folder import copy_notebooks, trust_notebooks
+from splitlab.lab.folder import copy_notebooks, prepare, trust_notebooks
 
 
 def test_an_edited_notebook_is_kept_and_a_deleted_one_comes_back(tmp_path):
@@ -74,4 +74,18 @@ def test_a_notebook_is_trusted_only_while_it_is_the_shipped_one(tmp_path, monkey
     group.write_text(json.dumps(changed))
     trust_notebooks()
     trusted = [NotebookNotary().check_signature(nbformat.read(path, 4)) for path in (tour, group)]
+    assert trusted == [True, False]
+
+
+def test_the_lab_opens_at_an_imported_notebook_and_trusts_it_until_it_is_edited(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path))
+    assert prepare(tmp_path / "mine") == "01-tour.ipynb"
+    [contract] = sl.import_source(tmp_path / "mine/example", tmp_path / "mine").contracts
+    written = contract.notebook.read_text("utf-8")
+    edited = written.replace("<script>", "<script>alert(1);")
+    contract.notebook.write_text(edited, "utf-8")
+    assert prepare(tmp_path / "mine") == "loyalty.ipynb"
+    trusted = [NotebookNotary().check_signature(nbformat.reads(it, 4)) for it in (written, edited)]
     assert trusted == [True, False]

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+import splitlab as sl
+from splitlab.files import shipped
 from splitlab.lab.stills import WIDGET, keep_stills
 from tests.browser import PATIENCE_MS, jupyter_lab, needs_browser
 
@@ -28,6 +30,7 @@ def lab(tmp_path_factory):
         folder,
     ]
     with pytest.MonkeyPatch.context() as patch:
+        sl.import_source(shipped("notebooks") / "example", folder / "mine")
         patch.setenv("JUPYTER_DATA_DIR", str(tmp_path_factory.mktemp("jupyter")))
         with jupyter_lab(folder, command=command, width=1366, height=768) as lab:
             yield lab
@@ -92,6 +95,14 @@ def test_a_click_before_the_kernel_has_started_waits_for_it(lab):
     held[0].continue_()
     page.locator(".splitlab-dashboard .main-svg").first.wait_for()
     page.unroute_all()
+
+
+@needs_browser
+def test_an_imported_notebook_runs_to_its_end_at_one_click_and_stays_at_its_top(lab):
+    page = lab.open("mine/loyalty.ipynb")
+    page.get_by_role("button", name="Run this notebook").click()
+    expect(page.locator(".splitlab-stepper")).to_be_attached(timeout=PATIENCE_MS)
+    expect(page.get_by_role("heading", name="loyalty: what will")).to_be_in_viewport()
 
 
 @needs_browser
