@@ -15,7 +15,7 @@ from splitlab.units import xlm, xlm_amount
 from splitlab.views.html import assumptions_fold, bullets, tag
 from splitlab.views.live import button, element
 
-NUMBERING = re.compile(r" of group \d+|\[\d+\]| ?\d+")  # what tells one person of a role apart
+NUMBERING = re.compile(r" of group \d+|\[\d+\]| ?\d+")  # what tells callers of one kind apart
 
 
 def payers_page(run: Run, pinned: Run | None) -> str:
@@ -25,8 +25,8 @@ def payers_page(run: Run, pinned: Run | None) -> str:
     code = f" Code rent rests on an {ASSUMED_SIZE}." * is_size_assumed(run.plan)
     return "".join(
         [
-            tag("h4", "Each role's total, in XLM"),
-            _fee_table("Role", "people", parts | {"fee": "In all"}, roles, run, pinned),
+            tag("h4", "What each kind of caller pays, in XLM"),
+            _fee_table("Caller", "people", parts | {"fee": "In all"}, callers, run, pinned),
             tag("h4", "One call of each entry point, in XLM"),
             _fee_table("Entry point", "calls", functions, _functions, run, pinned),
             tag("div", counted + code, "splitlab-note"),
@@ -34,12 +34,12 @@ def payers_page(run: Run, pinned: Run | None) -> str:
     )
 
 
-def roles(run: Run) -> pd.DataFrame:
-    """What the callers of each role paid together: `member 1` and `member 2` are `member`."""
+def callers(run: Run) -> pd.DataFrame:
+    """What the callers of each kind paid together: `member 1` and `member 2` are `member`."""
     payers = run.payers
-    by_role = payers.groupby(payers["caller"].str.replace(NUMBERING, "", regex=True))
-    totals = by_role[["data_rent", "code_rent", "fee"]].sum()
-    totals = totals.assign(people=by_role.size(), most=by_role["fee"].max())
+    by_kind = payers.groupby(payers["caller"].str.replace(NUMBERING, "", regex=True))
+    totals = by_kind[["data_rent", "code_rent", "fee"]].sum()
+    totals = totals.assign(people=by_kind.size(), most=by_kind["fee"].max())
     return totals.sort_values("fee", ascending=False, kind="stable")
 
 

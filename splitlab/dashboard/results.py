@@ -1,8 +1,9 @@
 """The right side of a dashboard. A thread runs the newest state, and draws what it finds."""
 
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from threading import Condition
 
 import ipywidgets
@@ -18,11 +19,12 @@ from splitlab.dashboard.state import State
 from splitlab.dashboard.worker import Abandoned, Worker
 from splitlab.decisions.advice import advise
 from splitlab.decisions.advice.result import Advice
+from splitlab.engine import polled
 from splitlab.errors import InputError
-from splitlab.simulation.plan import Plan
+from splitlab.simulation.plan import Plan, no_cycle_collection
 from splitlab.stepper import step
 from splitlab.views.html import banner
-from splitlab.views.live import Chart, Markup, close, explain
+from splitlab.views.live import Chart, Markup, close, deliver, explain
 
 QUICK_SECONDS = 0.3  # a run this quick is drawn even in a drag; a slower one is abandoned
 REST_SECONDS = 0.35  # controls that have been still for this long have come to rest
@@ -31,13 +33,16 @@ BUSY = "splitlab-busy"
 
 
 class Results:
-    """`now` and `pinned` are on show. `refuse` hears of a state that could not be run."""
+    """`now` and `pinned` are on show.
+
+    `resolve` hears what became of a state with pending settings, or of one that could not be run.
+    """
 
     def __init__(
         self,
         state: State,
         act: Callable[..., object],
-        refuse: Callable[[State, Exception], object],
+        resolve: Callable[[State, State], object],
     ) -> None:
         self.now = Answers(Run.of(state.plan))
         self.pinned: Answers | None = None
@@ -50,7 +55,7 @@ class Results:
         self.body = ipywidgets.Box(_dom_classes=["splitlab-body"])
         self.stepper: ipywidgets.Widget | None = None
         self.worker, self.is_watched = Worker(self._catch_up), False
-        self._wanted, self._refuse, self._run_seconds = state, refuse, 0.0
+        self._wanted, self._resolve, self._run_seconds = state, resolve, 0.0
         self._drawn, self._is_drawn = state, Condition()
         self._last_chances: Chances = {}
         self._key_order: list[str] = []
@@ -78,12 +83,17 @@ class Results:
 
     def _catch_up(self) -> None:
         state = self._wanted
+        deliver()
         try:
-            if self._run_plans(state):
-                self._draw(state)
-                self._settle(state)
-                if self.is_watched:
-                    self._draw_slow_answers(state)
+            with no_cycle_collection():  # until the charts are on their way
+                ran = self._ran(state)
+                self._draw(ran)
+            if ran is not state:
+                self._resolve(state, ran)
+            self._settle(state)
+            if self.is_watched:
+                with polled(self.worker.poll):
+                    self._draw_slow_answers(ran)
         except Exception as error:  # in this thread, it would reach nobody
             self.page.show(banner(explain(error), "error"))
             self.body.children = [self.page]
@@ -95,19 +105,30 @@ class Results:
             self._drawn = state
             self._is_drawn.notify_all()
 
-    def _run_plans(self, state: State) -> bool:
+    def _ran(self, state: State) -> State:
+        """The state whose runs are now on show. If they fail, the design goes back as it was."""
+        plans = filter(None, (state.plan, state.pinned))
+        is_known = not state.pending and all(map(self._known, plans))
         try:
-            self.pinned = self._answers(state.pinned) if state.pinned else None
-            self.now = self._answers(state.plan)
+            with nullcontext(None) if is_known else self._abandoned_if_slow(state) as poll:
+                ready = state.resolved()
+                self.pinned = self._answers(ready.pinned, poll) if ready.pinned else None
+                self.now = self._answers(ready.plan, poll)
         except Exception as error:
-            self._refuse(state, error)
-            return False
-        return True
+            pinned = self.pinned.run.plan if self.pinned else None
+            return replace(state, plan=self.now.run.plan, pinned=pinned, pending={}).refused(error)
+        return ready
 
-    def _answers(self, plan: Plan) -> Answers:
-        for known in filter(None, (self.now, self.pinned)):
-            if known.run.plan.settings == plan.settings:
-                return known
+    def _known(self, plan: Plan) -> Answers | None:
+        on_show = filter(None, (self.now, self.pinned))
+        return next((each for each in on_show if each.run.plan.settings == plan.settings), None)
+
+    def _answers(self, plan: Plan, poll: Callable[[], None] | None) -> Answers:
+        return self._known(plan) or Answers(Run(plan, plan.play(poll=poll).trace))
+
+    @contextmanager
+    def _abandoned_if_slow(self, state: State) -> Iterator[Callable[[], None]]:
+        """Gives the `poll` that dims the results, and ends the work once the design is another."""
         if self._run_seconds > QUICK_SECONDS:
             self._show_busy(True)
             self.worker.rest(min(self._run_seconds / 10, REST_SECONDS))
@@ -117,12 +138,12 @@ class Results:
             self._run_seconds = max(self._run_seconds, time.monotonic() - start)
             if self._run_seconds > QUICK_SECONDS:
                 self._show_busy(True)
-                if plan.settings != self._wanted.plan.settings:
+                if state.settings != self._wanted.settings:
                     raise Abandoned
 
-        trace = plan.play(poll=poll).trace
+        with polled(poll):
+            yield poll
         self._run_seconds = time.monotonic() - start
-        return Answers(Run(plan, trace))
 
     def _show_busy(self, is_busy: bool) -> None:
         """What is on show is dimmed while it is out of date."""
@@ -171,6 +192,7 @@ class Results:
             shown = [self._stepper(state)]
         self.body.children = shown
         self.headline.show(frame.headline(now, pinned))  # last, while the browser draws the charts
+        deliver()
 
     def _expiry(self, tab: str) -> ipywidgets.Widget:
         now, pinned = self.now, self.pinned

@@ -67,7 +67,9 @@ class Row(ipywidgets.Box):  # type: ignore[misc]
             _, most, step = self.control.slide
             value = whole_if_possible(change.new * step)
             # The last step may be a short one, as the longest TTL is a ledger under 180 days.
-            self._edit(self.control.name, most if 0 < value - most < step else value)
+            value = most if 0 < value - most < step else value
+            self.show(self.control._replace(value=value))
+            self._edit(self.control.name, value)
 
     def _entered(self, change: Any) -> None:
         if not self._is_drawing:
@@ -82,14 +84,19 @@ class Sidebar(ipywidgets.VBox):  # type: ignore[misc]
         self._folds = ipywidgets.Accordion()
         super().__init__([self._main, self._folds], _dom_classes=["splitlab-sidebar"])
 
-    def show(self, controls: Mapping[str, Control], *, ttl_first: bool) -> None:
-        """A control that stays keeps its widgets, and with them the keyboard's focus."""
+    def show(
+        self, controls: Mapping[str, Control], pending: Mapping[str, Any], *, ttl_first: bool
+    ) -> None:
+        """A control that stays keeps its widgets, and with them the keyboard's focus.
+
+        One whose value is `pending` stays as the user left it.
+        """
         gone = [self.rows.pop(name) for name in self.rows.keys() - controls.keys()]
         for name, control in controls.items():
-            if name in self.rows:
-                self.rows[name].show(control)
-            else:
+            if name not in self.rows:
                 self.rows[name] = Row(control, self._edit)
+            elif name not in pending:
+                self.rows[name].show(control)
 
         def rows_of(*sections: Section) -> list[Row]:
             order = ((section, each) for section in sections for each in controls.values())

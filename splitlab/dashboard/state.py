@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any, Literal
 
 from splitlab.dashboard.controls import controls, extends_on, policy_of
@@ -11,6 +12,7 @@ from splitlab.layout.layout import DROPPED
 from splitlab.simulation.plan import Plan
 from splitlab.simulation.settings import IN_LEDGERS, as_number
 from splitlab.simulation.tuning import EXTEND_ON, KEY_SETTINGS, TTL_SETTINGS
+from splitlab.views.live import explain
 
 Tab = Literal["overview", "risk", "keys", "payers", "advice", "steps", "assumptions"]
 
@@ -24,11 +26,19 @@ class State:
 
     plan: Plan
     set_aside: Mapping[str, Any] = field(default_factory=dict)  # settings that wait until they fit
+    pending: Mapping[str, Any] = field(default_factory=dict)  # settings that wait for the host
     pinned: Plan | None = None
     tab: Tab = "overview"
     at: int | str | None = None  # where the stepper opens
     notice: str = ""
     is_refusal: bool = False
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {**self.plan.settings, **self.pending}
+
+    def refused(self, error: Exception) -> "State":
+        return replace(self, notice=f"Nothing changed. {explain(error)}", is_refusal=True)
 
     def edited(self, name: str, value: Any) -> "State":
         """With one setting changed. `None` or an empty box puts it back as designed."""
@@ -41,18 +51,29 @@ class State:
             state = self._rearranged(name, value)
         else:
             state = self.applied({name: value})
+        if name in state.pending:
+            return state
         return replace(state, plan=_without_if_as_designed(state.plan, name))
 
     def applied(self, settings: Mapping[str, Any]) -> "State":
-        """With several settings changed, all or none."""
+        """With several settings changed, all or none. It never runs the host."""
         waiting = {name: value for name, value in self.set_aside.items() if name not in settings}
-        return replace(self, plan=self.plan.but(settings), set_aside=waiting)
+        slow = {name: value for name, value in settings.items() if _needs_host(self.plan, name)}
+        plan = self.plan.but({name: to for name, to in settings.items() if name not in slow})
+        return replace(self, plan=plan, set_aside=waiting, pending={**self.pending, **slow})
+
+    def resolved(self) -> "State":
+        """With its pending settings in its plan, which takes a run on the host."""
+        if not self.pending:
+            return self
+        plan = reduce(_without_if_as_designed, self.pending, self.plan.but(self.pending))
+        return replace(self, plan=plan, pending={})
 
     def undone(self, name: str) -> "State":
         return self.applied({name: None}) if name in self.set_aside else self.edited(name, None)
 
     def reset(self) -> "State":
-        return replace(self, plan=self.plan.but(dict.fromkeys(self.plan.settings)), set_aside={})
+        return self.applied(dict.fromkeys([*self.settings, *self.set_aside]))
 
     def _with_ttl(self, name: str, typed: Any) -> "State":
         """A threshold above `extend_to` would trap, so either takes the other along."""
@@ -94,6 +115,11 @@ def _with_what_fits(plan: Plan, wanted: Mapping[str, Any]) -> Plan:
             with suppress(InputError):
                 fuller = fuller.but({name: value})
     return _with_what_fits(fuller, wanted) if len(fuller.settings) > len(plan.settings) else fuller
+
+
+def _needs_host(plan: Plan, name: str) -> bool:
+    """A compiled contract's plan is made from its run, which only tiers and TTLs leave as it is."""
+    return plan.is_compiled and name.partition(".")[0] not in (*KEY_SETTINGS, *TTL_SETTINGS)
 
 
 def _is_ttl(name: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 from threading import RLock
@@ -24,7 +25,7 @@ from splitlab.errors import InputError, choose
 from splitlab.files import PAGE, write_output
 from splitlab.lab.camera import displayed
 from splitlab.simulation.plan import Plan
-from splitlab.views.live import Markup, explain
+from splitlab.views.live import Markup
 
 
 class _Footer(Markup):
@@ -36,7 +37,7 @@ class Dashboard(ipywidgets.Box):  # type: ignore[misc]
 
     def __init__(self, plan: Plan) -> None:
         self.state, self._opened_with, self._lock = State(plan), plan.settings, RLock()
-        self.results = Results(self.state, self.act, self._go_back)
+        self.results = Results(self.state, self.act, self._resolve)
         self.sidebar = Sidebar(lambda name, value: self.act("edit", name, value))
         self.changes = Markup(self.act, "splitlab-changes")
         self.tabs = Markup(self.act, "splitlab-tabs")
@@ -73,7 +74,11 @@ class Dashboard(ipywidgets.Box):  # type: ignore[misc]
 
     def set(self, **settings: Any) -> Self:
         """Change settings, given as to `explore`."""
-        return self._change(lambda state: replace(state, plan=plan_for(state.plan, **settings)))
+
+        def edit(state: State) -> State:
+            return replace(state, plan=plan_for(state.resolved().plan, **settings), pending={})
+
+        return self._change(edit)
 
     def pin(self) -> Self:
         """Show every later design as a difference from this one."""
@@ -114,7 +119,7 @@ class Dashboard(ipywidgets.Box):  # type: ignore[misc]
         try:
             actions[action](*arguments)
         except Exception as error:  # behind a control, it would reach only the log console
-            self._tell(f"Nothing changed. {explain(error)}", is_refusal=True)
+            self._change(partial(State.refused, error=error))
 
     def _change(self, edit: Callable[[State], State]) -> Self:
         with self._lock:
@@ -126,7 +131,7 @@ class Dashboard(ipywidgets.Box):  # type: ignore[misc]
     def _draw_controls(self) -> None:
         state = self.state
         self._dom_classes = ("splitlab", "splitlab-dashboard", f"splitlab-on-{state.tab}")
-        self.sidebar.show(controls(state.plan), ttl_first=state.tab == "risk")
+        self.sidebar.show(controls(state.plan), state.pending, ttl_first=state.tab == "risk")
         self.changes.show(frame.changes(state))
         self.tabs.show(frame.tabs(state))
         self.footer.show(frame.footer(state))
@@ -137,17 +142,14 @@ class Dashboard(ipywidgets.Box):  # type: ignore[misc]
             self.results.is_watched = True
             self.results.follow(self.state)
 
-    def _tell(self, notice: str, *, is_refusal: bool = False) -> None:
-        self._change(lambda state: replace(state, notice=notice, is_refusal=is_refusal))
+    def _tell(self, notice: str) -> None:
+        self._change(lambda state: replace(state, notice=notice))
 
-    def _go_back(self, failed: State, error: Exception) -> None:
-        """To the design on show, unless the controls have already moved on."""
+    def _resolve(self, asked: State, ran: State) -> None:
+        """Take the state that was run, unless the controls have already moved on."""
         with self._lock:
-            if self.state is failed:
-                now, pinned = self.results.now, self.results.pinned
-                pin = pinned.run.plan if pinned else None
-                self.state = replace(self.state, plan=now.run.plan, pinned=pin)
-                self._tell(f"Nothing changed. {explain(error)}", is_refusal=True)
+            if self.state is asked:
+                self._change(lambda state: ran)
 
     def _apply_advice(self, number: str | None = None) -> None:
         if not (advice := self.results.advice_for(self.state.plan)):
@@ -157,7 +159,7 @@ class Dashboard(ipywidgets.Box):  # type: ignore[misc]
 
     def _open_stepper(self, where: str) -> None:
         """A call's index is one of the run on show, which a newer state may not have."""
-        is_current = self.results.now.run.plan.settings == self.state.plan.settings
+        is_current = self.results.now.run.plan.settings == self.state.settings
         at = (int(where) if where.isdecimal() else where) if is_current else None
         self._change(lambda state: replace(state, tab="steps", at=at))
 

@@ -1,5 +1,6 @@
 """Figures in a notebook: a chart that redraws in place, and a panel of controls that drives one."""
 
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +15,7 @@ from plotly.offline import get_plotlyjs
 
 from splitlab.errors import InputError
 from splitlab.lab.camera import displayed
+from splitlab.simulation.plan import no_cycle_collection
 from splitlab.views.html import banner, tag
 from splitlab.views.theme import Figure, to_json
 
@@ -49,6 +51,7 @@ class Chart(anywidget.AnyWidget):
 
     def show(self, figure: Figure | None) -> None:
         self.figure = to_json(figure) if figure else ""
+        deliver()
 
 
 class Markup(anywidget.AnyWidget):
@@ -106,8 +109,9 @@ class Panel(ipywidgets.VBox):  # type: ignore[misc]
 
     def redraw(self, change: object = None) -> None:
         try:
-            picture = self._draw(**{name: each.value for name, each in self.controls.items()})
-            self.chart.show(picture.figure)
+            with no_cycle_collection():  # until the chart is on its way
+                picture = self._draw(**{name: each.value for name, each in self.controls.items()})
+                self.chart.show(picture.figure)
         except Exception as error:  # behind a slider, it would reach only the log console
             self.summary = explain(error)
             self.chart.show(None)
@@ -115,6 +119,14 @@ class Panel(ipywidgets.VBox):  # type: ignore[misc]
         else:
             self.summary = picture.summary
             self.text.value = picture.html or tag("div", picture.summary, "splitlab-text")
+
+
+def deliver() -> None:
+    """Wait until what has been shown has left for the browser, which can then draw as we go on.
+
+    A kernel sends it from another thread, which busy Python starves. Its output shares that queue.
+    """
+    sys.stdout.flush()
 
 
 def close(widget: ipywidgets.Widget) -> None:

@@ -13,10 +13,11 @@ import splitlab as sl
 from splitlab.cli import main
 from splitlab.dashboard import results
 from splitlab.dashboard.controls import controls
-from splitlab.dashboard.pages import roles
+from splitlab.dashboard.pages import callers
 from splitlab.dashboard.sidebar import typed
 from splitlab.layout.design import Design
 from splitlab.simulation.plan import Plan
+from tests.engine import needs_host
 from tests.random_layouts import random_design
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
@@ -224,9 +225,9 @@ def test_the_risk_agrees_with_the_run_and_is_never_a_stale_number():
     assert (drawn["chances"]["text"][row], drawn["costs"]["text"][row]) == ("100%", "lost")
 
 
-def test_roles_add_up_to_the_whole_bill():
+def test_the_kinds_of_caller_add_up_to_the_whole_bill():
     run = sl.simulate("group", members=3, groups=2)
-    paid = roles(run)
+    paid = callers(run)
     assert paid["people"]["member"] == 6
     assert paid["fee"].sum() == run.summary.fee
     page = text(sl.explore(run).show("who pays").wait().results.page)
@@ -439,3 +440,52 @@ def test_an_entry_point_that_is_only_simulated_has_no_fee_rather_than_a_fee_of_n
     dashboard = sl.explore("stream", streams=2, scenario="views-simulated").show("who pays").wait()
     unpaid = dashboard.run.functions["median"].isna().sum()
     assert text(dashboard.results.page).count("–") == 3 * unpaid > 0
+
+
+def test_a_pin_that_still_has_to_be_run_is_not_abandoned(monkeypatch):
+    dashboard = sl.explore("group", members=2)
+    monkeypatch.setattr(results, "QUICK_SECONDS", 0)
+    monkeypatch.setattr(dashboard.results.worker, "request", lambda: None)
+    dashboard.set(members=3).pin().set(members=4)
+    dashboard.results._catch_up()
+    assert dashboard.results.pinned.run.plan.parameters.members == 3
+    assert dashboard.plan.parameters.members == 4
+
+
+@needs_host
+def test_a_drag_abandons_a_compiled_contracts_run_and_never_waits_for_the_host(monkeypatch):
+    has_started, is_released, finished = Event(), Event(), []
+
+    def joining(host, members: int = 2):
+        club = host.deploy(NOTEBOOKS / "example/loyalty.wasm", sl.account("shop"))
+        if members > 2:
+            has_started.set()
+            assert is_released.wait(60)
+        for number in range(members):
+            club.join(sl.account(f"member {number}"))
+        finished.append(members)
+
+    dashboard = sl.explore(joining)
+    monkeypatch.setattr(results, "QUICK_SECONDS", 0)
+    slide(dashboard, "members", 3)
+    has_started.wait()
+    for members in range(4, 9):
+        assert shown(slide(dashboard, "members", members), "members") == str(members)
+    assert shown(enter(dashboard, "extend_to.Card", "90d"), "members") == "8"
+    is_released.set()
+    assert dashboard.plan.settings == {"members": 8, "extend_to.Card": 90 * DAY}
+    assert finished == [2, 8]
+    assert_controls_show_the_run(dashboard)
+
+    assert enter(dashboard, "members", "many").plan.parameters.members == 8
+    assert "Nothing changed" in text(dashboard.footer)
+    assert_controls_show_the_run(dashboard)
+    dashboard.act("reset")
+    assert dashboard.plan.settings == {}
+    assert_controls_show_the_run(dashboard)
+
+
+@needs_host
+def test_only_a_design_that_can_be_saved_has_the_button():
+    assert "Save" in text(sl.explore("group", members=2).tabs)
+    assert "Save" not in text(sl.explore(NOTEBOOKS / "example/lifecycle.py").tabs)
