@@ -54,19 +54,19 @@ def unknown(what: str, name: object, choices: Iterable[str]) -> UnknownName:
     return error
 
 
-def spelling(what: str, name: object, choices: Collection[str]) -> str:
-    """The one of `choices` that a name means, in whatever letter case it was typed."""
-    if isinstance(name, str):
-        if name in choices:
-            return name
-        alike = [choice for choice in choices if choice.casefold() == name.strip().casefold()]
-        if len(alike) == 1:
-            return alike[0]
-    raise unknown(what, name, choices)
+def respelled(name: str, known: Collection[str]) -> str:
+    """The known name that differs only in letter case or dashes, or else the name as it is."""
+    if name in known:
+        return name
+    folded = _folded(name)
+    alike = [each for each in known if _folded(each) == folded]
+    return alike[0] if len(alike) == 1 else name
 
 
 def choose(what: str, name: object, choices: Mapping[str, T]) -> T:
-    return choices[spelling(what, name, choices)]
+    if isinstance(name, str) and (own := respelled(name, choices)) in choices:
+        return choices[own]
+    raise unknown(what, name, choices)
 
 
 def invalid(error: "ValidationError", place: str = "", *, skip: int = 0) -> InputError:
@@ -77,3 +77,7 @@ def invalid(error: "ValidationError", place: str = "", *, skip: int = 0) -> Inpu
         message += f", not {first['input']!r:.60}"
     parts = (place, ".".join(map(str, first["loc"][skip:])), message)
     return InputError(": ".join(part for part in parts if part))
+
+
+def _folded(name: str) -> str:
+    return name.strip().casefold().replace("-", "_")

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 from tqdm.auto import tqdm
 
-from splitlab.errors import InputError, choose, unknown
+from splitlab.errors import MOST_LISTED, InputError, choose, respelled, unknown
 from splitlab.files import shipped_tomls
 from splitlab.layout.design import Design
 from splitlab.layout.layout import Layout
@@ -33,8 +33,9 @@ from splitlab.simulation.scenario import (
     slider,
     too_many_calls,
 )
-from splitlab.simulation.settings import IN_LEDGERS, as_number, numeric_names, respelled, take
+from splitlab.simulation.settings import IN_LEDGERS, as_number, numeric_names, take
 from splitlab.simulation.tuning import KEY_SETTINGS, TTL_SETTINGS, idle_settings, tuned
+from splitlab.units import listed
 
 PROGRESS_FROM_CALLS = 50_000
 CLOSE_TIME = "ledger_target_close_time_milliseconds"
@@ -88,7 +89,7 @@ class Plan:
         rest = dict(self.settings)
         self.scenarios = {scenario.name: scenario for scenario in contract.scenarios}
         scenario = str(rest.pop("scenario", next(iter(self.scenarios))))
-        self.scenario = choose("scenario", respelled(scenario, self.scenarios), self.scenarios)
+        self.scenario = choose("scenario", scenario, self.scenarios)
         for name, own in (("variant", layout.variant), ("scenario", self.scenario.name)):
             if name in self.settings:
                 self.settings[name] = own
@@ -108,7 +109,10 @@ class Plan:
         self.layout = tuned(layout, rest)
 
         for name in rest:
-            raise unknown("setting", name, self.setting_names())
+            error = unknown("setting", name, self.setting_names())
+            if names := list(contract.parameters.model_fields):
+                error.args = (f"{error} This contract's own are {listed(names, MOST_LISTED)}.",)
+            raise error
         for name, why in idle_settings(self.layout, self.settings, self.parameters.extends).items():
             if name not in inherited:
                 raise InputError(why)

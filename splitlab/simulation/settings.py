@@ -1,12 +1,13 @@
-"""Settings as people type them: any letter case, `518,400`, `1e6` or `30d`."""
+"""Settings as people type them: any letter case, `518,400`, `1e6`, `30d` or `5%`."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from math import ceil
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from splitlab.errors import InputError, invalid
+from splitlab.errors import respelled as respelled
 from splitlab.units import SECONDS, Duration, parse_number, whole_if_possible
 
 T = TypeVar("T", bound=BaseModel)
@@ -21,14 +22,6 @@ def flattened(settings: Mapping[str, Any]) -> dict[str, Any]:
         is_many = isinstance(value, Mapping)
         flat |= {f"{name}.{key}": each for key, each in value.items()} if is_many else {name: value}
     return flat
-
-
-def respelled(name: str, known: Collection[str]) -> str:
-    """The known name that differs only in letter case or dashes, or else the name as it is."""
-    if name in known:
-        return name
-    alike = [each for each in known if _folded(each) == _folded(name)]
-    return alike[0] if len(alike) == 1 else name
 
 
 def as_number(name: str, given: Any, ledger_seconds: float = SECONDS["ledger"]) -> Any:
@@ -54,15 +47,22 @@ def take(table: type[T], settings: dict[str, Any]) -> T:
     """Remove a table's own names from the settings, and validate those that are not `None`."""
     own = {name: settings.pop(name, None) for name in table.model_fields}
     given = {name: value for name, value in own.items() if value is not None}
-    given |= {name: as_number(name, given[name]) for name in numeric_names(table) & given.keys()}
+    for name in numeric_names(table) & given.keys():
+        is_share = any(getattr(rule, "le", 0) == 1 for rule in table.model_fields[name].metadata)
+        given[name] = (_as_share if is_share else as_number)(name, given[name])
     try:
         return table.model_validate(given)
     except ValidationError as error:
         raise invalid(error) from None
 
 
-def _folded(name: str) -> str:
-    return name.casefold().replace("-", "_")
+def _as_share(name: str, given: Any) -> Any:
+    if not isinstance(given, str):
+        return given
+    number, percent, rest = given.strip().partition("%")
+    if rest or (share := parse_number(number)) is None:
+        raise InputError(f"{name}: write a share such as 0.05 or 5%, not {given!r:.60}")
+    return whole_if_possible(share / 100) if percent else share
 
 
 def _unit(name: str) -> str | None:

@@ -8,7 +8,7 @@ from stellar_sdk import Address, scval, xdr
 import splitlab as sl
 from splitlab.layout.scvals import from_scval, to_scval
 from splitlab.layout.syntax import Types
-from splitlab.layout.values import Vec, val_size
+from splitlab.layout.values import ABSENT, Map, Vec, val_size
 
 NAMES = st.from_regex(r"[a-z][a-z0-9_]{0,20}", fullmatch=True)
 
@@ -119,11 +119,34 @@ def test_every_version_of_a_vec_keeps_its_items_and_size(steps):
             versions.append((vec.inserted(item), sorted([*items, item])))
         else:
             versions.append((vec.appended(item), [*items, item]))
+        if which % 2:  # so that later versions carry its size on
+            type_.size(versions[-1][0])
     for vec, items in versions:
         assert list(vec) == [vec[index] for index in range(len(vec))] == items
         assert type_.size(vec) == len(
             scval.to_vec(list(map(scval.to_string, items))).to_xdr_bytes()
         )
+
+
+@given(st.lists(st.tuples(st.integers(0, 99), st.integers(0, 5), st.none() | NAMES), max_size=40))
+def test_every_version_of_a_map_stays_as_it_was(steps):
+    type_, versions = Types({}).type("Map<u32, String>"), [({}, {})]
+    for which, key, value in steps:
+        old, pairs = versions[which % len(versions)]
+        pairs = {k: v for k, v in (pairs | {key: value}).items() if v is not None}
+        versions.append((type_.changed(old, key, value or ABSENT), pairs))
+    for map_, pairs in versions + versions[::-1]:
+        assert (dict(map_), len(map_)) == (pairs, len(pairs))
+        encoded = {scval.to_uint32(k): scval.to_string(v) for k, v in pairs.items()}
+        assert type_.size(map_) == len(scval.to_map(encoded).to_xdr_bytes())
+
+
+def test_changing_a_map_measures_only_the_changed_pair():
+    measured = []
+    map_ = Map({}, lambda key, value: measured.append(key) or 1)
+    for key in range(100):
+        map_ = map_.changed(key, "value")
+    assert (map_.total, measured) == (100, list(range(100)))
 
 
 def test_appending_measures_only_the_new_item():

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import count
 
 import pytest
+from stellar_sdk import scval
 
 import splitlab as sl
 from splitlab.analysis.subjects import plan_for
@@ -71,6 +72,15 @@ def test_a_trace_alone_keeps_no_values_and_shows_them_in_another_process():
     shown = [access.stored for access in map(sent.access, range(len(sent)))]
     expected = [access.stored for access in accesses(played(PLAN))]
     assert [each and each.val for each in shown] == [each and each.val for each in expected]
+
+
+def test_keys_that_only_hash_alike_are_two_entries():
+    env, keys = sl.Env(), [scval.to_int32(-1), scval.to_int32(-2)]
+    assert hash(-1) == hash(-2)
+    with env.call("set"):
+        for key in keys:
+            env.persistent.set(key, key)
+    assert list(map(env.persistent.get, keys)) == keys
 
 
 def test_a_users_own_scenario_is_never_played_again():

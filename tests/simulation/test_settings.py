@@ -4,9 +4,11 @@ import tracemalloc
 from pathlib import Path
 
 import pytest
+from pydantic import BaseModel, Field
 
 import splitlab as sl
 from splitlab.analysis.subjects import plan_for
+from splitlab.simulation.settings import take
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 INPUTS = Path(__file__).parents[1] / "inputs"
@@ -21,6 +23,9 @@ INPUTS = Path(__file__).parents[1] / "inputs"
         ("run group --variant minimul", "did you mean 'minimal'?"),
         ("run group --network mainet", "did you mean 'mainnet'?"),
         ("run group --set member=3", "unknown setting 'member'; did you mean 'members'?"),
+        ("run group --set size=3", "own are members, cycles, cycle_days"),
+        ("risk group --dormancy half", "dormancy: write a share such as 0.05 or 5%"),
+        ("run invoice --set fee_bps=5%", "fee_bps: write a number"),
         ("run group --set scenario=hapy", "did you mean 'happy'?"),
         ("run group --set members", "NAME=VALUE"),
         ("run group --set members=1", "members: Input should be greater than or equal to 2"),
@@ -136,6 +141,14 @@ def test_settings_are_taken_as_people_type_them(typed, plain):
 def test_days_become_ledgers_at_the_networks_own_pace():
     plan = plan_for("group", threshold="30d", ledger_target_close_time_milliseconds="4,000")
     assert plan.layout.policies["persistent"].threshold == 648_000
+
+
+@pytest.mark.parametrize(("typed", "share"), [("7%", 0.07), (" 100 % ", 1), ("0.2", 0.2)])
+def test_a_share_may_be_a_percentage(typed, share):
+    class Chances(BaseModel):
+        chance: float = Field(0, le=1)
+
+    assert take(Chances, {"chance": typed}).chance == share
 
 
 def test_native_is_xlm():

@@ -89,6 +89,15 @@ def test_a_map_grows_once_for_each_member():
     assert sizes(simulate(PAIRS + 'appends = "Seen"\ntimes = 3', pairs=5), "Seen") == [92 + 5 * 48]
 
 
+def test_a_count_may_be_zero_unless_a_call_needs_one_of_its_members():
+    assert simulate(PAIRS + 'appends = ["Seen"]', pairs=0).calls["name"].tolist() == [
+        "upload",
+        "deploy",
+    ]
+    with pytest.raises(sl.InputError, match="pairs: Input should be greater than or equal to 1"):
+        simulate(PAIRS + '[workload.calls.look]\nreads = ["Pair(pairs)"]', pairs=0)
+
+
 def test_rewriting_keeps_growth_and_removing_undoes_it():
     run = simulate(
         PAIRS

@@ -67,9 +67,8 @@ class AsBuilt(Fluxora):
 
     def __init__(self, env: Env) -> None:
         super().__init__(env)
-        self.keys["Stream"].extend_to = partial(
-            _until_past_the_end, proxy(env)
-        )  # no cycle to collect
+        # A proxy, so that a finished run is freed without the cycle collector.
+        self.keys["Stream"].extend_to = partial(_until_past_the_end, proxy(env))
 
     def _after_cooldown(self, stream: Stream, action: str) -> Stream:
         field, (ledgers, error) = f"last_{action}_ledger", COOLDOWNS[action]

@@ -96,10 +96,12 @@ class WorkloadParameters(Parameters):
 
 
 def parameters_for(workload: Workload) -> type[WorkloadParameters]:
-    fields = [
-        (name, _number(count, name.replace("_", " ").capitalize(), "How many there are", MAX_COUNT))
-        for name, count in workload.counts.items()
-    ]
+    # A count may be 0, unless some call has to pick one of its members.
+    chosen = {name for use in workload.uses.values() for name in use.chosen}
+    fields = []
+    for name, count in workload.counts.items():
+        title, least = name.replace("_", " ").capitalize(), int(name in chosen)
+        fields.append((name, _number(count, title, "How many there are", MAX_COUNT, least)))
     if days := workload.table.days:
         fields.append(("days", _amount(days, "Days", "How long the workload lasts", MAX_DAYS)))
     rates = [rate for use in workload.uses.values() for rate in _rates(use)]
@@ -109,7 +111,7 @@ def parameters_for(workload: Workload) -> type[WorkloadParameters]:
     for setting, (default, title, unit) in UNSTATED.items():
         if setting in workload.unstated.values():
             about = f"Assumed, in {unit}, where the workload gives no length"
-            fields.append((setting, _number(default, title, about, MAX_LENGTH, least=0)))
+            fields.append((setting, _number(default, title, about, MAX_LENGTH)))
     taken = {*TAKEN, *dir(WorkloadParameters)}
     for name, _ in fields:
         if name in taken or name.startswith(("_", "model_dump", "model_validate")):
@@ -139,7 +141,7 @@ def _rates(use: Use) -> Iterator[Rate]:
         yield Rate("per_day", _setting(use, "per_day"), field)
     if table.times is not None:
         about = f"Calls in each series of {call}"
-        field = _number(table.times, f"{call}: times", about, MAX_COUNT, least=0)
+        field = _number(table.times, f"{call}: times", about, MAX_COUNT)
         yield Rate("times", _setting(use, "times"), field)
 
 
@@ -147,7 +149,7 @@ def _setting(use: Use, name: str, duration: Duration | None = None) -> str:
     return f"{use.name.lstrip('_')}_{name}" + (f"_{duration.unit}s" if duration else "")
 
 
-def _number(default: int, title: str, about: str, most: int, least: int = 1) -> Any:
+def _number(default: int, title: str, about: str, most: int, least: int = 0) -> Any:
     slide_to = min(max(10 * default, 10), most)
     return int, slider(default, title, about, least=least, most=most, slide_to=slide_to)
 

@@ -35,7 +35,8 @@ def workload(model: WorkloadModel, parameters: WorkloadParameters) -> Story:
     model.follow(parameters)
     network, uses = model.env.network, list(parameters.workload.uses.values())
     waits = [_wait(use, network) for use in uses]
-    named = [_names(use, parameters) for use in uses]
+    known = (*parameters.workload.counts, "round", "day")
+    named = [[name for name in known if name in use.chosen] for use in uses]
     now, last_wait = 0, None
     for due in sorted(_schedule(parameters, network)):
         use, wait = uses[due.position], waits[due.position]
@@ -93,13 +94,6 @@ def _schedule(parameters: WorkloadParameters, network: Network) -> Iterator[Due]
 
 def _of(names: list[str], use: Use, members: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(members[use.table.each.index(name)] for name in names)
-
-
-def _names(use: Use, parameters: WorkloadParameters) -> list[str]:
-    """The numbers that a call depends on, beyond those of its series."""
-    used = {use.table.by, *(t.name for terms in use.terms for t in terms if t.which != "all")}
-    known = (*parameters.workload.counts, "round", "day")
-    return [name for name in known if name in used and name not in use.table.each]
 
 
 def _numbers(

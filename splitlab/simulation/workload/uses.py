@@ -40,6 +40,12 @@ class Use:
         """Those of each step and payment, which happens once for every combination of them."""
         return [*((*step.arguments, step.subject) for step in self.steps), *self.payments]
 
+    @cached_property
+    def chosen(self) -> set[str]:
+        """The counts and numbers of which a call picks one, beyond those that `each` gives it."""
+        named = {term.name for terms in self.terms for term in terms if term.which != "all"}
+        return {self.table.by, *named} - set(self.table.each)
+
 
 class Workload:
     def __init__(self, layout: Layout) -> None:
