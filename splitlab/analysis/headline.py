@@ -9,7 +9,7 @@ from splitlab.analysis.run import Run
 from splitlab.analysis.summary import NO_TROUBLE
 from splitlab.analysis.troubles import Trouble, restorations
 from splitlab.simulation.plan import Plan
-from splitlab.units import counted, xlm, xlm_amount
+from splitlab.units import counted, listed, xlm, xlm_amount
 from splitlab.views.amounts import change
 from splitlab.views.html import assumptions_fold, banner, tag
 from splitlab.views.live import Picture, element
@@ -50,10 +50,11 @@ def trouble_lines(run: Run) -> list[tuple[Trouble, str]]:
 
 
 def verdict(run: Run) -> str:
-    """For a run without trouble. It is not green if it rests on guesses, or has other errors."""
-    errors = run.findings["id"][run.findings["severity"] == "error"].tolist()
-    if errors:
-        return banner(f"{NO_TROUBLE} But the design has errors: {', '.join(errors)}.", "error")
+    """For a run without trouble. It is green only if it rests on no guess, and `check` passes."""
+    for severity, style in (("error", "error"), ("warning", "warning")):
+        if found := run.findings["id"][run.findings["severity"] == severity].tolist():
+            faults = f"{counted(len(found), severity)}: {listed(found, 2)}"
+            return banner(f"{NO_TROUBLE} But the design has {faults}.", style)
     return banner(NO_TROUBLE, "" if caveats(run.guesses) else "fine")
 
 
@@ -82,7 +83,8 @@ def cost_card(run: Run, pinned: Run | None = None, flag: str = FLAG) -> str:
         was = getattr(pinned.summary, f"{name}_rent") if pinned else rent
         parts.append(f"{name} {xlm_amount(rent)} {versus(rent, was, xlm) if rent != was else ''}")
     detail = f"rent: {' · '.join(parts)} {flag * is_size_assumed(run.plan)}"
-    fees = f"in all (fees {xlm_amount(summary.fee - summary.fees.rent)})"
+    covered = "in all" if run.plan.is_compiled else "for storage"  # a model has no CPU time
+    fees = f"{covered} (fees {xlm_amount(summary.fee - summary.fees.rent)})"
     mark = versus(summary.fee, pinned.summary.fee, xlm) if pinned else ""
     return card(xlm(summary.fee), fees, detail, mark)
 

@@ -46,15 +46,16 @@ def _total(run: Run) -> int:
 
 def _sentence(run: Run) -> str:
     parts = ", ".join(f"{name} {xlm(cost)}" for name, cost in _costs(run).items())
-    cost = f"{run.layout.variant}: {xlm(_total(run))} in all ({parts}); {run.summary.bytes:,} B."
-    return " ".join([cost, *_broken(run)])
+    cost = f"{run.layout.variant}: {xlm(_total(run))} in all ({parts});"
+    return " ".join([cost, f"{run.summary.bytes:,} B at the end.", *_broken(run)])
 
 
 def _conclusion(runs: dict[str, Run]) -> list[str]:
-    working = [name for name, run in runs.items() if not _broken(run)]
-    cheapest = min(working, key=lambda name: _total(runs[name]), default="none, as all break")
+    working = sorted((_total(run), name) for name, run in runs.items() if not _broken(run))
+    cheapest = working[0][1] if working else "none, as all break"
+    lead = f", by {xlm(working[1][0] - working[0][0])}" if working[1:] else ""
     return [
-        f"The cheapest that works: {cheapest}.",
+        f"The cheapest that works: {cheapest}{lead}.",
         f"On {next(iter(runs.values())).network}; code, CPU and transaction size are left out.",
     ]
 

@@ -35,7 +35,7 @@ def a_year_of_rent(size: int = 200) -> Panel:
             for tier in KEYED_TIERS
         ]
         extension = f"Each extension also pays {fees.ttl_write_fee(network, 1):,} stroops."
-        costs = [a_year(tier, size) for tier in KEYED_TIERS]
+        costs = {tier: a_year(tier, size) for tier in KEYED_TIERS}
         text = "\n".join([f"For a year on {network}:", *lines, extension])
         return Picture(_by_tier(costs, "XLM of rent for a year"), text)
 
@@ -86,7 +86,7 @@ def choose_a_tier(days: int = 30, size: int = 100) -> Panel:
     """The rent for keeping a value of `size` bytes readable for that many days."""
 
     def draw(days: int, size: int) -> Picture:
-        costs, lines = [], []
+        costs, lines = {}, []
         for tier in KEYED_TIERS:
             env, note = one_key(tier, key="DataKey::Note(Address)", type="Bytes")
             needed = env.network.ledgers(days * DAY)
@@ -98,11 +98,12 @@ def choose_a_tier(days: int = 30, size: int = 100) -> Panel:
             env.advance(ledgers=needed)
             with env.call("read") as second:
                 found = note.has(ALICE)
-            costs.append(rent_of(env, first, note) + rent_of(env, second, note))
+            cost = rent_of(env, first, note) + rent_of(env, second, note)
+            costs[tier if found else f"{tier} (lost)"] = cost
             reach = env.network.days(ledgers)
             fate = "restored" if note.entry(ALICE).ops & RESTORE else "still live"
             fate = fate if found else f"LOST, as one extension gives {reach:.0f} days at most"
-            lines.append(f"{tier}: {xlm(costs[-1])} of rent; on day {days} it is {fate}.")
+            lines.append(f"{tier}: {xlm(cost)} of rent; on day {days} it is {fate}.")
         return Picture(_by_tier(costs, "XLM of rent"), "\n".join(lines))
 
     return Question(
@@ -114,12 +115,12 @@ def choose_a_tier(days: int = 30, size: int = 100) -> Panel:
     )
 
 
-def _by_tier(costs: list[int], title: str) -> theme.Figure:
-    bars = {"type": "bar", "orientation": "h", "x": [cost / XLM for cost in costs]}
+def _by_tier(costs: dict[str, int], title: str) -> theme.Figure:
+    bars = {"type": "bar", "orientation": "h", "x": [cost / XLM for cost in costs.values()]}
     colours = [theme.TIER_COLOURS[tier] for tier in KEYED_TIERS]
     style = {"marker": {"color": colours}, "hovertemplate": "%{x:,.7f} XLM<extra></extra>"}
     return theme.figure(
-        [bars | style | {"y": list(KEYED_TIERS)}],
+        [bars | style | {"y": list(costs)}],
         height=180,
         xaxis=theme.axis(title),
         yaxis={"autorange": "reversed"},

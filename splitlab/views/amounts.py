@@ -27,7 +27,7 @@ def change(now: float, before: float) -> str:
         return ""
     if not before:
         return "from 0"
-    if (ratio := now / before) >= 2:
+    if round(ratio := now / before, 2) >= 2:
         return f"×{ratio:,.1f}"
     sign, share = "+" if ratio > 1 else "−", abs(now - before) / before
     return sign + (rough_percent(share) if share >= 0.001 else "<0.1%")

@@ -17,6 +17,7 @@ from splitlab.dashboard.pages import callers
 from splitlab.dashboard.sidebar import typed
 from splitlab.layout.design import Design
 from splitlab.simulation.plan import Plan
+from splitlab.views.amounts import change
 from tests.engine import needs_host
 from tests.random_layouts import random_design
 
@@ -489,3 +490,13 @@ def test_a_drag_abandons_a_compiled_contracts_run_and_never_waits_for_the_host(m
 def test_only_a_design_that_can_be_saved_has_the_button():
     assert "Save" in text(sl.explore("group", members=2).tabs)
     assert "Save" not in text(sl.explore(NOTEBOOKS / "example/lifecycle.py").tabs)
+
+
+def test_a_run_without_trouble_is_not_green_while_its_design_fails_the_check():
+    headline = sl.explore("invoice", invoices=2).wait().results.headline
+    assert "warnings: unbounded-growth:" in text(headline)
+    assert "splitlab-banner fine" not in headline.html
+
+
+def test_a_hair_under_twice_the_pinned_amount_is_twice():
+    assert [change(now, 1_000_000) for now in (1_999_990, 1_990_000)] == ["×2.0", "+99%"]

@@ -36,7 +36,7 @@ def test_raising_the_threshold_takes_extend_to_with_it():
 
 def test_a_pattern_gives_its_totals_and_its_conclusion():
     told = lessons.pattern(NOTEBOOKS / "patterns/list.toml", items=(1, 2_000, 2_000)).summary
-    assert "The cheapest that works: pages of 100." in told
+    assert "The cheapest that works: pages of 100, by " in told
     assert told.count("XLM in all") == 3
 
 

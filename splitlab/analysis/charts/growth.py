@@ -16,6 +16,7 @@ OWN_KINDS = ("data", "instance", "instance key")
 MOST_BANDS = 7
 LARGE_SHARE = 0.15  # a family this large has a band to itself, and "others" should be no larger
 STRIPE_SHARE = 0.04
+APART = {"ticklabelstandoff": 3}  # or the zeros of the two axes touch
 
 Sizes = dict[str, Ints]  # bytes at each sample, by family
 
@@ -43,11 +44,11 @@ def growth_chart(run: Run, pinned: Run | None = None) -> Figure:
     return theme.figure(
         traces,
         height=250,
-        margin={"l": 44, "r": 156, "t": 26, "b": 22},
+        margin={"l": 44, "r": 166, "t": 26, "b": 22},
         showlegend=False,
         font={"size": 11},
-        xaxis={"anchor": "y", "ticksuffix": " d", "nticks": 6, **theme.FIXED},
-        yaxis={"anchor": "x", "rangemode": "tozero", "nticks": 6, **theme.FIXED},
+        xaxis={"anchor": "y", "ticksuffix": " d", "nticks": 6, **APART, **theme.FIXED},
+        yaxis={"anchor": "x", "rangemode": "tozero", "nticks": 6, **APART, **theme.FIXED},
         annotations=[
             caption("<b>Storage growth</b>, KB, with archived entries", "", xshift=-40, yshift=6),
             caption("<br>".join(reversed(key)), "", x=1, xshift=6, yanchor="top", size=10),
