@@ -9,7 +9,7 @@ from splitlab.analysis.run import Run
 from splitlab.analysis.summary import NO_TROUBLE
 from splitlab.analysis.troubles import Trouble, restorations
 from splitlab.simulation.plan import Plan
-from splitlab.units import counted, listed, xlm, xlm_amount
+from splitlab.units import counted, xlm, xlm_amount
 from splitlab.views.amounts import change
 from splitlab.views.html import assumptions_fold, banner, tag
 from splitlab.views.live import Picture, element
@@ -25,12 +25,15 @@ def picture(run: Run) -> Picture:
 
 def headline(run: Run) -> str:
     troubles = [banner(trouble.overall, style) for trouble, style in trouble_lines(run)]
+    if not troubles:
+        line, style, findings = verdict(run)
+        troubles = [banner(f"{line} {', '.join(findings)}", style)]
     story = "" if run.scripted else run.plan.scenario.description
     return "".join(
         [
             tag("div", f"{run.layout.file.description} {story}", "splitlab-note"),
             cards(size_card(run), cost_card(run)),
-            *(troubles or [verdict(run)]),
+            *troubles,
             *(banner(f"What-if: {what_if}") for what_if in what_ifs(run.plan)),
             assumptions_fold(run.assumptions, f"On {run.network}. "),
         ]
@@ -49,13 +52,15 @@ def trouble_lines(run: Run) -> list[tuple[Trouble, str]]:
     return [*lines, (tokens, "outside")] if tokens else [*lines]
 
 
-def verdict(run: Run) -> str:
-    """For a run without trouble. It is green only if it rests on no guess, and `check` passes."""
-    for severity, style in (("error", "error"), ("warning", "warning")):
-        if found := run.findings["id"][run.findings["severity"] == severity].tolist():
-            faults = f"{counted(len(found), severity)}: {listed(found, 2)}"
-            return banner(f"{NO_TROUBLE} But the design has {faults}.", style)
-    return banner(NO_TROUBLE, "" if caveats(run.guesses) else "fine")
+def verdict(run: Run) -> tuple[str, str, list[str]]:
+    """For a run without trouble: one line, its style, and the ids of the findings behind it.
+
+    It is green only if it rests on no guess, and `check` passes.
+    """
+    for severity in ("error", "warning"):
+        if ids := run.findings["id"][run.findings["severity"] == severity].tolist():
+            return f"{NO_TROUBLE} But the design has {counted(len(ids), severity)}.", severity, ids
+    return NO_TROUBLE, "" if caveats(run.guesses) else "fine", []
 
 
 def cards(*each: str) -> str:

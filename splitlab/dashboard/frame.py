@@ -12,6 +12,7 @@ from splitlab.analysis.headline import (
     trouble_lines,
     verdict,
 )
+from splitlab.analysis.run import Run
 from splitlab.analysis.saved import can_be_named
 from splitlab.analysis.summary import NO_TROUBLE
 from splitlab.analysis.troubles import Trouble
@@ -39,7 +40,7 @@ def headline(now: Answers, pinned: Answers | None) -> str:
     flag = button(ASSUMED_SIZE, "set_code_size", class_="flag", title="Set the code's size")
     # The findings behind a verdict take time, so it waits until the controls have come to rest.
     lines = [_trouble(*line) for line in trouble_lines(run)] or [
-        verdict(run) if now.is_complete else banner(NO_TROUBLE)
+        _verdict(run) if now.is_complete else banner(NO_TROUBLE)
     ]
     notes = [*caveats(run.guesses), *(f"What-if: {each}" for each in what_ifs(run.plan))]
     note = tag("div", " ".join(notes), "splitlab-note") if notes else ""
@@ -96,6 +97,15 @@ def _trouble(trouble: Trouble, style: str) -> str:
     attributes = {"class_": f"splitlab-banner {style}", "title": "Open it in the stepper"}
     at = "loss" if trouble.kind == "lost" else trouble.call  # an entry is lost between calls
     return button(trouble.overall, "step", at, **attributes)
+
+
+def _verdict(run: Run) -> str:
+    """One line high, like what it replaces, or every chart would be drawn again to fit."""
+    line, style, findings = verdict(run)
+    if not findings:
+        return banner(line, style)
+    attributes = {"class_": f"splitlab-banner {style}", "title": "\n".join(findings)}
+    return button(line, "step", findings[0], **attributes)
 
 
 def _risk_card(now: Answers, pinned: Answers | None) -> str:

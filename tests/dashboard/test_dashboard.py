@@ -493,9 +493,13 @@ def test_only_a_design_that_can_be_saved_has_the_button():
 
 
 def test_a_run_without_trouble_is_not_green_while_its_design_fails_the_check():
-    headline = sl.explore("invoice", invoices=2).wait().results.headline
-    assert "warnings: unbounded-growth:" in text(headline)
+    dashboard = sl.explore("invoice", invoices=2).wait()
+    headline = dashboard.results.headline
+    assert "But the design has 1 warning." in text(headline)
     assert "splitlab-banner fine" not in headline.html
+    dashboard.act("step", re.search('data-argument="(.*?)"', headline.html)[1])
+    opened = sl.step(dashboard.run, at="unbounded-growth:Invoice.AuditLog")
+    assert repr(dashboard.results.stepper) == repr(opened) != repr(sl.step(dashboard.run))
 
 
 def test_a_hair_under_twice_the_pinned_amount_is_twice():
