@@ -7,7 +7,9 @@ import pytest
 
 import splitlab as sl
 from splitlab.analysis.subjects import plan_for
+from splitlab.decisions.advice.confirm import Case
 from splitlab.layout.design import Design
+from splitlab.simulation.plan import Plan
 from tests.engine import EXAMPLE, needs_host
 from tests.random_layouts import random_design
 from tests.toys import ALICE, LEDGERS_A_DAY, days, policy, toy
@@ -266,6 +268,59 @@ def test_a_double_claim_flag_is_never_left_to_lapse_though_nothing_reads_it(tier
     assert row(advice, "Item")["tier"] == "persistent"
 
 
+def test_a_key_that_cannot_become_temporary_still_gets_its_fix():
+    steps = [[("write", "Item", 1, 4_000)], *[days(70), [("read", "Item", 1)]] * 2]
+    advice = advise(toy({"Item": ITEM | {"needed": "7 days"}}, steps, KEPT_ALIVE))
+    item = row(advice, "Item")
+    assert (item["tier"], item["old_restored"], item["restored"]) == ("persistent", 1, 0)
+
+
+def test_many_harmful_changes_take_no_more_runs_than_a_few(monkeypatch):
+    """Only each flag's expiry lets its second claim through, and each record must move."""
+    runs, run = [], Case.run
+    monkeypatch.setattr(Case, "run", lambda *given: runs.append(1) or run(*given))
+
+    def runs_for(count):
+        names = [f"{kind}{n}" for n in range(count) for kind in ("Flag", "Record")]
+        calls = {name.lower(): {"writes": name, "every": "10 days", "times": 2} for name in names}
+        for name in names[::2]:
+            calls[name.lower()]["forbids"] = name
+        runs.clear()
+        advice = advise(design({name: {"tier": "temporary"} for name in names}, calls))
+        assert set(advice.changes["name"]) == set(names[1::2])
+        return len(runs)
+
+    assert runs_for(2) == runs_for(12)
+
+
+def test_a_change_that_fails_a_call_from_afar_is_found_among_harmless_ones():
+    """Once the ticket is kept, `redeem` succeeds and removes the prize that `show` needs."""
+    keys = {name: {"tier": "temporary"} for name in ("A", "B", "Ticket", "C")} | {"Prize": {}}
+    calls = {
+        "start": {"writes": list(keys)},
+        "redeem": {"after": "start", "wait": "5 days", "needs": "Ticket", "removes": "Prize"},
+        "show": {"after": "start", "wait": "9 days", "needs": "Prize"},
+    }
+    advice = advise(design(keys, calls))
+    assert set(advice.changes["name"]) == {"A", "B", "C"}
+    assert "Ticket can expire while it is needed, but is left as it is" in advice.headline
+
+
+def test_calls_that_fail_on_a_limit_do_not_make_a_design_look_cheap():
+    steps = [[("write", "Item", n, 30_000)] for n in range(3)]
+    advice = advise(toy({"Item": ITEM | {"tier": "instance"}}, steps, KEPT_ALIVE))
+    assert "Today, calls of act fail on a network limit" in advice.headline
+    assert advice.totals["data_fee"][0] > advice.totals["data_fee"][1]
+
+
+def test_the_picture_shows_the_policies_that_were_tried_and_plays_nothing(group, monkeypatch):
+    monkeypatch.delattr(Plan, "deploy")
+    (instance,) = (trace for trace in group.figure["data"] if trace.get("name") == "Instance")
+    marks = dict(zip(instance["marker"]["size"], instance["customdata"], strict=True))
+    assert marks[max(marks)][1] == row(group, "Instance")["extend_to"] / LEDGERS_A_DAY
+    assert min(instance["x"]) < group.bound < max(instance["x"])
+
+
 def test_a_deadline_keeps_its_expiry():
     key = ITEM | {"tier": "temporary", "ttl_is_deadline": True}
     assert not advise(toy({"Item": key}, [[("write", "Item", 1, 0)]], KEPT_ALIVE)).ranked
@@ -366,8 +421,8 @@ def test_a_token_balance_over_the_bound_is_named():
     ("settings", "message"),
     [
         ({"bound": 0}, "no policy rules restoration out"),
-        ({"bound": 5}, "at most 1"),
-        ({"bound": 0.001}, "takes 3,838 samples"),
+        ({"bound": 5}, "less than or equal to 1"),
+        ({"bound": "0.1%"}, "takes 3,838 samples"),
         ({"samples": 10**7}, "samples: choose from 1 to 100,000"),
         ({"policies": [(2, 1)]}, "threshold 2 is above extend_to 1"),
         ({"bonud": 0.1}, "bound"),

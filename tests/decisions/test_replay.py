@@ -4,6 +4,7 @@ from contextlib import nullcontext
 from random import Random
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,9 +13,11 @@ import splitlab as sl
 from splitlab.analysis.subjects import plan_for
 from splitlab.decisions.replay.recording import Recording
 from splitlab.decisions.replay.timing import Clock, Timing
+from splitlab.layout.design import Design
 from splitlab.ledger.records import FOREVER, Extension
 from splitlab.ledger.store import OPAQUE
 from splitlab.protocol.ttl import TIERS
+from splitlab.simulation.plan import Plan
 from splitlab.simulation.scenario import Moment
 from tests.decisions import simpy_replay
 from tests.toys import ALICE, days, policy, toy
@@ -84,9 +87,16 @@ def random_toy(random):
 def firsts(run):
     """From the exact run: each family's first restoration, and first ledger lost."""
     accesses, expiries = run.accesses, run.expiries
+    spans = run.spans
+    later = pd.DataFrame(
+        {
+            "name": [run.trace.families[id].name for id in spans.family[spans.lost_later]],
+            "ledger": spans.live_until[spans.lost_later] + 1,
+        }
+    )
     found = {
         "restored": accesses[accesses["restored"] & accesses["applied"]],
-        "lost": expiries[expiries["outcome"] == "lost"],
+        "lost": pd.concat([expiries[expiries["outcome"] == "lost"], later]),
     }
     return {
         (name, event): ledger
@@ -236,8 +246,29 @@ def test_a_loss_does_not_hide_a_later_restoration():
     }
     assert (risk.restored, risk.lost, risk.chance("failed").estimate) == (1, 1, 0)
     assert risk.samples["fee"].isna().all()
-    assert "In 100% of lifecycles a call looks for an expired entry" in repr(risk)
+    assert "In 100% of lifecycles a call meets an expired entry" in repr(risk)
     assert risk.figure["data"][0]["x"][-1] == 1
+
+
+def many_lookups(count):
+    """Each call needs one flag that it consumes, and reads another that it can do without."""
+    brief = {"type": "u32", "tier": "temporary", "needed": "one call"}
+    keys = {f"{kind}{n}": brief for kind in ("Needed", "Spare") for n in range(count)}
+    calls = {"start": {"writes": list(keys)}}
+    for n in range(count):
+        verbs = {"reads": [f"Spare{n}"], "needs": [f"Needed{n}"], "removes": [f"Needed{n}"]}
+        calls[f"use_{n}"] = {"after": "start", "wait": "3 days", **verbs}
+    document = {"format": 1, "name": "x", "keys": keys, "workload": {"calls": calls}}
+    return plan_for(Design(document, "x"))
+
+
+def test_one_more_play_tells_which_of_many_lookups_are_required(monkeypatch):
+    recording, plays = Recording(many_lookups(12), Timing()), []
+    deploy = Plan.deploy
+    monkeypatch.setattr(Plan, "deploy", lambda *a, **k: plays.append(1) or deploy(*a, **k))
+    batch = recording.replay(*recording.timings(3, [1]))
+    failed = {name for name, event in batch.first if event == "failed"}
+    assert (failed, len(plays)) == ({f"Needed{n}" for n in range(12)}, 1)
 
 
 def test_only_the_varied_key_takes_another_policy():

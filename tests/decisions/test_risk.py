@@ -35,6 +35,7 @@ impl Token {
 
 def one_key(tier, gaps=5, mean_days=60):
     steps = [[("write", "A", 8)], *[days(mean_days, open=True), [("read", "A")]] * gaps]
+    steps.append([("remove", "A")])  # or a temporary entry would always be lost in the end
     return toy({"A": {"tier": tier}}, steps, {tier: policy(150, 150)})
 
 
@@ -54,7 +55,7 @@ def restores(run):
 
 def outcomes(run):
     """Whether an exact run restores anything, and whether it loses anything."""
-    return restores(run), (run.expiries["outcome"] == "lost").any()
+    return restores(run), any(trouble.kind == "lost" for trouble in run.summary.troubles)
 
 
 def family(risk, name):
@@ -283,11 +284,21 @@ def test_a_guess_gives_only_a_labelled_estimate(tmp_path):
     assert "estimate" not in sl.risk(escrow(), samples=10).headline
 
 
-def test_a_loss_that_comes_after_the_last_call_is_in_the_headline():
-    plan = toy({"Balance": {"tier": "temporary"}}, [[("write", "Balance", 8)]])
-    assert "Balance will be lost after the last call" in sl.risk(plan, samples=10).headline
-    later = sl.risk(plan, samples=10, idle_days=2)
-    assert (later.lost, "after the last call" in later.headline) == (1, False)
+@pytest.mark.parametrize(
+    ("key", "lost"),
+    [
+        ({"needed": "forever"}, 1),
+        ({"needed": "2 days"}, 1),
+        ({"needed": "2 hours"}, 0),
+        ({"needed": "until act"}, 0),
+        ({"needed": "forever", "guessed": ["needed"]}, 0),
+    ],
+)
+def test_a_stated_need_that_outlasts_the_last_call_is_counted(key, lost):
+    plan = toy({"Balance": {"tier": "temporary"} | key}, [[("write", "Balance", 8)]])
+    risk = sl.risk(plan, samples=10)
+    assert risk.lost == risk.over_time.query("outcome == 'lost'")["probability"].max() == lost
+    assert ("In 100% the first loss comes after the last call" in risk.headline) == bool(lost)
 
 
 def test_storage_that_could_not_be_read_is_named():
@@ -380,6 +391,22 @@ def test_a_silence_that_no_slack_allows_is_not_said_to_be_assumed():
     assert "10% go quiet for 1 day" in assumed(dormant_days=1)
 
 
-def test_calls_that_pass_a_limit_are_named_before_any_chance():
-    risk = sl.risk(toy({"A": {}}, [[("write", "A", 70_000)]]), samples=10)
+def test_a_call_that_passes_a_limit_pays_and_restores_nothing():
+    steps = [[("write", "A", 8)], days(200), [("write", "A", 70_000)]]
+    plan = toy({"A": {}}, steps)
+    risk = sl.risk(plan, samples=10)
     assert risk.headline.startswith("Calls of act fail on a network limit")
+    assert "see check" not in risk.headline
+    assert (risk.restored, set(risk.samples["fee"])) == (0, {sl.simulate(plan).summary.fee})
+
+
+def test_a_call_fails_if_what_it_restores_passes_a_limit():
+    """The three entries can be written one at a time, but not restored together."""
+    writes, reads = ([(verb, name, 50_000) for name in "ABC"] for verb in ("write", "read"))
+    steps = [*([each] for each in writes), days(120, open=True), reads]
+    plan = toy({name: {} for name in "ABC"}, steps, {"instance": policy(179, 180, "call")})
+    risk = sl.risk(plan, samples=300, **CALM)
+    failing = [risk.run(sample).summary.failed_calls > 0 for sample in range(300)]
+    assert risk.samples["failed"].tolist() == risk.samples["fee"].isna().tolist() == failing
+    assert family(risk, "A")[["restored", "failed"]].tolist() == [sum(failing) / 300] * 2
+    assert family(risk, "A")["failed_low"] < exp(-1) < family(risk, "A")["failed_high"]

@@ -14,20 +14,21 @@ from splitlab.analysis.subjects import Subject, replayable_plan
 from splitlab.decisions.advice.result import Advice
 from splitlab.decisions.advice.search import Search
 from splitlab.decisions.replay.chance import Z, interval
-from splitlab.decisions.replay.timing import Sampling
+from splitlab.decisions.replay.timing import USUAL, Sampling
 from splitlab.errors import InputError
 from splitlab.layout.schema import Ledgers, Table
 from splitlab.ledger.records import Extension
 from splitlab.protocol.network import Network
+from splitlab.simulation.plan import no_cycle_collection
 from splitlab.simulation.settings import IN_LEDGERS, as_number, take
 from splitlab.units import counted
 
-MAX_SAMPLES = 100_000
+BOUND, SAMPLES, MAX_SAMPLES = 0.05, 1_000, 100_000
 
 
 class Goal(Sampling):
-    samples: int = 1_000
-    bound: float = 0.05
+    samples: int = SAMPLES
+    bound: Annotated[float, Field(le=1)] = BOUND
     policies: Annotated[list[tuple[Any, Any]], Field(min_length=1, max_length=200)] | None = None
 
 
@@ -40,14 +41,14 @@ def advise(
     contract: Subject,
     /,
     *,
-    bound: float = 0.05,
+    bound: float = BOUND,
     policies: Sequence[tuple[int | str, int | str]] | None = None,
-    samples: int = 1_000,
-    seed: int = 1,
-    gaps: str = "exponential",
-    late_days: float = 1,
-    dormancy: float = 0.1,
-    dormant_days: float = 90,
+    samples: int = SAMPLES,
+    seed: int = USUAL.seed,
+    gaps: str = USUAL.gaps,
+    late_days: float = USUAL.late_days,
+    dormancy: float = USUAL.dormancy,
+    dormant_days: float = USUAL.dormant_days,
     ledger_seconds: float | None = None,
     poll: Callable[[], object] = lambda: None,
     **settings: Any,
@@ -58,30 +59,20 @@ def advise(
     (threshold, extend_to) pairs to choose from. `poll` is called often, and may raise to abandon
     the work. The other keywords are those of `risk`.
     """
-    given = {
-        "bound": bound,
-        "policies": policies,
-        "samples": samples,
-        "seed": seed,
-        "gaps": gaps,
-        "late_days": late_days,
-        "dormancy": dormancy,
-        "dormant_days": dormant_days,
-        "ledger_seconds": ledger_seconds,
-    }
-    goal = take(Goal, given)
+    goal = take(Goal, dict(locals()))
     _check(goal)
     if not callable(poll):
         raise InputError(f"poll: give a function of no arguments, not {poll!r:.60}")
     plan = replayable_plan(contract, settings | goal.network_settings, advise)
     plan.layout.require_fully_read()
     choices = [_extension(pair, plan.network) for pair in goal.policies or ()]
-    return Advice(Search(plan, goal, goal.bound, choices, poll))
+    with no_cycle_collection():
+        return Advice(Search(plan, goal, goal.bound, choices, poll))
 
 
 def _check(goal: Goal) -> None:
     bound, samples = goal.bound, goal.samples
-    if not 0 < bound <= 1:
+    if bound <= 0:
         raise InputError(
             f"bound: choose a chance above 0 and at most 1, such as 0.05, not {bound:g}; no policy"
             " rules restoration out, as any silence longer than the maximum TTL archives an entry"

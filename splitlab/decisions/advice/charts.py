@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from splitlab.decisions.advice.edits import CODE, INSTANCE
 from splitlab.units import KB, XLM
 from splitlab.views import theme
 from splitlab.views.panels import (
-    CODE,
-    DATA,
     LOG,
     MOST_BARS,
+    SHARE,
     bar_chart,
     bars,
     line,
@@ -18,28 +18,30 @@ from splitlab.views.panels import (
 )
 from splitlab.views.theme import Figure, axis, label, numbers
 
+LEAST_VISIBLE = 0.01  # of the longest bar
 TIER_SYMBOLS = {"instance": "square", "persistent": "circle", "temporary": "diamond"}
 
 
-def frontier(points: pd.DataFrame, column: str, title: str) -> Figure:
-    """Hollow points leave more families over their bound than the chosen one does."""
-    chosen = points["chosen"].to_numpy()
-    is_worse = points["unmet"] > points["unmet"][chosen].max()
-    trace = line("", points["bound"], points[column] / XLM, DATA if column == "data_fee" else CODE)
-    trace["marker"] = {
-        "size": np.where(chosen, 14, 8).tolist(),
-        "color": np.where(chosen, theme.HIGHLIGHT, trace["line"]["color"]).tolist(),
-        "symbol": np.where(is_worse, "circle-open", "circle").tolist(),
-    }
-    trace["customdata"] = points["unmet"].tolist()
-    trace["hovertemplate"] = (
-        "%{y:,.4~r} XLM for a bound of %{x:.2~%}<br>%{customdata} cannot meet it<extra></extra>"
-    )
+def cost_against_risk(trials: pd.DataFrame, title: str, bound: float) -> Figure:
+    """A line for each of the dearest keys, with a point for each policy."""
+    dearest = trials.groupby("name")["fee"].max().nlargest(len(theme.SERIES)).index
+    traces = []
+    for name, colour in zip(dearest, theme.SERIES, strict=False):
+        own = trials[trials["name"] == name].sort_values(["risk", "fee"], ascending=[True, False])
+        trace = line(name, own["risk"], own["fee"] / XLM, colour)
+        trace["marker"] = {"size": np.where(own["chosen"], 14, 6).tolist()}
+        trace["customdata"] = numbers(own[["threshold_days", "extend_to_days"]], 1)
+        trace["hovertemplate"] = (
+            "threshold %{customdata[0]}, extend_to %{customdata[1]} days: %{x:.1%}, %{y:,.4~r} XLM"
+        )
+        traces.append(trace | {"showlegend": name != INSTANCE})
+    top = [0, trials["fee"].max() / XLM]
+    limit = line("", [bound, bound], top, theme.GREY, "dot")
     return theme.figure(
-        [trace],
-        title={"text": f"<b>{title}</b>"},
-        xaxis=axis("Most risk allowed to a family", **LOG, tickformat=".2~%"),
-        yaxis=axis("XLM a lifecycle"),
+        [*traces, limit | {"mode": "lines", "hoverinfo": "skip", "hovertemplate": ""}],
+        title={"text": f"<b>{title}</b>: large marks are advised"},
+        xaxis=axis("Risk under each policy; the bound is dotted", **SHARE),
+        yaxis=axis("XLM a lifecycle", rangemode="tozero"),
     )
 
 
@@ -74,12 +76,17 @@ def placement_map(placement: pd.DataFrame) -> Figure:
     )
 
 
-def advice(points: pd.DataFrame, placement: pd.DataFrame, keys: pd.DataFrame) -> Figure:
-    data = keys[keys["name"] != "Code"]
-    largest = data.loc[data["saving"].abs().nlargest(MOST_BARS).index]
-    saving = bars("", largest["name"], largest["saving"] / XLM, theme.SERIES[1], "XLM")
-    savings = bar_chart("<b>Largest savings</b>, or costs", "XLM a lifecycle", [unlisted(saving)])
-    costs = (("data_fee", "Cost against risk: data"), ("code_fee", "Cost against risk: code"))
-    return side_by_side(
-        [[savings, placement_map(placement)], [frontier(points, *each) for each in costs]]
-    )
+def advice(
+    keys: pd.DataFrame, placement: pd.DataFrame, trials: pd.DataFrame, bound: float
+) -> Figure:
+    data = keys[keys["name"] != CODE]
+    moves = data[data["saving"].abs() > data["saving"].abs().max() * LEAST_VISIBLE]
+    largest = moves.loc[moves["saving"].abs().nlargest(MOST_BARS).index]
+    saving = bars("", largest["name"], largest["saving"] / XLM, theme.SERIES[2], "XLM")
+    saving["marker"] = {"color": [theme.SERIES[2 if each > 0 else 5] for each in largest["saving"]]}
+    title = "<b>Largest savings</b>, and added costs below 0"
+    savings = bar_chart(title, "XLM a lifecycle", [unlisted(saving)])
+    is_instance = trials["name"] == INSTANCE
+    tried = {"Keys": trials[~is_instance], "Instance and code": trials[is_instance]}
+    curves = [cost_against_risk(own, title, bound) for title, own in tried.items() if len(own)]
+    return side_by_side([[savings, placement_map(placement)], *filter(None, [curves])])

@@ -1,18 +1,28 @@
 """Full runs on the exact ledger, to see that a changed design breaks nothing that worked."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from splitlab.analysis.run import Run
+from splitlab.decisions.advice.edits import Edit, Identity, settings_of
+from splitlab.decisions.replay.recording import run_in_full
+from splitlab.decisions.risk.lifecycles import worst_of
 from splitlab.decisions.risk.result import Risk
-from splitlab.ledger.records import Call, Entry
+from splitlab.ledger.records import GONE, Call, Entry
 from splitlab.ledger.trace import Trace
 from splitlab.simulation.plan import Plan
 from splitlab.simulation.workload.uses import MAX_LENGTH
 
 SLOWER = 3
 LONGER_TEXT = 100
+AS_PLANNED = "as planned"
+SLOW = f"with every wait {SLOWER} times as long"
+WORDY = f"with every string {LONGER_TEXT} times as long"
 
 
 class Case(NamedTuple):
@@ -23,9 +33,8 @@ class Case(NamedTuple):
     ledgers: list[int]
     sample: int | None = None
 
-    def run(self, plan: Plan, poll: Callable[[], object] = lambda: None) -> Run:
-        plan = plan.but(self.settings)
-        return Run(plan, plan.play(self.ledgers, poll=poll).trace)
+    def run(self, plan: Plan, poll: Callable[[], object]) -> Run:
+        return run_in_full(plan.but(self.settings), self.ledgers, poll)
 
 
 class Harm(NamedTuple):
@@ -35,19 +44,18 @@ class Harm(NamedTuple):
     victim: Call | Entry
 
 
-AS_PLANNED = "as planned"
-SLOW = f"with every wait {SLOWER} times as long"
-WORDY = f"with every string {LONGER_TEXT} times as long"
+# The harm that each edit did, or `None` if it only fell short of its purpose.
+Withdrawn = dict[Identity, Harm | None]
+Name = tuple[Any, ...]  # of a call or an entry; it is the same in the runs of any two designs
 
 
 def cases(risk: Risk) -> Iterator[Case]:
     """Each scenario as planned, on its worst sampled timing, slowed down, and with long strings."""
     first_sample = 0
-    for part, (recording, count) in enumerate(risk.parts):
+    for recording, count in risk.parts:
         scenario, clock = {"scenario": recording.plan.scenario.name}, recording.clock
-        own = risk.samples.iloc[first_sample : first_sample + count]
-        worst = int(own.sort_values(["lost", "restored", "fee"], ascending=False).index[0])
-        sampled = clock.sample(worst - first_sample, count, [risk.seed, part])
+        worst = worst_of(risk.samples.iloc[first_sample : first_sample + count])
+        _, sampled = risk.timing_of(worst)
         start, planned = clock.planned[0], clock.planned.tolist()
         yield Case(AS_PLANNED, scenario, planned)
         yield Case("on the worst sampled timing", scenario, sampled.tolist(), worst)
@@ -58,31 +66,77 @@ def cases(risk: Risk) -> Iterator[Case]:
         first_sample += count
 
 
-def harm(case: Case, changed: Run, original: Plan) -> Harm | None:
-    """The first thing that goes wrong in a run of the changed design, and not in the original."""
-    if not (victims := _victims(changed)):
-        return None
-    known = _victims(case.run(original))
-    return next((Harm(case, each) for name, each in victims.items() if name not in known), None)
+def harmful_edits(
+    case: Case, changed: Run, original: Plan, edits: list[Edit], poll: Callable[[], object]
+) -> Withdrawn:
+    """The edits to withdraw, so that nothing goes wrong in the case that did not before."""
+    if not (edits and _victims(changed)):
+        return {}
+    before = case.run(original, poll)
+    known, found_gone = _victims(before), _found_gone(before.trace)
+
+    def new_victims(run: Run) -> dict[Name, Call | Entry]:
+        return {name: each for name, each in _victims(run).items() if name not in known}
+
+    @cache
+    def victims_of(some: tuple[Edit, ...]) -> dict[Name, Call | Entry]:
+        return new_victims(case.run(original.but(settings_of(some)), poll))
+
+    harms: Withdrawn = {}
+    kept = tuple(edit for edit in edits if not edit.comes_with_another)
+    while kept and (victims := new_victims(changed)):
+        blamed = _evident_causes(victims, changed.trace, found_gone, kept)
+        if not blamed:  # so find the edit with which the harm begins, as they are applied in turn
+            prefixes = [kept[:count] for count in range(1, len(kept))]
+            first = bisect_left(prefixes, True, key=lambda some: bool(victims_of(some)))
+            victims = victims_of(prefixes[first]) if prefixes[first:] else victims
+            blamed = {kept[first].identity: next(iter(victims.values()))}
+        harms |= {identity: Harm(case, victim) for identity, victim in blamed.items()}
+        kept = tuple(edit for edit in kept if edit.identity not in blamed)
+        changed = case.run(original.but(settings_of(kept)), poll)
+    return harms
 
 
-def _victims(run: Run) -> dict[tuple[Any, ...], Call | Entry]:
-    return {**failed_calls(run.trace), **_lost(run)}
+def failed_calls(trace: Trace) -> dict[Name, Call]:
+    if all(call.ok for call in trace.calls):
+        return {}
+    return {name: call for name, call in _named_calls(trace) if not call.ok}
 
 
-def failed_calls(trace: Trace) -> dict[tuple[Any, ...], Call]:
-    """Each by a name that stays the same when another design makes more or fewer calls."""
-    made: Counter[tuple[Any, ...]] = Counter()
-    failed = {}
-    for call in trace.calls:
-        identity = call.moment, call.name, call.caller
-        made[identity] += 1
-        if not call.ok:
-            failed[*identity, made[identity]] = call
-    return failed
+def _evident_causes(
+    victims: dict[Name, Call | Entry], trace: Trace, found_gone: set[Name], edits: tuple[Edit, ...]
+) -> dict[Identity, Call | Entry]:
+    """An entry is lost because its key became temporary, or a call stops at one that used to
+    have expired by then."""
+    by_name, causes = {edit.name: edit for edit in edits}, {}
+    for name, victim in reversed(victims.items()):  # so that an edit's first victim is kept
+        if isinstance(victim, Entry):
+            edit = by_name.get(victim.family.name)
+            is_evident = edit and edit.moves_to == "temporary"
+        else:
+            family = trace.families[trace.family[trace.rows(victim).stop - 1]].name
+            edit, is_evident = by_name.get(family), (name, family) in found_gone
+        if edit and is_evident:
+            causes[edit.identity] = victim
+    return causes
 
 
-def _lost(run: Run) -> dict[tuple[Any, ...], Entry]:
+def _victims(run: Run) -> dict[Name, Call | Entry]:
     spans = run.spans
-    entries = (run.trace.entries[id] for id in spans.entry[spans.lost | spans.lost_later])
-    return {(entry.family.name, entry.key): entry for entry in entries}
+    lost = (run.trace.entries[id] for id in spans.entry[spans.lost | spans.lost_later])
+    return {**failed_calls(run.trace), **{(entry.family.name, entry.key): entry for entry in lost}}
+
+
+def _found_gone(trace: Trace) -> set[Name]:
+    """Each call, with each family of which it found an entry expired."""
+    names = [name for name, _ in _named_calls(trace)]
+    rows = np.flatnonzero(trace.ops & GONE)
+    return {(names[trace.call[row]], trace.families[trace.family[row]].name) for row in rows}
+
+
+def _named_calls(trace: Trace) -> Iterator[tuple[Name, Call]]:
+    made: Counter[Name] = Counter()
+    for call in trace.calls:
+        alike = call.moment, call.name, call.caller
+        made[alike] += 1
+        yield (*alike, made[alike]), call

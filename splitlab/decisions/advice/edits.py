@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from splitlab.decisions.advice.confirm import Harm
 from splitlab.layout.layout import DROPPED, Layout
 from splitlab.layout.schema import Policy
 from splitlab.ledger.records import Extension
@@ -22,8 +21,7 @@ Cause = Literal[
     "restored",  # its chance of restoration is above the bound
     "saving",
 ]
-# By `Edit.identity`, the harm that an edit did, or `None` if it only fell short of its purpose.
-Withdrawn = dict[tuple[str, str | None], Harm | None]
+Identity = tuple[str, str | None]  # of an edit: its key, and the tier that it moves to
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class Edit:
     comes_with_another: bool = False  # it drops one of those caches
 
     @property
-    def identity(self) -> tuple[str, str | None]:
+    def identity(self) -> Identity:
         return self.name, self.moves_to
 
     @property

@@ -1,5 +1,7 @@
-"""The numbers behind advice, as tables. Fees and chances are from the timings not searched."""
+"""The numbers behind advice, as tables."""
 
+from collections import Counter
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -7,7 +9,6 @@ import pandas as pd
 
 from splitlab.analysis.upgrade.migration import MigrationCost, migration_cost
 from splitlab.decisions.advice.edits import settings_of
-from splitlab.decisions.advice.measures import code_cost, data_cost
 from splitlab.decisions.advice.search import Search
 from splitlab.decisions.replay.chance import interval
 from splitlab.decisions.risk.result import Risk
@@ -28,7 +29,8 @@ def frontier(search: Search) -> pd.DataFrame:
     rules, measured = search.policy_rules(bounds[0]), {tuple(search.edits): search.after}
     rows = []
     for bound in bounds:
-        edits = rules.edits(bound, search.withdrawn)
+        called_for = rules.edits(bound, search.withdrawn)
+        edits = list(filterfalse(search.tiers.loses_what_is_required, called_for))
         if tuple(edits) not in measured:
             measured[tuple(edits)] = search.measure(search.original.but(settings_of(edits)))
         risk = measured[tuple(edits)]
@@ -37,6 +39,24 @@ def frontier(search: Search) -> pd.DataFrame:
         rows.append({"bound": bound, **_total(risk), "unmet": unmet})
     frame = pd.DataFrame(rows)
     return frame.assign(chosen=frame["bound"] == search.bound)
+
+
+def trials(search: Search) -> pd.DataFrame:
+    """Each tried key's risk and fee under each policy, on the timings that chose among them."""
+    tried, chosen = search.policies.trials, {(edit.name, edit.policy) for edit in search.edits}
+    rows = [
+        (name, *policy, hits / tried.samples, fee, (name, policy) in chosen)
+        for name in tried.triggers
+        if name in search.before.stored
+        for policy, hits, fee in zip(
+            tried.policies, tried.hits[name], tried.cost(name), strict=True
+        )
+    ]
+    frame = pd.DataFrame(rows, columns=["name", "threshold", "extend_to", "risk", "fee", "chosen"])
+    days = search.plan.network.days
+    return frame.assign(
+        threshold_days=days(frame["threshold"]), extend_to_days=days(frame["extend_to"])
+    )
 
 
 def fees(risk: Risk) -> dict[str, float]:
@@ -81,22 +101,21 @@ def usage(risk: Risk) -> pd.DataFrame:
 
 def migrations(search: Search) -> dict[str, MigrationCost]:
     """For each key that changes tier, the cost of moving the most entries of any one scenario."""
-    old, new, costs = search.original.layout.keys, search.plan.layout.keys, {}
-    for name in (edit.name for edit in search.edits if edit.moves_to and edit.name in new):
-        traces = (recording.trace for recording, _ in search.before.parts)
-        entries = max(
-            sum(trace.entries[id].family.name == name for id in set(trace.entry[trace.size > 0]))
-            for trace in traces
-        )
-        network = search.original.network
-        costs[name] = migration_cost(network, "move", old[name], new[name], max(entries, 1))
-    return costs
+    entries: Counter[str] = Counter()
+    for trace in (recording.trace for recording, _ in search.before.parts):
+        stored = np.unique(trace.entry[trace.size > 0])
+        entries |= Counter(trace.entries[id].family.name for id in stored)
+    old, new, network = search.original.layout.keys, search.plan.layout.keys, search.plan.network
+    return {
+        name: migration_cost(network, "move", old[name], new[name], max(entries[name], 1))
+        for name in (edit.name for edit in search.edits if edit.moves_to and edit.name in new)
+    }
 
 
 def _total(risk: Risk) -> dict[str, Any]:
     return {
-        "data_fee": data_cost(risk),
-        "code_fee": code_cost(risk),
+        "data_fee": risk.data_fee,
+        "code_fee": risk.code_fee,
         "restored": risk.samples["restored"].mean(),
         "lost": risk.samples["lost"].mean(),
         "worst_family": risk.families["restored"].max(),

@@ -1,6 +1,4 @@
-"""The few numbers about a design that decide whether it should change."""
-
-from collections import defaultdict
+"""The few numbers about a design that decide whether a change is worth its trouble."""
 
 from splitlab.decisions.advice.edits import CODE, INSTANCE
 from splitlab.decisions.risk.result import Risk
@@ -8,23 +6,8 @@ from splitlab.decisions.risk.result import Risk
 WORTHWHILE = 0.05  # the least share of the data's cost that an optional change must save
 
 
-def chances(risk: Risk, event: str) -> dict[str, float]:
-    """By family, the share of lifecycles in which it is restored, lost or missed."""
-    return defaultdict(float, zip(risk.families["name"], risk.families[event], strict=True))
-
-
-def code_cost(risk: Risk) -> float:
-    """Of every contract, as a compiled scenario can deploy several."""
-    return float(risk.families["fee"][risk.families["kind"] == "code"].sum())
-
-
-def data_cost(risk: Risk) -> float:
-    """A lifecycle's mean rent, restorations and writes, for everything but the code."""
-    return sum(risk.fees.values()) - code_cost(risk)
-
-
 def least_saving(risk: Risk) -> float:
-    return max(WORTHWHILE * data_cost(risk), 1)
+    return max(WORTHWHILE * risk.data_fee, 1)
 
 
 def is_costly(name: str, risk: Risk) -> bool:

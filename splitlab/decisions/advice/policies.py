@@ -1,55 +1,50 @@
 """The rules for which TTL policies to change, and to what."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import get_args
 
-from splitlab.decisions.advice.edits import INSTANCE, Cause, Edit, Withdrawn, policy_of, settings_of
-from splitlab.decisions.advice.measures import chances, cost_of, is_costly, least_saving
-from splitlab.decisions.advice.tiers import is_rewritten, ledgers_needed
+from splitlab.decisions.advice.edits import INSTANCE, Cause, Edit, Identity, policy_of, settings_of
+from splitlab.decisions.advice.measures import cost_of, is_costly, least_saving
+from splitlab.decisions.advice.tiers import TierRules, ledgers_needed
 from splitlab.decisions.advice.trials import Trials, usual_policies
 from splitlab.decisions.replay.timing import Sampling
-from splitlab.decisions.risk.result import Risk
 from splitlab.layout.layout import Layout
 from splitlab.ledger.records import Extension
 
 
 class PolicyRules:
-    """For the `current` design once `moves` are made, and for bounds from `least_bound` up.
+    """For the current design once `moves` are made, and for bounds from `least_bound` up.
 
     `choices` replace the usual policies.
     """
 
     def __init__(
         self,
-        current: Risk,
+        tiers: TierRules,
         moves: dict[str, Edit],
         least_bound: float,
         choices: Sequence[Extension],
         sampling: Sampling,
         poll: Callable[[], object],
     ) -> None:
-        plan = current.plan
-        self._current, self._moves, self._layout = current, moves, plan.layout
+        current, plan, self._rewritten = tiers.current, tiers.current.plan, tiers.rewritten
+        self._current, self.moves, self._layout = current, moves, plan.layout
         self._is_stated = not plan.parameters.is_guessed()
-        self._risks = chances(current, "restored")
         self._in_use = None if choices else _persistent_policy(plan.layout)
-        self._free = [
-            name
-            for name in _free_to_choose(plan.layout)
-            if name in self._risks and name not in moves
-            if name == INSTANCE or self._risks[name] > least_bound or is_costly(name, current)
-        ]
-        triggers = dict.fromkeys(self._free, "access")
+        self.free = {n: None for n in _free_to_choose(plan.layout) if n in current.stored}
+        self._tried = [n for n in self.free if n not in moves and self._may_change(n, least_bound)]
+        triggers = dict.fromkeys(self._tried, "access")
         triggers |= {name: str(edit.extend_on) for name, edit in moves.items() if edit.lacks_policy}
         choices = choices or [*usual_policies(plan.network), *filter(None, [self._in_use])]
         moved = plan.but(settings_of(moves.values()))
         self.trials = Trials(moved, triggers, choices, sampling, poll)
 
-    def edits(self, bound: float, withdrawn: Withdrawn) -> list[Edit]:
+    def edits(self, bound: float, withdrawn: Container[Identity]) -> list[Edit]:
         """The moves, and the policies that the bound calls for, with the most urgent first."""
-        required = [edit for edit in self._moves.values() if edit.cause != "saving"]
+        required = [edit for edit in self.moves.values() if edit.cause != "saving"]
         required += (edit for edit in self._fixes(bound) if edit.identity not in withdrawn)
         edits = self._with_shared_policies(required, bound)
         for saving in self._savings({edit.name for edit in edits}):
@@ -58,14 +53,23 @@ class PolicyRules:
                 edits.append(priced)
         return sorted(edits, key=self._urgency)
 
+    def _may_change(self, name: str, bound: float) -> bool:
+        """Whether some policy could be a fix or a saving for it. Only those are tried."""
+        may_save = self._is_stated and policy_of(self._layout, name)
+        return bool(
+            self._current.share("restored", name) > bound
+            or (may_save and is_costly(name, self._current))
+            or (name == INSTANCE and self._leaving)
+        )
+
     def _fixes(self, bound: float) -> Iterator[Edit]:
         """Extend what is restored too often, if that meets the bound or halves the risk. What
         nothing extends need only be restored half as often: one long wait may be past any cure.
 
         A guessed schedule is no reason to replace a policy, only to suggest one where none is.
         """
-        for name in self._free:
-            risk, least = self._risks[name], self.trials.least_risk(name)
+        for name in self._tried:
+            risk, least = self._current.share("restored", name), self.trials.least_risk(name)
             helps = self.trials.meets(name, bound).any() or least <= risk / 2
             if policy_of(self._layout, name):
                 helps &= self._is_stated
@@ -100,8 +104,8 @@ class PolicyRules:
 
     def _savings(self, edited: set[str]) -> Iterator[Edit]:
         """The edits that might save enough. A guessed schedule is no ground for any."""
-        yield from (edit for edit in self._moves.values() if edit.cause == "saving")
-        for name in self._free if self._is_stated else ():
+        yield from (edit for edit in self.moves.values() if edit.cause == "saving")
+        for name in self._tried if self._is_stated else ():
             # When keys leave the instance, it costs less whatever its policy.
             is_confounded = name == INSTANCE and self._leaving
             if name not in edited and policy_of(self._layout, name) and not is_confounded:
@@ -132,12 +136,12 @@ class PolicyRules:
         key, network = self._layout.keys[name], self._current.plan.network
         needed = None if "needed" in key.guessed else ledgers_needed(key, network)
         is_brief = needed is not None and needed < network.min_persistent_ttl
-        return is_brief and not is_rewritten(key, self._current)
+        return is_brief and name not in self._rewritten
 
-    @property
+    @cached_property
     def _leaving(self) -> list[str]:
         """The keys that move out of the instance."""
-        moving = (name for name, edit in self._moves.items() if edit.moves_to)
+        moving = (name for name, edit in self.moves.items() if edit.moves_to)
         return [name for name in moving if self._layout.keys[name].tier == "instance"]
 
     def _extends_the_instance(self, name: str) -> bool:
@@ -146,7 +150,7 @@ class PolicyRules:
         return bool(policy and (key.ttl not in (None, "instance") or set(policy.on) - {"call"}))
 
     def _urgency(self, edit: Edit) -> tuple[float, ...]:
-        risk = self._risks[edit.name] if edit.cause == "restored" else 0
+        risk = self._current.share("restored", edit.name) if edit.cause == "restored" else 0
         return get_args(Cause).index(edit.cause), -risk, -cost_of(edit.name, self._current)
 
 

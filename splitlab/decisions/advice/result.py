@@ -9,12 +9,12 @@ from splitlab.analysis.upgrade.migration import ASSUMED as MIGRATION_ASSUMED
 from splitlab.analysis.upgrade.migration import MigrationCost
 from splitlab.decisions.advice import charts, frames, wording
 from splitlab.decisions.advice.edits import CODE, INSTANCE, Edit, policy_of, settings_of
-from splitlab.decisions.advice.measures import WORTHWHILE, chances
+from splitlab.decisions.advice.measures import WORTHWHILE
 from splitlab.decisions.advice.rust import RustModule
 from splitlab.decisions.advice.search import Search
 from splitlab.layout.layout import DROPPED, Layout
 from splitlab.protocol.network import FASTEST_CLOSE
-from splitlab.units import counted, xlm
+from splitlab.units import counted, listed, xlm
 from splitlab.views.amounts import percent
 from splitlab.views.result import Result
 from splitlab.views.theme import Figure
@@ -68,6 +68,11 @@ class Advice(Result):
                 "The schedule is a guess, so chances and costs are estimates. State a [workload]"
                 " for full advice."
             )
+        if failing := self.before.over_a_limit if self.ranked else ():
+            lines.append(
+                f"Today, calls of {listed(failing)} fail on a network limit. Both designs are"
+                " priced with every call made, so that they compare."
+            )
         if self._migrations:
             lines.append(wording.stranded(self._migrations))
         return "\n".join([*lines, *self.notes])
@@ -79,16 +84,16 @@ class Advice(Result):
     def details(self) -> list[str]:
         if not self.ranked:
             return []
-        listed = (self._numbered[:FIRST_CHANGES], self._numbered[FIRST_CHANGES:])
+        numbered = self._numbered
         command = " \\\n  --set ".join(self.plan.command().split(" --set "))
-        first, rest = map("\n".join, listed)
-        first += "\nThe full answer has their Rust, and a command that runs the advised design."
+        first, rest = map("\n".join, (numbered[:FIRST_CHANGES], numbered[FIRST_CHANGES:]))
+        first += "\nTheir Rust follows, and a command that runs the advised design."
         paragraphs = (first, rest, self.rust, f"To run the advised design:\n{command}")
         return list(filter(None, paragraphs))
 
     @property
     def figure(self) -> Figure:
-        return charts.advice(self.frontier, self.placement, self.keys)
+        return charts.advice(self.keys, self.placement, self.trials, self.bound)
 
     @property
     def assumptions(self) -> list[str]:
@@ -108,7 +113,7 @@ class Advice(Result):
 
     @property
     def data(self) -> dict[str, Any]:
-        tables = ("keys", "totals", "confirmations", "frontier", "placement")
+        tables = ("keys", "totals", "confirmations", "frontier", "trials", "placement")
         return {
             "ranked": [change._asdict() for change in self.ranked],
             "notes": self.notes,
@@ -137,7 +142,7 @@ class Advice(Result):
     @cached_property
     def keys(self) -> pd.DataFrame:
         """A row for the instance, the code and each key. Instance keys share its fee by size."""
-        shared = [name for name in (INSTANCE, CODE) if name in self._restored[0]]
+        shared = [name for name in (INSTANCE, CODE) if name in self.before.stored]
         frame = pd.DataFrame(map(self._row, (*shared, *self.original.layout.keys)))
         return frame.astype({"threshold": "Int64", "extend_to": "Int64"})
 
@@ -172,8 +177,13 @@ class Advice(Result):
 
     @cached_property
     def frontier(self) -> pd.DataFrame:
-        """What the advice would cost for other bounds."""
+        """What the advice would cost for other bounds. Each design is measured anew."""
         return frames.frontier(self._search)
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        """Each policy that was tried for each key, with its risk and fee."""
+        return frames.trials(self._search)
 
     @cached_property
     def placement(self) -> pd.DataFrame:
@@ -223,8 +233,8 @@ class Advice(Result):
         return frames.fees(self.before), frames.fees(self.after)
 
     @cached_property
-    def _restored(self) -> tuple[dict[str, float], dict[str, float]]:
-        return chances(self.before, "restored"), chances(self.after, "restored")
+    def _changes(self) -> dict[str, Recommendation]:
+        return {change.name: change for change in self.ranked}
 
     def _recommendation(self, edit: Edit) -> Recommendation:
         name, cost = edit.name, self._migrations.get(edit.name)
@@ -251,8 +261,8 @@ class Advice(Result):
         owner = INSTANCE if name == CODE else name
         policy = policy_of(self.plan.layout, owner) if tier != DROPPED else None
         unextended = "with the instance" if tier == "instance" and name != INSTANCE else "never"
-        change = next((each for each in self.ranked if each.name == name), None)
-        restored = self._restored[1].get(name, 0.0)
+        change = self._changes.get(name)
+        restored = self.after.share("restored", name)
         meets = restored <= self.bound and bool(change or name not in search.tiers.faults)
         return {
             "name": name,
@@ -262,12 +272,12 @@ class Advice(Result):
             "threshold": policy and policy.threshold,
             "extend_to": policy and policy.extend_to,
             "changed": bool(change),
-            "stored": name in self._restored[1],
+            "stored": name in self.after.stored,
             "meets": meets,
             "old_fee": self._fees[0].get(name, 0.0),
             "fee": self._fees[1].get(name, 0.0),
             "saving": self._saving(name),
-            "old_restored": self._restored[0].get(name, 0.0),
+            "old_restored": self.before.share("restored", name),
             "restored": restored,
             "confirmed": meets and not search.unexpected_failure,
             "reason": change.effect if change else wording.why_unchanged(search, name),

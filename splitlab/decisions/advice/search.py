@@ -7,9 +7,10 @@ with the design as it is.
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
+from splitlab.analysis.run import Run
 from splitlab.decisions.advice import confirm
-from splitlab.decisions.advice.edits import Edit, Withdrawn, settings_of
-from splitlab.decisions.advice.measures import chances, cost_of, least_saving
+from splitlab.decisions.advice.edits import Edit, settings_of
+from splitlab.decisions.advice.measures import cost_of, least_saving
 from splitlab.decisions.advice.policies import PolicyRules
 from splitlab.decisions.advice.tiers import TierRules, keys_that_fail_calls
 from splitlab.decisions.replay.timing import Sampling
@@ -33,64 +34,72 @@ class Search:
         self.choices = policies
         self.is_stated = not original.parameters.is_guessed()
         self.before = self.measure(original)
-        self.tiers = TierRules(self.before)
-        self.withdrawn: Withdrawn = {}
+        self.tiers = TierRules(self.before, poll)
+        self.withdrawn: confirm.Withdrawn = {}
         while True:
             self.policies = self.policy_rules(bound)
             self.edits = self.policies.edits(bound, self.withdrawn)
-            self.plan = original.but(settings_of(self.edits))
-            self.after = self.measure(self.plan) if self.edits else self.before
-            self.runs = [(case, case.run(self.plan, poll)) for case in confirm.cases(self.after)]
-            if not (objections := self._shortfalls() or self._first_harm()):
+            self.edited = {edit.name for edit in self.edits}
+            if not (objections := self._ruled_out() or self._try_edits()):
                 break
             self.withdrawn |= objections
 
     def policy_rules(self, least_bound: float) -> PolicyRules:
         moves = self.tiers.best_edits(self.withdrawn)
-        return PolicyRules(self.before, moves, least_bound, self.choices, self.sampling, self._poll)
+        return PolicyRules(self.tiers, moves, least_bound, self.choices, self.sampling, self._poll)
 
     def measure(self, plan: Plan) -> Risk:
         """On other timings than those that choose the policies."""
         samples, seed = UNSEEN_FOR_EACH * self.sampling.samples, self.sampling.seed + 1
-        return Risk(plan, self.sampling, samples, seed, cuts=False, poll=self._poll)
+        return Risk(plan, self.sampling, samples, seed, to_compare=True, poll=self._poll)
 
     @cached_property
     def unexpected_failure(self) -> Call | None:
         """The first call of a stated scenario that still fails, though it is not meant to."""
-        planned = (run for case, run in self.runs if case.name == confirm.AS_PLANNED)
-        failing = (run for run in planned if self.is_stated and run.summary.failed_calls)
+        failing = (run for run in self._stated_runs if confirm.failed_calls(run.trace))
         return next((call for run in failing for call in run.unexpected_failures), None)
 
-    def _shortfalls(self) -> Withdrawn:
-        return {edit.identity: None for edit in self.edits if not self._serves_its_purpose(edit)}
+    @property
+    def _stated_runs(self) -> list[Run]:
+        """The advised design's runs as planned, unless the plan is a guess."""
+        runs = (run for case, run in self.runs if case.name == confirm.AS_PLANNED)
+        return list(runs) if self.is_stated else []
 
-    def _serves_its_purpose(self, edit: Edit) -> bool:
+    def _ruled_out(self) -> confirm.Withdrawn:
+        """Moves that a call cannot bear, and those not taken that keep a key from its fix."""
+        unsafe = filter(self.tiers.loses_what_is_required, self.edits)
+        idle = (move for name, move in self.policies.moves.items() if name not in self.edited)
+        at_risk = (move for move in idle if self.before.share("restored", move.name) > self.bound)
+        return {edit.identity: None for edit in (*unsafe, *at_risk)}
+
+    def _try_edits(self) -> confirm.Withdrawn:
+        """Measure the design that they make and run it in full. Give those that must go."""
+        self.plan = self.original.but(settings_of(self.edits))
+        self.after = self.measure(self.plan) if self.edits else self.before
+        self.runs = [(case, case.run(self.plan, self._poll)) for case in confirm.cases(self.after)]
+        failing = {name for run in self._stated_runs for name in keys_that_fail_calls(run.spans)}
+        if short := [edit for edit in self.edits if not self._serves_its_purpose(edit, failing)]:
+            return {edit.identity: None for edit in short}
+        harms = (
+            confirm.harmful_edits(case, run, self.original, self.edits, self._poll)
+            for case, run in self.runs
+        )
+        return next(filter(None, harms), {})
+
+    def _serves_its_purpose(self, edit: Edit, failing_keys: set[str]) -> bool:
         name, before, after = edit.name, self.before, self.after
         if edit.moves_to == "temporary":
             # A contract expects a guard or a cache to be absent at times, but not a record.
             allowed = 0 if self.original.layout.keys[name].role == "record" else self.bound
-            if chances(after, "missed")[name] > allowed:
+            if after.share("missed", name) > allowed:
                 return False
         match edit.cause:
-            case "lost" if self.is_stated:
-                planned = (run for case, run in self.runs if case.name == confirm.AS_PLANNED)
-                return not any(name in keys_that_fail_calls(run.spans) for run in planned)
+            case "lost":
+                return name not in failing_keys
             case "restored":
-                is_safer = chances(after, "restored")[name] < chances(before, "restored")[name]
+                is_safer = after.share("restored", name) < before.share("restored", name)
                 return is_safer or after.restorations(name) < before.restorations(name)
             case "saving":
                 is_worthwhile = cost_of(name, before) - cost_of(name, after) >= least_saving(before)
-                return is_worthwhile and chances(after, "restored")[name] <= self.bound
+                return is_worthwhile and after.share("restored", name) <= self.bound
         return True
-
-    def _first_harm(self) -> Withdrawn:
-        """If a run is harmed, the edit with which that begins as they are applied one by one."""
-        for case, run in self.runs if self.edits else ():
-            if not confirm.harm(case, run, self.original):
-                continue
-            edits = [edit for edit in self.edits if not edit.comes_with_another]
-            for count, edit in enumerate(edits, 1):
-                partly = case.run(self.original.but(settings_of(edits[:count])), self._poll)
-                if harm := confirm.harm(case, partly, self.original):
-                    return {edit.identity: harm}
-        return {}

@@ -1,26 +1,28 @@
 """The rules for where a key may live. They rest on what is known or stated, never on a guess."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterator
 from functools import cached_property
 from math import ceil
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from splitlab.analysis.run import Run
 from splitlab.analysis.spans import Spans
 from splitlab.decisions.advice.confirm import failed_calls
-from splitlab.decisions.advice.edits import INSTANCE, Cause, Edit, Withdrawn, policy_of
-from splitlab.decisions.advice.measures import chances, is_costly
+from splitlab.decisions.advice.edits import INSTANCE, Cause, Edit, Identity, policy_of
+from splitlab.decisions.advice.measures import is_costly
+from splitlab.decisions.replay.recording import run_in_full
 from splitlab.decisions.risk.result import Risk
 from splitlab.errors import Trap
-from splitlab.layout.layout import DROPPED, Key
+from splitlab.layout.layout import DROPPED, Key, overlapping
 from splitlab.layout.schema import Policy
 from splitlab.layout.types import is_choice, is_open_ended, parts
 from splitlab.ledger.records import CREATE, WRITE, Extension
-from splitlab.ledger.trace import Ints, Trace
+from splitlab.ledger.trace import Trace
 from splitlab.protocol import ttl
 from splitlab.protocol.network import FASTEST_CLOSE, Network
-from splitlab.simulation.plan import Plan
 from splitlab.simulation.workload.parameters import WorkloadParameters
 
 LEAST_RISES = 3  # a value that reaches a new size fewer times than this is not growing
@@ -36,12 +38,19 @@ class Obstacle(NamedTuple):
 class TierRules:
     """`current` is the design as it stands, with a recording of each sampled scenario."""
 
-    def __init__(self, current: Risk) -> None:
-        self._current, self._plan = current, current.plan
+    def __init__(self, current: Risk, poll: Callable[[], object]) -> None:
+        self.current, self._plan, self._poll = current, current.plan, poll
         self._layout, self._network = current.plan.layout, current.plan.network
         self._traces = [recording.trace for recording, _ in current.parts]
         self._is_stated = not current.plan.parameters.is_guessed()
+        self._is_required: dict[str, bool] = {}
+        self.rewritten = set().union(*map(_rewritten, self._traces))
+        self._rising = set().union(*map(_rising, self._traces))
         keys = self._layout.keys.values()
+        # By name, the other families that would be the same entry if they were in the same tier.
+        self._same_key: dict[str, list[Key]] = defaultdict(list)
+        for key, other in overlapping(keys, keys):
+            self._same_key[key.name] += [other] if other is not key else []
         self.faults = {key.name: cause for key in keys if (cause := self._fault(key))}
         self.obstacles = {
             name: obstacle
@@ -53,7 +62,7 @@ class TierRules:
             key.name: [*self._edits(key), *self._without_trap(key.name)] for key in keys
         }
 
-    def best_edits(self, withdrawn: Withdrawn) -> dict[str, Edit]:
+    def best_edits(self, withdrawn: Container[Identity]) -> dict[str, Edit]:
         """By name, the first edit that has not been withdrawn, and the drops that it needs."""
         best = {}
         for name, candidates in self._candidates.items():
@@ -62,11 +71,36 @@ class TierRules:
         dropped = [name for edit in best.values() for name in edit.drops]
         return best | {n: Edit(n, "mirror", DROPPED, comes_with_another=True) for n in dropped}
 
+    def loses_what_is_required(self, edit: Edit) -> bool:
+        """Whether it lets an entry expire that some call, in any scenario, cannot do without.
+
+        A model's code cannot be read, so every scenario is run with the key expiring as soon as
+        it is written. That is slow, so it waits until the edit is otherwise worth making.
+        """
+        if edit.moves_to != "temporary" or isinstance(self._plan.parameters, WorkloadParameters):
+            return False
+        if edit.name not in self._is_required:
+            scenarios = self._plan.scenarios
+            self._is_required[edit.name] = any(self._fails(each, edit.name) for each in scenarios)
+        return self._is_required[edit.name]
+
+    def _fails(self, scenario: str, name: str) -> bool:
+        intact = {"scenario": scenario, "min_temporary_ttl": 1}
+        fleeting = intact | {f"tier.{name}": "temporary", f"extend_on.{name}": "never"}
+        try:
+            failed = failed_calls(self._run(fleeting).trace).keys()
+        except TypeError:  # the model used the `None` that it read, as a contract would unwrap it
+            return True
+        return bool(failed and failed - failed_calls(self._run(intact).trace).keys())
+
+    def _run(self, settings: dict[str, Any]) -> Run:
+        return run_in_full(self._plan.but(settings), None, self._poll)
+
     def _fault(self, key: Key) -> Cause | None:
         if key.tier == "instance" and not all(is_choice(a.type) for a in key.shape.arguments):
             return "per item"
-        if key.tier == "instance" and any(_grows(trace, key) for trace in self._traces):
-            return "grows"
+        if key.tier == "instance" and key.name in self._rising:
+            return "grows" if any(map(is_open_ended, parts(key.type))) else None
         if key.tier == "temporary" and _need_is_stated(key) and not is_cache(key):
             return "lost" if self._may_expire_early(key) or self._fails_calls(key) else None
         return None
@@ -78,7 +112,7 @@ class TierRules:
         arguments = (part for argument in key.shape.arguments for part in parts(argument.type))
         if key.tier == "instance" and any(map(is_open_ended, arguments)):
             return Obstacle("long key")
-        others = self._with_same_key(key)
+        others = self._same_key[key.name]
         if others and not (_are_mirrors([key], others) or _are_mirrors(others, [key])):
             return Obstacle("same key", tuple(other.name for other in others))
         return None
@@ -86,7 +120,7 @@ class TierRules:
     def _edits(self, key: Key) -> Iterator[Edit]:
         name, cause = key.name, self.faults.get(key.name)
         if not cause:
-            is_candidate = key.tier == "persistent" and is_costly(name, self._current)
+            is_candidate = key.tier == "persistent" and is_costly(name, self.current)
             if is_candidate and self._may_lapse(key):
                 yield self._to_temporary(key, "saving")
             return
@@ -94,7 +128,7 @@ class TierRules:
             yield longer
         if name in self.obstacles:
             return
-        if _are_mirrors([key], others := self._with_same_key(key)):
+        if _are_mirrors([key], others := self._same_key[key.name]):
             yield Edit(name, "mirror", DROPPED)
             return
         if key.tier == "instance" and self._may_lapse(key):
@@ -115,18 +149,18 @@ class TierRules:
 
     def _may_expire_early(self, key: Key) -> bool:
         needed = ledgers_needed(key, self._network)
-        policy, rewritten = self._layout.policy(key), is_rewritten(key, self._current)
+        policy, rewritten = self._layout.policy(key), key.name in self.rewritten
         return needed is None or _assured_ttl(self._network, policy, rewritten) < needed
 
     def _fails_calls(self, key: Key) -> bool:
         """Whether its expiry fails a call even when everyone is on time."""
-        is_at_risk = chances(self._current, "lost")[key.name] > 0
+        is_at_risk = self.current.share("lost", key.name) > 0
         return self._is_stated and is_at_risk and key.name in self._failing_keys
 
     @cached_property
     def _failing_keys(self) -> set[str]:
-        runs = (recording.plan.play().trace for recording, _ in self._current.parts)
-        return {name for trace in runs for name in keys_that_fail_calls(Spans(trace))}
+        runs = (self._run({"scenario": each.plan.scenario.name}) for each, _ in self.current.parts)
+        return {name for run in runs for name in keys_that_fail_calls(run.spans)}
 
     def _extended_to_need(self, key: Key) -> Edit | None:
         """A temporary key keeps its expiry, and each extension that it has, if a TTL can do."""
@@ -144,9 +178,17 @@ class TierRules:
             and not key.ttl_is_deadline
             and (is_cache(key) or (_need_is_stated(key) and key.name not in self._with_money))
             and ledgers_needed(key, self._network) is not None
-            and not self._with_same_key(key)
-            and not _is_required(self._plan, key)
+            and not self._same_key[key.name]
+            and key.name not in self._needed_by_a_call
         )
+
+    @cached_property
+    def _needed_by_a_call(self) -> set[str]:
+        """The keys that a workload's calls say they need, whether or not they are ever made."""
+        if not isinstance(parameters := self._plan.parameters, WorkloadParameters):
+            return set()
+        steps = (step for use in parameters.workload.uses.values() for step in use.steps)
+        return {step.key.name for step in steps if step.verb == "needs"}
 
     @cached_property
     def _with_money(self) -> set[str]:
@@ -164,17 +206,6 @@ class TierRules:
         if needed := ledgers_needed(key, self._network):
             return Edit(key.name, cause, "temporary", "write", Extension(needed, needed))
         return Edit(key.name, cause, "temporary", "never")
-
-    def _with_same_key(self, key: Key) -> list[Key]:
-        """The other families that would be the same entry if they were in the same tier."""
-        others = (other for other in self._layout.keys.values() if other is not key)
-        return [other for other in others if other.shape.overlaps(key.shape)]
-
-
-def is_rewritten(key: Key, risk: Risk) -> bool:
-    """Whether some entry of the family is written more than once."""
-    traces = (recording.trace for recording, _ in risk.parts)
-    return any((trace.ops[_rows(trace, key)] & (WRITE | CREATE) == WRITE).any() for trace in traces)
 
 
 def is_cache(key: Key) -> bool:
@@ -219,31 +250,17 @@ def _assured_ttl(network: Network, policy: Policy | None, rewritten: bool) -> in
     return fresh
 
 
-def _is_required(plan: Plan, key: Key) -> bool:
-    """Whether some call, in any scenario, fails if the key is absent."""
-    if isinstance(plan.parameters, WorkloadParameters):
-        steps = (step for use in plan.parameters.workload.uses.values() for step in use.steps)
-        return any(step.verb == "needs" and step.key.name == key.name for step in steps)
-    # A model's code cannot be read, so run it with the key expiring as soon as it is written.
-    fleeting = {f"tier.{key.name}": "temporary", f"extend_on.{key.name}": "never"}
-    for scenario in plan.scenarios:
-        intact = plan.but({"scenario": scenario, "min_temporary_ttl": 1})
-        try:
-            failed = failed_calls(intact.but(fleeting).play().trace)
-        except TypeError:  # the model used the `None` that it read, as a contract would unwrap it
-            return True
-        if failed and failed.keys() - failed_calls(intact.play().trace):
-            return True
-    return False
+def _rewritten(trace: Trace) -> set[str]:
+    """The families of which some entry is written more than once."""
+    again = trace.applied & (trace.ops & (WRITE | CREATE) == WRITE)
+    return {trace.families[id].name for id in np.unique(trace.family[again])}
 
 
-def _rows(trace: Trace, key: Key) -> Ints:
-    is_own = np.array([family.name == key.name for family in trace.families])
-    return np.flatnonzero(trace.applied & is_own[trace.family])
-
-
-def _grows(trace: Trace, key: Key) -> bool:
-    if not any(map(is_open_ended, parts(key.type))):
-        return False
-    sizes = trace.size[_rows(trace, key)]
-    return len(np.unique(np.maximum.accumulate(sizes[sizes > 0]))) > LEAST_RISES
+def _rising(trace: Trace) -> set[str]:
+    """The families in the instance whose largest value reaches a new size again and again."""
+    rows = trace.applied & trace.of_kind("instance key") & (trace.size > 0)
+    peaks: dict[int, list[int]] = defaultdict(lambda: [0])
+    for id, size in zip(trace.family[rows].tolist(), trace.size[rows].tolist(), strict=True):
+        if size > peaks[id][-1]:
+            peaks[id].append(size)
+    return {trace.families[id].name for id, sizes in peaks.items() if len(sizes[2:]) >= LEAST_RISES}

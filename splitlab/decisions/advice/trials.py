@@ -45,9 +45,10 @@ class Trials:
         self.fee, self.restorations, self.hits = (_totals(len(policies)) for _ in range(3))
         edits = [Edit(name, "restored", None, on, policies[0]) for name, on in triggers.items()]
         varied = ["instance" if name == INSTANCE else name for name in triggers]
+        followed = {*triggers, CODE}
         scenarios = shares(plan.but(settings_of(edits)), self.samples, [sampling.seed])
-        for part, (scenario, count) in enumerate(scenarios):
-            recording = Recording(scenario, sampling, {*triggers, CODE}, varied, poll=poll)
+        for part, (scenario, count) in enumerate(scenarios if triggers else ()):
+            recording = Recording(scenario, sampling, followed, varied, limits=False, poll=poll)
             check_work(recording, self.samples, len(policies))
             for name, fee in recording.write_fees.items():
                 self.fee[name] += fee * count / self.samples

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from splitlab.analysis.upgrade.migration import MigrationCost
 from splitlab.decisions.advice import confirm
 from splitlab.decisions.advice.edits import CODE, INSTANCE, Edit
-from splitlab.decisions.advice.measures import chances
 from splitlab.decisions.advice.search import Search
 from splitlab.decisions.advice.tiers import is_cache, ledgers_needed
 from splitlab.layout.layout import DROPPED, Key
@@ -97,7 +96,7 @@ def effect(search: Search, edit: Edit, saving: float) -> str:
 
 def _fewer_restorations(search: Search, name: str) -> str:
     risks = search.before, search.after
-    before, after = (chances(risk, "restored")[name] for risk in risks)
+    before, after = (risk.share("restored", name) for risk in risks)
     if after <= max(search.bound, before * 2 / 3):
         return f"It is restored in {percent(after)} of lifecycles instead of {percent(before)}"
     before, after = (risk.restorations(name) for risk in risks)
@@ -113,7 +112,7 @@ def stranded(costs: dict[str, MigrationCost]) -> str:
 
 
 def why_unchanged(search: Search, name: str) -> str:
-    key, risk = search.original.layout.keys.get(name), chances(search.before, "restored").get(name)
+    key, risk = search.original.layout.keys.get(name), search.before.share("restored", name)
     if name == CODE:
         return "It is extended with the instance, and its rent weighs in that choice."
     if name in search.tiers.faults:
@@ -124,7 +123,7 @@ def why_unchanged(search: Search, name: str) -> str:
         return "It is a single value, which shares the instance's entry and TTL."
     if key and key.tier == "temporary":
         return _why_temporary(key)
-    if risk is None:
+    if name not in search.before.stored:
         return "No sampled scenario stores it."
     if risk > search.bound:
         return f"It is restored in {percent(risk)} of lifecycles. {_why_over(search, name)}"
@@ -133,14 +132,14 @@ def why_unchanged(search: Search, name: str) -> str:
 
 def notes(search: Search) -> Iterator[str]:
     """What is still wrong with the advised design, and why."""
-    edited, layout = {edit.name for edit in search.edits}, search.plan.layout
-    unfixed = [name for name in search.tiers.faults if name not in edited]
+    layout = search.plan.layout
+    unfixed = {name: None for name in search.tiers.faults if name not in search.edited}
     if same_key := [name for name in unfixed if _obstacle(search, name) == "same key"]:
         yield (
             f"Unsafe until the code changes: {listed(same_key)}. In persistent storage each would"
             " be the same entry as another key, so stop writing it or give it a key of its own."
         )
-    yield from (_unfixed(search, name) for name in unfixed if name not in same_key)
+    yield from (_unfixed(search, name) for name in unfixed if _obstacle(search, name) != "same key")
     if growing := [edit.name for edit in search.edits if edit.cause == "grows"]:
         yield (
             f"Still growing: {listed(growing)}. An entry of its own has the instance's size limit,"
@@ -154,31 +153,33 @@ def notes(search: Search) -> Iterator[str]:
             f"Left to expire, as that may be the point: {listed(kept)}. State `needed` in the"
             " layout to have this checked."
         )
-    lost = chances(search.after, "lost")
     for key in temporary:
-        is_covered = key.name not in (*unfixed, *kept) and not key.ttl_is_deadline
-        if is_covered and lost.get(key.name) and ledgers_needed(key, search.plan.network):
+        is_covered = not (key.name in unfixed or "needed" in key.guessed or key.ttl_is_deadline)
+        lost = search.after.share("lost", key.name)
+        if is_covered and lost and ledgers_needed(key, search.plan.network):
             yield (
                 f"{key.name} outlasts its need of {key.needed.text}, but in"
-                f" {percent(lost[key.name])} of lifecycles a call comes later still, and fails."
+                f" {percent(lost)} of lifecycles a call comes later still, and fails."
                 ' If such calls must succeed, write needed = "forever".'
             )
     yield from _over_the_bound(search)
-    families = search.after.families.query("kind in ('data', 'instance')")
-    if len(near := families.query("restored <= @search.bound < restored_high")):
-        names = listed(near["name"] + " (" + near["restored"].map(percent) + ")", 3)
-        yield f"Too near the bound to be sure: {names}. More samples would tell."
 
 
 def _over_the_bound(search: Search) -> Iterator[str]:
-    over = search.after.families.query("restored > @search.bound")
+    families = search.after.families
+    is_own = families["kind"].isin(("data", "instance", "token"))
+    may_be_over = is_own & (families["restored_high"] > search.bound)
+    is_over = may_be_over & (families["restored_low"] > search.bound)
+    over, near = families[is_over], families[may_be_over & ~is_over]
     by_reason: dict[str, list[str]] = {}
     for name, kind, risk in zip(over["name"], over["kind"], over["restored"], strict=True):
-        if kind in ("data", "instance", "token"):
-            why = "The token sets that TTL." if kind == "token" else _why_over(search, name)
-            by_reason.setdefault(why, []).append(f"{name} ({percent(risk)})")
+        why = "The token sets that TTL." if kind == "token" else _why_over(search, name)
+        by_reason.setdefault(why, []).append(f"{name} ({percent(risk)})")
     for why, names in by_reason.items():
         yield f"Still above the bound: {listed(names, 4)}. {why}"
+    if len(near):
+        unsure = listed(near["name"] + " (" + near["restored"].map(percent) + ")", 3)
+        yield f"Too near the bound to be sure: {unsure}. More samples would tell."
 
 
 def _why_over(search: Search, name: str) -> str:
@@ -186,9 +187,11 @@ def _why_over(search: Search, name: str) -> str:
         return f"If it were extended, {_harm(harm)}."
     if name != INSTANCE and name not in search.original.layout.keys:
         return "With several contracts, their instances' policies are not tried."
-    if not search.is_stated:
+    if not search.is_stated and name not in search.edited:
         return "That rests on the guessed schedule, which is no reason to change a policy."
-    if name not in search.policies.trials.triggers:
+    if name not in search.policies.trials.triggers and (
+        name not in search.policies.free or name in search.policies.moves
+    ):
         return "Its TTL is a deadline, or could not be read, or must first stop trapping."
     if search.policies.trials.least_risk(name) <= search.bound:
         return "It is near the bound, and more samples may find a policy that meets it."
@@ -224,7 +227,9 @@ def _unfixed(search: Search, name: str) -> str:
         case "same key":
             others = listed(search.tiers.obstacles[name].others)
             return f"{fault}. It has the same key as {others}, so it cannot simply move."
-    harm = [why for (key, _), why in search.withdrawn.items() if key == name and why][-1]
+    harms = (search.withdrawn.get((name, tier)) for tier in (DROPPED, "persistent", None))
+    if not (harm := next(filter(None, harms), None)):
+        return f"{fault}, and no change of tier or TTL that was tried puts that right."
     return f"{fault}, but is left as it is: if that were put right, {_harm(harm)}."
 
 

@@ -3,20 +3,22 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
+from operator import add, gt
 from typing import Literal
 
 import numpy as np
 
-from splitlab.decisions.replay.tape import Lookup, Tape, TemporaryValue, Touch
+from splitlab.decisions.replay.tape import Lookup, Tape, TemporaryValue, Touch, with_a_stated_need
 from splitlab.decisions.replay.walk import EVERY, SampledPolicy, Samples, TtlEffect, Walk
 from splitlab.ledger.records import FOREVER, LISTED, REMOVE, WRITE, Call, Family
 from splitlab.ledger.trace import Ints, Mask
-from splitlab.protocol import fees
+from splitlab.protocol import fees, limits
 from splitlab.protocol.arithmetic import Number
-from splitlab.protocol.fees import Fees
+from splitlab.protocol.fees import Fees, Resources
 
 # "missed" is a call looking for a temporary entry that has expired, whether or not that matters.
-# "failed" is such a call failing for lack of it, which always counts as a loss too.
+# "failed" is such a call failing for lack of it, which always counts as a loss too, or a call
+# passing a limit because of all that it has to restore, which counts as a restoration too.
 Event = Literal["restored", "lost", "missed", "failed"]
 
 
@@ -24,7 +26,8 @@ class Batch:
     """Samples replayed together. Arrays have an item a sample; fees are those that timing changes.
 
     Every sample follows the recorded calls to their end. The real contract may not, once a call
-    has looked for a lost entry: `cut_at` is that ledger, and what follows it is only a forecast.
+    has looked for a lost entry or restored too much: `cut_at` is that ledger, and what follows it
+    is only a forecast.
     """
 
     def __init__(
@@ -38,6 +41,7 @@ class Batch:
         poll: Callable[[], object] = lambda: None,
     ) -> None:
         self._network, self._is_required = tape.network, is_required
+        self._most = _disk_use(limits.allowed(tape.network))
         self._walk, samples = Walk(tape, ledgers, policy), ledgers.shape[1]
         self._zeros: Callable[[], Ints] = lambda: np.zeros(samples, np.int64)
         never = partial(np.full, samples, FOREVER, np.int64)
@@ -59,9 +63,11 @@ class Batch:
                 self._look_for(lookup, value, ledgers[index])
             for call, touches in moment.calls if effects else ():
                 if changed := [(t, effects[t.update]) for t in touches if t.update in effects]:
-                    self._charge(call, changed)
+                    self._charge(call, changed, ledgers[index])
+        stated, for_ever = with_a_stated_need(tape.trace), never()
         for value in tape.final_values:
-            self._note_loss(value, self._expired_while_needed(value, self.end))
+            until = for_ever if value.family in stated else self.end
+            self._note_loss(value, self._expired_while_needed(value, until))
 
     @property
     def cut(self) -> Mask:
@@ -107,8 +113,10 @@ class Batch:
         else:
             lost = self._expired_while_needed(value, now)
         self._note_loss(value, lost)
-        cut = gone if lookup.call_failed else lost  # with the entry gone, that call might succeed
-        self.cut_at[cut] = np.minimum(self.cut_at[cut], now[cut])
+        self._cut(gone if lookup.call_failed else lost, now)  # a failed call might now succeed
+
+    def _cut(self, samples: Ints, now: Ints) -> None:
+        self.cut_at[samples] = np.minimum(self.cut_at[samples], now[samples])
 
     def _expired_while_needed(self, value: TemporaryValue, now: Ints) -> Ints:
         needed_until = self._walk.ledgers[value.moment] + value.ledgers
@@ -122,10 +130,9 @@ class Batch:
             first = self.first[family.name, event]
             np.minimum.at(first, samples, ledger)
 
-    def _charge(self, call: Call, changed: list[tuple[Touch, TtlEffect]]) -> None:
+    def _charge(self, call: Call, changed: list[tuple[Touch, TtlEffect]], now: Ints) -> None:
         """Fees round up once a call, so each entry pays what it adds to the call's running sum."""
-        paid, extended = self.paid[call.caller.name], self._zeros()
-        restored_bytes = None
+        paid, extended, restorations = self.paid[call.caller.name], self._zeros(), []
         for touch, effect in changed:
             where, family, rent = effect.where, touch.family, None
             if touch.size:
@@ -137,22 +144,43 @@ class Batch:
                 _add(paid, where, rent)
             if effect.renewed is not None and not touch.update.temporary:
                 positions = effect.renewed.nonzero()[0]
-                restored = _among(where, positions)
-                restored_bytes = restored_bytes or (self._zeros(), self._zeros())
-                fee = self._restoring_fee(call, touch, restored, *restored_bytes)
-                _add(self.storage_fee[family], restored, fee)
-                _add(paid, restored, fee)
-                _add(self.restored[family.name], restored, 1)
-                self._note(family, "restored", restored, effect.ledger[positions])
-                in_all = fee if rent is None else fee + rent[positions]
-                self.restoration_fees[family.name] += in_all.sum(dtype=float)
+                restorations.append((touch, _among(where, positions)))
+                if rent is not None:
+                    self.restoration_fees[family.name] += rent[positions].sum(dtype=float)
+        if restorations:
+            self._restore(call, restorations, now)
+
+    def _restore(self, call: Call, restorations: list[tuple[Touch, Ints]], now: Ints) -> None:
+        """Each entry's disk read and write, in its samples. Together they may pass a limit."""
+        network, paid = self._network, self.paid[call.caller.name]
+        used, added = _disk_use(call.usage), [_restoring(touch) for touch, _ in restorations]
+        read, written = (np.full_like(now, n) for n in (used.disk_read_bytes, used.write_bytes))
+        for (touch, samples), own in zip(restorations, added, strict=True):
+            before = Resources(0, read[samples], 0, written[samples])
+            after = Resources(*map(add, before, own))
+            read[samples], written[samples] = after.disk_read_bytes, after.write_bytes
+            fee = fees.storage_fee(network, after, np) - fees.storage_fee(network, before, np)
+            _add(self.storage_fee[touch.family], samples, fee)
+            _add(paid, samples, fee)
+            _add(self.restored[touch.family.name], samples, 1)
+            self._note(touch.family, "restored", samples, now[samples])
+            self.restoration_fees[touch.family.name] += fee.sum(dtype=float)
+        if any(map(gt, map(sum, zip(used, *added, strict=True)), self._most)):
+            in_all = np.tile(used, (len(now), 1))
+            for (_, samples), own in zip(restorations, added, strict=True):
+                in_all[samples] += own
+            is_over = (in_all - self._most).max(axis=1) > 0
+            for touch, samples in restorations:
+                failed = samples[is_over[samples]]
+                self._note(touch.family, "failed", failed, now[failed])
+                self._cut(failed, now)
 
     def _rent(self, touch: Touch, effect: TtlEffect) -> Number:
         temporary = touch.update.temporary
         if not (touch.code_rent_bytes or 0 < touch.old_size < touch.size):
             # Most entries do not grow, so they pay only for added ledgers, which is quicker.
             added = effect.until - np.maximum(effect.old_until, effect.ledger - 1)
-            return fees.rent_for(self._network, not temporary, touch.size, added.clip(0), np)
+            return fees.rent_for(self._network, not temporary, touch.size, np.maximum(added, 0), np)
         change = fees.RentChange.of(
             touch.old_size,
             touch.size,
@@ -164,29 +192,18 @@ class Batch:
         )
         return fees.entry_rent(self._network, effect.ledger, change, np)
 
-    def _restoring_fee(
-        self, call: Call, touch: Touch, samples: Ints, read: Ints, written: Ints
-    ) -> Number:
-        """The disk read and the write that restoring adds to a call.
 
-        `read` and `written` are the bytes that its other restorations have added so far. An entry
-        listed in a restoring operation has already paid the fees for each entry.
-        """
-        usage, is_written = call.usage, touch.ops & (WRITE | REMOVE)
-        reads = 0 if touch.ops & LISTED else 1
-        writes = 0 if is_written else reads
+def _disk_use(usage: limits.Usage) -> Resources:
+    reads = usage.disk_read_entries, usage.disk_read_bytes
+    return Resources(*reads, usage.write_entries, usage.write_bytes)
 
-        def fee(reads: int, writes: int) -> Number:
-            read_bytes, write_bytes = read[samples], written[samples]
-            used = fees.Resources(
-                reads, usage.disk_read_bytes + read_bytes, writes, usage.write_bytes + write_bytes
-            )
-            return fees.storage_fee(self._network, used, np)
 
-        before = fee(0, 0)
-        _add(read, samples, touch.old_size)
-        _add(written, samples, 0 if is_written else touch.size)
-        return fee(reads, writes) - before
+def _restoring(touch: Touch) -> Resources:
+    """What it adds to a call. A restoring operation has already counted each entry it lists."""
+    reads = 0 if touch.ops & LISTED else 1
+    if touch.ops & (WRITE | REMOVE):
+        return Resources(reads, touch.old_size)
+    return Resources(reads, touch.old_size, reads, touch.size)
 
 
 def _add(totals: Ints, where: Samples, amounts: Number) -> None:

@@ -1,5 +1,6 @@
 """One scenario's run, ready to be replayed, and how samples are shared among scenarios."""
 
+import gc
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
@@ -30,10 +31,11 @@ ROUND_TTL_DAYS = (1, 7, 30, 60, 90, 120, 150)
 
 
 class Recording:
-    """The plan's scenario, run once with expiry and limits off.
+    """The plan's scenario, run once with expiry off.
 
     `only` names the families to follow. `vary` names the keys and policies to which `trials` gives
-    other thresholds and extend_tos. `poll` is called often, and may raise to give up.
+    other thresholds and extend_tos. Without `limits`, a call that passes one succeeds. `poll` is
+    called often, and may raise to give up.
     """
 
     def __init__(
@@ -42,6 +44,8 @@ class Recording:
         timing: Timing,
         only: Collection[str] | None = None,
         vary: Collection[str] = (),
+        *,
+        limits: bool = True,
         poll: Callable[[], object] = lambda: None,
     ) -> None:
         if (calls := plan.parameters.calls()) > MAX_CALLS:
@@ -51,7 +55,7 @@ class Recording:
             )
         self.plan, self._poll = plan, poll
         played, varied = _without_numbers(plan, vary)
-        model = played.deploy(expiry=False, limits=False)
+        model = played.deploy(expiry=False, limits=limits)
         story = plan.scenario.story(model, plan.parameters)
         with no_cycle_collection():
             moments = play(model.env, story, progress=lambda _: poll())
@@ -63,7 +67,7 @@ class Recording:
                 )
             self.tape = Tape(trace, len(moments), only, varied, poll)
         self.clock = Clock(moments, plan.network, trace.start_ledger, timing)
-        self._required = RequiredEntries(played, trace, self.tape.first_rows, poll)
+        self._required = RequiredEntries(played, limits, trace, self.tape.first_rows, poll)
         self._idle = plan.network.ledgers(round(plan.options.idle_days * DAY))
 
     @cached_property
@@ -117,13 +121,19 @@ class Recording:
 
     def run(self, ledgers: Ints) -> Run:
         """The model itself, with expiry and limits, on one sample's timing."""
-        return Run(self.plan, self.plan.play(ledgers.tolist(), poll=self._poll).trace)
+        return run_in_full(self.plan, ledgers.tolist(), self._poll)
 
     @property
     def _batch_size(self) -> int:
         arrays = len(self.tape.moments) + self.tape.most_held + len(self.fixed_fees)
         arrays += 5 * len(self.trace.families)
         return min(max(2 * BATCH_CELLS // arrays, 1), BATCH_SAMPLES)
+
+
+def run_in_full(plan: Plan, ledgers: Sequence[int] | None, poll: Callable[[], object]) -> Run:
+    """One of many runs on the exact ledger, as planned or with each moment at the given ledger."""
+    gc.collect(0)  # the collector is off for speed, and earlier runs' models may hold cycles
+    return Run(plan, plan.play(ledgers, poll=poll).trace)
 
 
 def _without_numbers(plan: Plan, vary: Collection[str]) -> tuple[Plan, list[str]]:

@@ -1,13 +1,15 @@
 """Which calls fail if a temporary entry has expired.
 
 A trace shows that a call read an entry, but not whether it could have done without. So the
-scenario is played again with the entry taken away, which works for any model.
+scenario is played again, and each such call is first simulated with the entry taken away.
 """
 
-from collections.abc import Callable, Collection, Mapping
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 
 from splitlab.decisions.replay.tape import Lookup
+from splitlab.ledger.records import Call, Entry
+from splitlab.ledger.store import Store
 from splitlab.ledger.trace import Trace
 from splitlab.simulation.plan import Plan
 from splitlab.simulation.scenario import play
@@ -18,54 +20,76 @@ class _Finished(Exception):
 
 
 class RequiredEntries:
-    """Each lookup is tried once, at its row in `first_rows`, and only if someone asks."""
+    """Each lookup is tried once, at its row in `first_rows`, and none until someone asks."""
 
     def __init__(
-        self, plan: Plan, trace: Trace, first_rows: Mapping[Lookup, int], poll: Callable[[], object]
+        self,
+        plan: Plan,
+        limits: bool,
+        trace: Trace,
+        first_rows: Mapping[Lookup, int],
+        poll: Callable[[], object],
     ) -> None:
-        self._plan, self._trace, self._poll = plan, trace, poll
+        self._plan, self._limits, self._trace, self._poll = plan, limits, trace, poll
         self._rows = {lookup: row for lookup, row in first_rows.items() if not lookup.call_failed}
-        self._answers: dict[Lookup, bool] = {}
+        self._answers: dict[int, bool] = {}  # by row
 
     def is_required(self, lookup: Lookup) -> bool:
         """Whether the call fails when it does not find its entry."""
-        if lookup not in self._rows or not self._any_is_required:
+        if (row := self._rows.get(lookup)) is None:
             return False
-        if lookup not in self._answers:
-            row = self._rows[lookup]
-            self._answers[lookup] = self._trace.call[row] in self._failures_without([row])
-        return self._answers[lookup]
+        if row not in self._answers:
+            self._play(row)
+        return self._answers[row]
 
-    @cached_property
-    def _any_is_required(self) -> bool:
-        """Most contracts do without all of them, which a single run shows."""
-        return bool(self._failures_without(self._rows.values()))
+    def _play(self, asked: int) -> None:
+        """Answer for every call that can be repeated, which is any entry point's.
 
-    def _failures_without(self, rows: Collection[int]) -> set[int]:
-        """The calls that now fail, when each row's entry vanishes just before the row's moment."""
-        trace = self._trace
-        vanishing: dict[int, list[int]] = {}
-        for row in rows:
-            vanishing.setdefault(trace.calls[trace.call[row]].moment, []).append(trace.entry[row])
-        model = self._plan.deploy(expiry=False, limits=False)
-        store, last_moment = model.env.store, max(vanishing)
+        Any other call is made only once, so if the asked row's is one, the play ends with it.
+        """
+        trace, answers = self._trace, self._answers
+        untried: dict[int, list[int]] = defaultdict(list)  # by call
+        for row in self._rows.values():
+            if row not in answers:
+                untried[int(trace.call[row])].append(row)
+        model = self._plan.deploy(expiry=False, limits=self._limits)
+        store, asked_call, last_call = model.env.store, int(trace.call[asked]), max(untried)
 
-        def after_a_moment(_: int) -> None:
-            self._poll()
-            if store.moment >= last_moment:
+        def rehearse(call: Callable[[], Call]) -> None:
+            for row in untried.pop(len(store.calls), ()):
+                answers[row] = _fails_without(store, self._entry(store, row), call)
+
+        def before_call() -> None:
+            is_unanswered = asked not in answers
+            if len(store.calls) > (asked_call if is_unanswered else last_call):
                 raise _Finished
-            for id in vanishing.get(store.moment + 1, ()):
-                for entry in store.entries[id : id + 1]:  # another path may not have made it
-                    entry.stored, entry.size, entry.live_until = None, 0, 0
+            if is_unanswered and len(store.calls) == asked_call:
+                entry = self._entry(store, asked)
+                entry.content, entry.size = None, 0
 
-        crashed = set()
+        store.rehearse, store.before_call = rehearse, before_call
         try:
             story = self._plan.scenario.story(model, self._plan.parameters)
-            play(model.env, story, progress=after_a_moment)
-        except _Finished:
-            pass
-        except Exception:  # the model never expected to lack it, as with `unwrap` in Rust
-            crashed = {len(store.calls)}
-        self._poll()  # if that was the caller giving up, it raises again here
-        pairs = zip(trace.calls, store.calls, strict=False)
-        return crashed | {before.index for before, call in pairs if before.ok and not call.ok}
+            play(model.env, story, progress=lambda _: self._poll())
+        except Exception:  # it has finished, or the model crashed for lack of the entry
+            self._poll()  # or else the caller gave up, and it raises again here
+        store.rehearse = store.before_call = None
+        answers.setdefault(asked, len(store.calls) <= asked_call or not store.calls[asked_call].ok)
+
+    def _entry(self, store: Store, row: int) -> Entry:
+        recorded = self._trace.entries[self._trace.entry[row]]
+        return store.entry(recorded.family, recorded.owner, recorded.key)
+
+
+def _fails_without(store: Store, entry: Entry, call: Callable[[], Call]) -> bool:
+    """Simulate the call with the entry gone, and leave the store as it was."""
+    kept = entry.content, entry.size, store.simulating, store.rehearse, store.before_call
+    entry.content, entry.size, calls = None, 0, len(store.calls)
+    store.simulating, store.rehearse, store.before_call = True, None, None
+    try:
+        return not call().ok
+    except Exception:  # the model never expected to lack it, as with `unwrap` in Rust
+        return True
+    finally:
+        entry.content, entry.size, store.simulating, store.rehearse, store.before_call = kept
+        del store.calls[calls:]

@@ -218,6 +218,16 @@ class Tape:
         return most
 
 
+def with_a_stated_need(trace: Trace) -> set[Family]:
+    """The families whose entries count as lost even if they expire after the last call.
+
+    A guessed need may be far too long, and what is needed until some call may yet get that call.
+    """
+    keys = trace.layout.keys.values() if trace.layout else ()
+    names = {k.name for k in keys if not (k.needed.until or {"needed", "role"} & set(k.guessed))}
+    return {family for family in trace.families if family.name in names}
+
+
 def _rows_with_a_ttl(trace: Trace, only: Collection[str] | None) -> Iterator[tuple[int, ...]]:
     """A call that was undone changed nothing, but it still looked for its temporary entries."""
     followed = np.array([only is None or family.name in only for family in trace.families])

@@ -60,6 +60,9 @@ class Sampling(Timing):
         return {"ledger_target_close_time_milliseconds": round(self.ledger_seconds * 1000)}
 
 
+USUAL = Sampling()
+
+
 class Clock:
     """Draws a ledger for each moment: one row a moment, one column a sample."""
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from splitlab.analysis.subjects import Subject, replayable_plan
 from splitlab.decisions.replay.recording import MAX_CALLS
-from splitlab.decisions.replay.timing import Sampling, Timing
+from splitlab.decisions.replay.timing import USUAL, Sampling, Timing
 from splitlab.decisions.risk.result import Risk
-from splitlab.simulation.plan import Plan
+from splitlab.simulation.plan import Plan, no_cycle_collection
 from splitlab.simulation.settings import take
 
 QUICK_SAMPLES = 1_000
@@ -18,12 +18,12 @@ def risk(
     contract: Subject,
     /,
     *,
-    samples: int = 10_000,
-    seed: int = 1,
-    gaps: str = "exponential",
-    late_days: float = 1,
-    dormancy: float = 0.1,
-    dormant_days: float = 90,
+    samples: int = USUAL.samples,
+    seed: int = USUAL.seed,
+    gaps: str = USUAL.gaps,
+    late_days: float = USUAL.late_days,
+    dormancy: float = USUAL.dormancy,
+    dormant_days: float = USUAL.dormant_days,
     ledger_seconds: float | None = None,
     **settings: Any,
 ) -> Risk:
@@ -33,18 +33,10 @@ def risk(
     gaps. A share `dormancy` of lifecycles go quiet once, for `dormant_days` on average. The other
     keywords are a run's settings.
     """
-    given = {
-        "samples": samples,
-        "seed": seed,
-        "gaps": gaps,
-        "late_days": late_days,
-        "dormancy": dormancy,
-        "dormant_days": dormant_days,
-        "ledger_seconds": ledger_seconds,
-    }
-    sampling = take(Sampling, given)
+    sampling = take(Sampling, dict(locals()))
     plan = replayable_plan(contract, settings | sampling.network_settings, risk)
-    return Risk(plan, sampling, sampling.samples, sampling.seed)
+    with no_cycle_collection():
+        return Risk(plan, sampling, sampling.samples, sampling.seed)
 
 
 def quick_risk(plan: Plan, poll: Callable[[], object] = lambda: None) -> Risk | None:

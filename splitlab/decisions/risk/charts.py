@@ -1,5 +1,6 @@
 """Pictures of risk: by family, over time, in cost, and across TTL policies."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from splitlab.units import XLM
 from splitlab.views import theme
+from splitlab.views.amounts import rough_percent
 from splitlab.views.panels import SHARE, bars, fixed_bins, side_by_side
 from splitlab.views.theme import Figure, axis, label, numbers
 
@@ -126,23 +128,29 @@ def ttl_heat_map(grid: pd.DataFrame) -> Figure:
     loses = grid["lost"].max() > 0
     is_flat = not loses and grid["restored"].min() > 0.8
     risk = (
-        ("Entries restored in a lifecycle", grid["restorations"], ",.0f")
+        ("Entries restored in a lifecycle", grid["restorations"], "{:,.0f}".format)
         if is_flat
-        else ("Chance of a loss", grid["lost"], ".0%")
+        else ("Chance of a loss", grid["lost"], rough_percent)
         if loses
-        else ("Chance of a restoration", grid["restored"], ".0%")
+        else ("Chance of a restoration", grid["restored"], rough_percent)
     )
     panels = [
         risk,
-        ("Longest gap sure to be safe, days", grid["safe_gap_days"], ",.0f"),
-        ("Data cost, XLM", grid["data_fee"] / XLM, ",.3~r"),
-        ("Code rent, XLM", grid["code_rent"] / XLM, ",.3~r"),
+        ("Longest gap sure to be safe, days", grid["safe_gap_days"], "{:,.0f}".format),
+        ("Data cost, XLM", grid["data_fee"] / XLM, _three_digits),
+        ("Code rent, XLM", grid["code_rent"] / XLM, _three_digits),
     ]
     maps = [_heat_map(grid, *panel) for panel in panels]
     return side_by_side([maps[:2], maps[2:]], row_height=250)
 
 
-def _heat_map(grid: pd.DataFrame, title: str, values: pd.Series, digits: str) -> Figure:
+def _three_digits(amount: float) -> str:
+    return np.format_float_positional(amount, 3, fractional=False, trim="-")
+
+
+def _heat_map(
+    grid: pd.DataFrame, title: str, values: pd.Series, write: Callable[[float], str]
+) -> Figure:
     def table(column: pd.Series) -> pd.DataFrame:
         return grid.assign(z=column).pivot(
             index="threshold_days", columns="extend_to_days", values="z"
@@ -162,7 +170,9 @@ def _heat_map(grid: pd.DataFrame, title: str, values: pd.Series, digits: str) ->
         "xgap": 2,
         "ygap": 2,
         "hoverongaps": False,
-        "texttemplate": f"%{{z:{digits}}}",
+        "text": [["" if np.isnan(z) else write(z) for z in row] for row in shown.to_numpy()],
+        "texttemplate": "%{text}",
+        "textfont": {"color": theme.ON_A_FILL},
         "hovertemplate": "threshold %{customdata[0]:,}, extend_to %{customdata[1]:,}<br>"
         "restored in %{customdata[2]:.1%}, lost in %{customdata[3]:.1%}<extra></extra>",
     }

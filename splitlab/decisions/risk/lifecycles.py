@@ -8,14 +8,16 @@ import numpy as np
 import pandas as pd
 
 from splitlab.analysis.run import Run
+from splitlab.analysis.spans import LIMIT_ERRORS
 from splitlab.decisions.replay.batch import Batch, Event
 from splitlab.decisions.replay.chance import chance, interval
 from splitlab.decisions.replay.recording import Recording, check_work, round_ttls, shares
+from splitlab.decisions.replay.tape import with_a_stated_need
 from splitlab.decisions.replay.timing import Timing
 from splitlab.engine.player import STOPPED
 from splitlab.errors import unknown
 from splitlab.ledger.records import FOREVER, GONE, RESTORE, Extension
-from splitlab.ledger.trace import Ints, Mask
+from splitlab.ledger.trace import Ints, Mask, Trace
 from splitlab.protocol import ttl
 from splitlab.simulation.plan import Plan
 
@@ -64,7 +66,7 @@ class Lifecycles:
         self.reruns = np.array(list(in_full), np.int32)
         self._unchecked = int(self.frame["cut"].sum()) - len(in_full) if reruns else 0
         self.firsts = self._with_reruns(in_full)
-        for event in ("restored", "lost"):
+        for event in ("restored", "lost", "failed"):
             self.frame[event] = self.frame.index.isin(self.first(ANY, event)["sample"])
 
     def first(self, name: str, event: Event) -> np.ndarray:
@@ -98,8 +100,8 @@ class Lifecycles:
             return np.nan if hits else 0.0
         return float(self.restoration_fees[name] * hits / priced)
 
-    def run(self, sample: int) -> Run:
-        return self.recording.run(self.recording.clock.sample(sample, self.count, self._seed))
+    def timing(self, sample: int) -> Ints:
+        return self.recording.clock.sample(sample, self.count, self._seed)
 
     def _frame(self, batch: Batch, has_no_cost: Mask) -> pd.DataFrame:
         recording, fixed, varying = self.recording, self.recording.fixed_fees, batch.total
@@ -119,6 +121,7 @@ class Lifecycles:
                 "days": recording.trace.day(batch.end),
                 "restored": False,
                 "lost": False,
+                "failed": False,
                 "cut": batch.cut,
                 **{n: pd.arrays.IntegerArray(c.copy(), has_no_cost) for n, c in costs.items()},
             }
@@ -138,6 +141,12 @@ class Lifecycles:
             kept = replayed[~np.isin(replayed["sample"], self.reruns)]
             firsts[key] = np.concatenate([kept, np.array(exact[key], FIRST)])
         return firsts
+
+
+def worst_of(samples: pd.DataFrame) -> int:
+    """The sample to look at first: a failure, a loss, a restoration, and then the dearest."""
+    order = ["failed", "lost", "restored", "fee"]
+    return int(samples.sort_values(order, ascending=False).index[0])
 
 
 def ttl_grid(plan: Plan, timing: Timing, samples: int, seed: int, target: str = "") -> pd.DataFrame:
@@ -211,27 +220,35 @@ def _run_in_full(recording: Recording, timings: dict[int, Ints]) -> dict[int, Fi
         if ledgers.tobytes() not in by_timing:
             run = recording.run(ledgers)
             has_stopped = any(call.error == STOPPED for call in run.trace.calls)
-            by_timing[ledgers.tobytes()] = None if has_stopped else _firsts_in(run)
+            by_timing[ledgers.tobytes()] = None if has_stopped else _firsts_in(run, recording.trace)
     found = {sample: by_timing[ledgers.tobytes()] for sample, ledgers in timings.items()}
     return {sample: firsts for sample, firsts in found.items() if firsts is not None}
 
 
-def _firsts_in(run: Run) -> Firsts:
+def _firsts_in(run: Run, recorded: Trace) -> Firsts:
     trace, spans = run.trace, run.spans
-    restored = trace.applied & (trace.ops & RESTORE > 0)
+    always_fail = {(call.moment, call.name) for call in recorded.calls if call.error}
+    restores_too_much = np.array(
+        [c.error in LIMIT_ERRORS and (c.moment, c.name) not in always_fail for c in trace.calls]
+    )
+    too_much = (trace.ops & RESTORE > 0) & restores_too_much[trace.call]
+    restored = too_much | (trace.applied & (trace.ops & RESTORE > 0))
     missed = trace.of_kind("data") & (trace.ops & GONE > 0)
+    stated = [family.id for family in with_a_stated_need(trace)]
+    lost = spans.lost | (spans.lost_later & np.isin(spans.family, stated))
     failed_calls, causes = list(spans.failures), list(spans.failures.values())
-    events: dict[Event, tuple[Ints, Ints]] = {
-        "restored": (trace.family[restored], trace.ledger[restored]),
-        "lost": (spans.family[spans.lost], spans.live_until[spans.lost] + 1),
-        "missed": (trace.family[missed], trace.ledger[missed]),
-        "failed": (spans.family[causes], trace.call_ledger[failed_calls]),
-    }
+    events: list[tuple[Event, Ints, Ints]] = [
+        ("restored", trace.family[restored], trace.ledger[restored]),
+        ("lost", spans.family[lost], spans.live_until[lost] + 1),
+        ("missed", trace.family[missed], trace.ledger[missed]),
+        ("failed", spans.family[causes], trace.call_ledger[failed_calls]),
+        ("failed", trace.family[too_much], trace.ledger[too_much]),
+    ]
     firsts: Firsts = {}
-    for event, (families, ledgers) in events.items():
-        for ledger, id in sorted(zip(ledgers.tolist(), families.tolist(), strict=True)):
-            firsts.setdefault((trace.families[id].name, event), ledger)
-            firsts.setdefault((ANY, event), ledger)
+    for event, families, ledgers in events:
+        for ledger, id in zip(ledgers.tolist(), families.tolist(), strict=True):
+            for name in (trace.families[id].name, ANY):
+                firsts[name, event] = min(firsts.get((name, event), ledger), ledger)
     return firsts
 
 

@@ -13,13 +13,13 @@ import pandas as pd
 from splitlab.analysis.assumptions import assumptions, main_assumptions, unread_places
 from splitlab.analysis.guesses import Guesses
 from splitlab.analysis.run import Run
-from splitlab.analysis.spans import Spans
+from splitlab.analysis.spans import LIMIT_ERRORS
 from splitlab.decisions.replay.batch import Event
 from splitlab.decisions.replay.chance import Chance, chance
 from splitlab.decisions.replay.recording import Recording, check_work, shares
 from splitlab.decisions.replay.timing import Timing
 from splitlab.decisions.risk import charts
-from splitlab.decisions.risk.lifecycles import ANY, COSTS, Lifecycles, ttl_grid
+from splitlab.decisions.risk.lifecycles import ANY, COSTS, Lifecycles, ttl_grid, worst_of
 from splitlab.errors import InputError, choose, unknown
 from splitlab.ledger.records import Family
 from splitlab.protocol import limits, ttl
@@ -46,9 +46,9 @@ MOST_RERUNS = 100
 class Risk(Result):
     """Chances are shares of lifecycles, with 95% intervals. docs/risk.md describes the frames.
 
-    `rerun_calls` is about how many calls to spend on running cut samples in full. Without `cuts`
-    none is run, and every sample is priced along the recorded calls. Set `with_grid` to show the
-    grid of TTL policies too.
+    `rerun_calls` is about how many calls to spend on running cut samples in full. A design that is
+    measured `to_compare` it with another must not look cheap because its calls fail, so limits are
+    off and every sample is priced to its end. Set `with_grid` to show the grid of TTL policies too.
     """
 
     def __init__(
@@ -58,21 +58,21 @@ class Risk(Result):
         samples: int,
         seed: int,
         *,
-        cuts: bool = True,
+        to_compare: bool = False,
         rerun_calls: int = RERUN_CALLS,
         poll: Callable[[], object] = lambda: None,
     ) -> None:
         self.plan, self.timing, self.count, self.seed = plan, timing, samples, seed
-        self.with_grid = False
+        self.with_grid, self._to_compare = False, to_compare
         self.parts = [
-            (Recording(each, timing, poll=poll), count)
+            (Recording(each, timing, limits=not to_compare, poll=poll), count)
             for each, count in shares(plan, samples, [seed])
         ]
         self._scenarios = []
         for part, (recording, count) in enumerate(self.parts):
             check_work(recording, samples)
             affordable = min(rerun_calls // len(recording.trace.calls), MOST_RERUNS)
-            reruns = max(affordable * count // samples, 1) if cuts else 0
+            reruns = 0 if to_compare else max(affordable * count // samples, 1)
             self._scenarios.append(Lifecycles(recording, count, [seed, part], reruns))
         frames = [scenario.frame for scenario in self._scenarios]
         self.samples = pd.concat(frames, ignore_index=True).rename_axis("sample")
@@ -84,10 +84,14 @@ class Risk(Result):
         if event not in EVENTS:
             raise unknown("event", event, EVENTS)
         if name != ANY:
-            _, holder = choose("key", name, self._stored)
+            _, holder = choose("key", name, self.stored)
             name = holder.name
         hits, least, most = self._hits(name, event)
         return chance(hits, self.count, least, most)
+
+    def share(self, event: Event, name: str) -> float:
+        """The estimate of that chance for a family, or 0 if no scenario stores it."""
+        return float(self._shares.get(name, {}).get(event, 0))
 
     @property
     def restored(self) -> float:
@@ -102,6 +106,13 @@ class Risk(Result):
         return bool(self._guesses)
 
     @cached_property
+    def over_a_limit(self) -> list[str]:
+        """The names of the calls that pass a network limit even if nothing expires."""
+        most = limits.allowed(self.plan.network)
+        calls = (call for recording, _ in self.parts for call in recording.trace.calls)
+        return list(dict.fromkeys(call.name for call in calls if any(map(gt, call.usage, most))))
+
+    @cached_property
     def fees(self) -> dict[str, float]:
         """Each family's mean cost in a lifecycle: its rent, its writes and its restorations."""
         fees: dict[str, float] = defaultdict(float)
@@ -110,6 +121,16 @@ class Risk(Result):
                 fees[name] += fee / self.count
         return fees
 
+    @cached_property
+    def code_fee(self) -> float:
+        """The part of `fees` that is for code, of which a compiled scenario can deploy several."""
+        stored = (family for family, _ in self.stored.values())
+        return sum(self.fees[family.name] for family in stored if family.kind == "code")
+
+    @cached_property
+    def data_fee(self) -> float:
+        return sum(self.fees.values()) - self.code_fee
+
     def restorations(self, name: str) -> float:
         """How many of a family's entries are restored in a lifecycle, along the recorded calls."""
         return sum(scenario.restorations[name] for scenario in self._scenarios) / self.count
@@ -117,7 +138,7 @@ class Risk(Result):
     @cached_property
     def families(self) -> pd.DataFrame:
         """Each stored family's chances and costs, riskiest first."""
-        stored, holders = zip(*self._stored.values(), strict=True)
+        stored, holders = zip(*self.stored.values(), strict=True)
         names = [family.name for family in stored]
         columns: dict[str, Any] = {
             "name": names,
@@ -127,7 +148,8 @@ class Risk(Result):
         for event in EVENTS:
             hits, least, most = np.transpose([self._hits(each.name, event) for each in holders])
             can_happen = [(each.tier == "temporary") != (event == "restored") for each in holders]
-            columns |= chance(hits, self.count, least, most * can_happen).columns(event)
+            most *= (hits > 0) | can_happen
+            columns |= chance(hits, self.count, least, most).columns(event)
         columns["safe_gap_days"] = list(map(self._safe_gap_days, holders))
         columns["fee"] = [self.fees.get(name, np.nan) for name in names]
         columns["restoration_fee"] = [
@@ -157,9 +179,13 @@ class Risk(Result):
         curves = dict.fromkeys((ANY, outcome) for outcome in OUTCOMES)
         for scenario in self._scenarios:
             curves |= dict.fromkeys(key for key in scenario.firsts if key[1] in OUTCOMES)
-        axis, frames = np.linspace(0, self.samples["days"].max(), TIME_POINTS), []
-        for name, event in curves:
-            firsts = np.concatenate([_days(s, s.first(name, event)) for s in self._scenarios])
+        first_days = {
+            curve: np.concatenate([_days(s, s.first(*curve)) for s in self._scenarios])
+            for curve in curves
+        }
+        last_day = max(self.samples["days"].max(), *(d.max(initial=0) for d in first_days.values()))
+        axis, frames = np.linspace(0, last_day, TIME_POINTS), []
+        for (name, event), firsts in first_days.items():
             hits, least, most = self._hits(name, event)
             so_far, total = np.searchsorted(np.sort(firsts), axis, "right"), max(len(firsts), 1)
             by_day, least_by_day = so_far * hits / total, so_far * least / total
@@ -189,17 +215,21 @@ class Risk(Result):
 
     @property
     def worst(self) -> int:
-        """The sample to look at first: a loss, then a restoration, then the dearest."""
-        return int(self.samples.sort_values(["lost", "restored", "fee"], ascending=False).index[0])
+        return worst_of(self.samples)
 
     def run(self, sample: int | None = None) -> Run:
         """One sample, by default the worst, run in full on the exact ledger."""
         index = self.worst if sample is None else _whole("sample", sample, 0, self.count - 1)
+        recording, ledgers = self.timing_of(index)
+        return recording.run(ledgers)
+
+    def timing_of(self, index: int) -> tuple[Recording, np.ndarray]:
+        """A sample's scenario, and the ledger of each of its moments."""
         for scenario in self._scenarios:
             if index < scenario.count:
                 break
             index -= scenario.count
-        return scenario.run(index)
+        return scenario.recording, scenario.timing(index)
 
     def step(self, sample: int | None = None) -> "Stepper":
         """A sample, by default the worst, in the stepper at its first loss or restoration."""
@@ -236,15 +266,15 @@ class Risk(Result):
             f"Of {counted(self.count, 'lifecycle')}, {self.chance('restored')} restore something"
             f" and {self.chance('lost')} lose something.",
         ]
+        if later := self._lost_after_the_last_call():
+            lines.append(
+                f"In {percent(later)} the first loss comes after the last call, when nothing"
+                " extends an entry that is still needed."
+            )
         if failed := self.chance("failed").estimate:
             lines.append(f"In {percent(failed)} a call fails because an entry has expired.")
         if failing := self._always_failing():
             lines.append(f"Calls of {listed(failing)} fail even if nothing expires: see check.")
-        if later := self._lost_later():
-            lines.append(
-                f"Not counted: {listed(later)} will be lost after the last call, being temporary"
-                " and still needed. Set idle_days to count that."
-            )
         return "\n".join(lines)
 
     @property
@@ -326,23 +356,24 @@ class Risk(Result):
         if self._guesses:
             yield f"Only an estimate, as it rests on guesses: {'; '.join(self._guesses)}."
         yield from unread_places(self.plan.layout)
-        if self._over_a_limit:
+        if self.over_a_limit:
+            counted_as = "take them to succeed" if self._to_compare else "count them as failed"
             yield (
-                f"Calls of {listed(self._over_a_limit)} fail on a network limit: see capacity."
-                " What follows holds only once that is fixed, as it takes them to succeed."
+                f"Calls of {listed(self.over_a_limit)} fail on a network limit: see capacity. The"
+                f" chances and costs {counted_as}."
             )
 
     def _warnings(self) -> Iterator[str]:
         if cut := int(self.samples["fee"].isna().sum()):
             reruns = sum(len(scenario.reruns) for scenario in self._scenarios)
             yield (
-                f"In {percent(cut / self.count)} of lifecycles a call looks for an expired entry"
+                f"In {percent(cut / self.count)} of lifecycles a call meets an expired entry"
                 " and may act differently. Their costs are left out, and their later risks are"
                 f" checked against {counted(reruns, 'full run')}."
             )
         if all(recording.clock.is_rigid for recording, _ in self.parts):
             yield "No wait in the scenario may vary, so every sample has the planned timing."
-        if not self._over_a_limit and (gap := self._error_of_a_typical_fee()):
+        if not (self._to_compare and self.over_a_limit) and (gap := self._error_of_a_typical_fee()):
             yield (
                 f"Costs are approximate: run in full, a typical sample pays {xlm(abs(gap))}"
                 f" {'more' if gap > 0 else 'less'}. Timing changes what this contract does, as"
@@ -352,14 +383,7 @@ class Risk(Result):
     # What both draw on
 
     @cached_property
-    def _over_a_limit(self) -> list[str]:
-        """The names of the calls that pass one, which replay does not enforce."""
-        most = limits.allowed(self.plan.network)
-        calls = (call for recording, _ in self.parts for call in recording.trace.calls)
-        return list(dict.fromkeys(call.name for call in calls if any(map(gt, call.usage, most))))
-
-    @cached_property
-    def _stored(self) -> dict[str, tuple[Family, Family]]:
+    def stored(self) -> dict[str, tuple[Family, Family]]:
         """By name, each family that holds anything, and the family whose TTL it lives by."""
         stored = {}
         for trace in (recording.trace for recording, _ in self.parts):
@@ -368,6 +392,10 @@ class Risk(Result):
                 if entry.family.kind not in ("classic", "outside"):
                     stored[entry.family.name] = entry.family, trace.holder(entry).family
         return stored
+
+    @cached_property
+    def _shares(self) -> dict[Any, dict[Any, float]]:
+        return self.families.set_index("name")[list(EVENTS)].to_dict("index")
 
     @cached_property
     def _guesses(self) -> list[str]:
@@ -391,16 +419,15 @@ class Risk(Result):
         """The entry points that fail unexpectedly in a recording, where nothing expires."""
         recordings = (each for each, _ in self.parts if not all(c.ok for c in each.trace.calls))
         runs = (Run(recording.plan, recording.trace) for recording in recordings)
-        return list(dict.fromkeys(call.name for run in runs for call in run.unexpected_failures))
+        calls = (call for run in runs for call in run.unexpected_failures)
+        return list(dict.fromkeys(call.name for call in calls if call.error not in LIMIT_ERRORS))
 
-    def _lost_later(self) -> list[str]:
-        """The families that outlast some lifecycles, but not the time for which they are needed."""
-        names: dict[str, None] = {}
+    def _lost_after_the_last_call(self) -> float:
+        later = 0
         for scenario in self._scenarios:
-            trace, spans = scenario.recording.trace, Spans(scenario.recording.trace)
-            families = (trace.families[id] for id in np.unique(spans.family[spans.lost_later]))
-            names |= dict.fromkeys(family.name for family in families)
-        return [name for name in names if self.chance("lost", name).estimate < 1]
+            firsts, last_days = scenario.first(ANY, "lost"), scenario.frame["days"].to_numpy()
+            later += int((_days(scenario, firsts) > last_days[firsts["sample"]]).sum())
+        return later / self.count
 
     def _error_of_a_typical_fee(self) -> int:
         """How much more the sample of median cost pays when it is run in full."""
