@@ -88,10 +88,12 @@ def cost_card(run: Run, pinned: Run | None = None, flag: str = FLAG) -> str:
         was = getattr(pinned.summary, f"{name}_rent") if pinned else rent
         parts.append(f"{name} {xlm_amount(rent)} {versus(rent, was, xlm) if rent != was else ''}")
     detail = f"rent: {' · '.join(parts)} {flag * is_size_assumed(run.plan)}"
-    covered = "in all" if run.plan.is_compiled else "for storage"  # a model has no CPU time
-    fees = f"{covered} (fees {xlm_amount(summary.fee - summary.fees.rent)})"
-    mark = versus(summary.fee, pinned.summary.fee, xlm) if pinned else ""
-    return card(xlm(summary.fee), fees, detail, mark)
+    meaning = "in all" if run.plan.is_compiled else "for storage"  # a model has no CPU time
+    fees = f"fees {xlm_amount(summary.fee - summary.fees.rent)}"
+    if not pinned:
+        return card(xlm(summary.fee), f"{meaning} ({fees})", detail)
+    mark = versus(summary.fee, pinned.summary.fee, xlm)  # in the place of the fees
+    return card(xlm(summary.fee), meaning, f"{detail} · {fees}", mark)
 
 
 def is_size_assumed(plan: Plan) -> bool:
