@@ -9,6 +9,7 @@ from splitlab.engine.bare_keys import BareKeys
 from splitlab.engine.player import Names, Player
 from splitlab.engine.recording import Code, Recording, Slot
 from splitlab.layout import types
+from splitlab.layout.key_index import KeyIndex
 from splitlab.layout.layout import RESERVED, Key, Layout
 from splitlab.layout.schema import KeyTable, LayoutFile, Policy, Trigger, Waiver
 from splitlab.layout.shapes import Argument, Part, Shape
@@ -150,6 +151,7 @@ def _families(
     """Each slot's family, and for those that a layout describes, that layout's key."""
     main_code = recording.links[0][1] if recording.links and not is_system else None
     families, stated, tiers = {}, {}, dict[str, str]()
+    described = {c: KeyIndex(c.layout.keys.values()) for c in recording.codes.values() if c.layout}
     for slot in recording.slots:
         family = slot.name
         if slot.kind == "instance":
@@ -157,7 +159,7 @@ def _families(
         elif slot.kind == "code" and slot is not main_code:
             family = f"{code.label if (code := recording.codes.get(slot)) else 'Missing'}.Code"
         elif slot.kind in ("data", "instance key"):
-            key = _stated_key(slot, codes[slot.owner])
+            key = _stated_key(slot, [described[c] for c in codes[slot.owner] if c in described])
             own = key.name if key else _own_name(slot, codes[slot.owner], bare_keys)
             family = prefixes[slot.owner] + own
             if own in TAKEN or tiers.setdefault(family, slot.tier) != slot.tier:
@@ -168,9 +170,8 @@ def _families(
     return families, stated
 
 
-def _stated_key(slot: Slot, codes: list[Code]) -> Key | None:
-    keys = (key for code in reversed(codes) if code.layout for key in code.layout.keys.values())
-    matching = [key for key in keys if key.shape.matches(slot.key)]
+def _stated_key(slot: Slot, layouts: list[KeyIndex[Key]]) -> Key | None:
+    matching = [key for layout in reversed(layouts) for key in layout.matching(slot.key)]
     return min(matching, key=lambda key: key.tier != slot.tier, default=None)
 
 

@@ -1,11 +1,11 @@
 """How new code reads the entries that old code wrote. Keys are matched by their encoding."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, groupby
 from typing import NamedTuple
 
 from splitlab.layout.compare_types import Difference, Effect, reordered, type_differences, worst
+from splitlab.layout.key_index import KeyIndex
 from splitlab.layout.layout import Key, Layout
 from splitlab.layout.shapes import Part
 from splitlab.layout.types import Type
@@ -23,9 +23,8 @@ class KeyChange(NamedTuple):
 
 def changes(old: Layout, new: Layout) -> list[KeyChange]:
     """Every change, in the old layout's order and then the additions."""
-    alike = defaultdict(list)
-    for before, after in overlapping(old.keys.values(), new.keys.values()):
-        alike[before.name].append(after)
+    index = KeyIndex(new.keys.values())
+    alike = {name: index.overlapping(key) for name, key in old.keys.items()}
     readers = {name: _readers(key, old, new, alike[name]) for name, key in old.keys.items()}
     known = {*old.keys, *(reader.name for each in readers.values() for reader in each)}
     added = {name: key for name, key in new.keys.items() if name not in known}
@@ -53,33 +52,6 @@ def changes(old: Layout, new: Layout) -> list[KeyChange]:
 def is_another_key(key: Key, reader: Key, old: Layout, new: Layout) -> bool:
     """Whether the new key that reads this one's entries is neither itself nor its new name."""
     return reader.name != key.name and (key.name in new.keys or reader.name in old.keys)
-
-
-def overlapping(ones: Iterable[Key], others: Iterable[Key]) -> list[tuple[Key, Key]]:
-    """Pairs that can encode alike, in any tier. Only keys that start alike are compared."""
-    by_start, by_partial_start = defaultdict(list), defaultdict(list)
-    for other in others:
-        start = _constant_start(other.shape.root)
-        by_start[start].append(other)
-        for length in range(len(start) + 1):
-            by_partial_start[start[:length]].append(other)
-    pairs = []
-    for one in ones:
-        start = _constant_start(one.shape.root)
-        shorter = (other for length in range(len(start)) for other in by_start[start[:length]])
-        candidates = (*by_partial_start[start], *shorter)
-        pairs += [(one, other) for other in candidates if one.shape.overlaps(other.shape)]
-    return pairs
-
-
-def _constant_start(root: Part) -> tuple[object, ...]:
-    """What every key of the family begins with: Vec lengths and constants, up to an argument."""
-    start: list[object] = []
-    pending = [root]
-    while pending and not isinstance(part := pending.pop(), Type):
-        start.append(len(part) if isinstance(part, list) else part)
-        pending += reversed(part) if isinstance(part, list) else ()
-    return tuple(start)
 
 
 def _readers(key: Key, old: Layout, new: Layout, alike: list[Key]) -> list[Key]:

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from splitlab.analysis.findings.evidence import Evidence
 from splitlab.analysis.findings.rules import Finding
-from splitlab.layout.compare import overlapping
-from splitlab.layout.layout import Key, Layout
+from splitlab.layout.layout import Key, Layout, overlapping
 
 
 def colliding(layout: Layout) -> list[tuple[Key, Key]]:

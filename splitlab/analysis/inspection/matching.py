@@ -2,12 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from splitlab.errors import Trap
+from splitlab.layout.key_index import KeyIndex
 from splitlab.layout.layout import Key, Layout
-from splitlab.layout.shapes import Part
 from splitlab.layout.types import LENIENT_STRUCTS_SDK
 from splitlab.layout.values import Tag, Val, describe, family_name
 from splitlab.ledger.state import State, StoredEntry
@@ -27,19 +26,12 @@ class Disagreement(NamedTuple):
 class Matcher:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        # If a key fits two families, the one with fewer arguments wins.
-        keys = sorted(layout.keys.values(), key=lambda key: len(key.shape.arguments))
-        self._symbols = [(key, frozenset(_constant_symbols(key.shape.root))) for key in keys]
-        self._named = frozenset[str]().union(*(symbols for _, symbols in self._symbols))
-        self._candidates = lru_cache(maxsize=None)(self._having)
+        self._index = KeyIndex(layout.keys.values())
 
     def family(self, key: Val, tier: Tier) -> Key | None:
-        candidates = self._candidates(self._named.intersection(_symbols(key)), tier)
-        return next((family for family in candidates if family.shape.matches(key)), None)
-
-    def _having(self, symbols: frozenset[str], tier: Tier) -> list[Key]:
-        possible = [key for key, own in self._symbols if own <= symbols]
-        return sorted(possible, key=lambda key: key.tier != tier)
+        """If several fit, one in the same tier wins, and then the one with fewer arguments."""
+        fitting = self._index.matching(key)
+        return min(fitting, key=lambda f: (f.tier != tier, len(f.shape.arguments)), default=None)
 
 
 class LayoutMatch:
@@ -103,15 +95,3 @@ def stored_keys(state: State) -> Iterator[StoredEntry]:
 def printable(text: str) -> str:
     """Anyone can store a key, and its control characters must not reach a terminal."""
     return text if text.isprintable() else text.encode("unicode_escape").decode()
-
-
-def _constant_symbols(part: Part) -> list[str]:
-    if isinstance(part, list):
-        return [symbol for inner in part for symbol in _constant_symbols(inner)]
-    return _symbols(part) if isinstance(part, tuple) else []
-
-
-def _symbols(val: Val) -> list[str]:
-    if val[0] == Tag.VEC:
-        return [symbol for item in val[1] for symbol in _symbols(item)]
-    return [val[1]] if val[0] == Tag.SYMBOL else []

@@ -1,6 +1,6 @@
 """An upgrade carried out: the old code's entries on a ledger, decoded by the new code."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,7 +8,8 @@ import pandas as pd
 
 from splitlab.analysis.upgrade.absent import Calls, added_keys, harm_of_absence
 from splitlab.errors import Trap
-from splitlab.layout.compare import changes, is_another_key, overlapping
+from splitlab.layout.compare import changes, is_another_key
+from splitlab.layout.key_index import KeyIndex
 from splitlab.layout.layout import Key, Layout
 from splitlab.ledger.env import Env
 from splitlab.ledger.records import Entry
@@ -25,31 +26,28 @@ def rehearse(env: Env, new: Layout, sdks: tuple[int, ...]) -> pd.DataFrame:
     assert env.layout
     old, store = env.layout, env.store
     stored = [e for e in store.entries if e.family.name in old.keys and store.exists(e)]
-    alike: dict[str, list[Key]] = defaultdict(list)
-    for before, after in overlapping(old.keys.values(), new.keys.values()):
-        if before.tier == after.tier:
-            alike[before.name].append(after)
-
+    index, reached = KeyIndex(new.keys.values()), set[str]()
     outcomes: Counter[tuple[str, int, str, str]] = Counter()
     for entry in stored:
         name = entry.family.name
-        readers = [key for key in alike[name] if _reads_now(key, entry, old)]
+        reaching = [key for key in index.matching(entry.key) if key.tier == entry.family.tier]
+        reached.update(key.name for key in reaching)
+        readers = [key for key in reaching if not _collided_before(key, entry, old)]
         for sdk in sdks:
             reads = (_read(entry, reader, old, new, sdk) for reader in readers)
             absent = "absent", "no new key reaches it"
             outcome = min(reads, key=lambda read: OUTCOMES.index(read[0]), default=absent)
             outcomes[name, sdk, *outcome] += 1
-    for name, result, why in _missing(stored, old, new):
+    for name, result, why in _missing(reached, old, new):
         outcomes.update({(name, sdk, result, why): 0 for sdk in sdks})
     rows = [(*outcome, count) for outcome, count in sorted(outcomes.items())]
     return pd.DataFrame(rows, columns=["key", "sdk", "outcome", "detail", "entries"])
 
 
-def _reads_now(key: Key, entry: Entry, old: Layout) -> bool:
+def _collided_before(key: Key, entry: Entry, old: Layout) -> bool:
     """A key that already collided with the entry's own is not the upgrade's doing."""
     before = old.keys.get(key.name) if key.name != entry.family.name else None
-    collided = before and before.tier == key.tier and before.shape.matches(entry.key)
-    return key.shape.matches(entry.key) and not collided
+    return bool(before and before.tier == key.tier and before.shape.matches(entry.key))
 
 
 def _read(entry: Entry, reader: Key, old: Layout, new: Layout, sdk: int) -> tuple[str, str]:
@@ -70,9 +68,9 @@ def _read(entry: Entry, reader: Key, old: Layout, new: Layout, sdk: int) -> tupl
     return "reads", "" if before == after else f"{before} as {after}"
 
 
-def _missing(stored: list[Entry], old: Layout, new: Layout) -> Iterator[tuple[str, str, str]]:
+def _missing(reached: set[str], old: Layout, new: Layout) -> Iterator[tuple[str, str, str]]:
     """Keys that the new code counts on and that have no entry, each with an outcome and why."""
     for change in harm_of_absence(Calls(old), Calls(new), added_keys(changes(old, new))):
         key, harm = new.keys[change.name], change.difference
-        if not any(e.family.tier == key.tier and key.shape.matches(e.key) for e in stored):
+        if key.name not in reached:
             yield key.name, "traps" if harm.strict == "trapping" else "absent", harm.sentence
