@@ -1,9 +1,11 @@
 """The functions that a contract exports, each with the storage that it reaches."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import cached_property
+from typing import Any, TypeVar
 
 from tree_sitter import Query, QueryCursor
 
@@ -15,6 +17,7 @@ from splitlab.importers.rust.names import Outside
 from splitlab.importers.rust.syntax import RUST, ancestors, field, parts, segments, text
 from splitlab.importers.rust.tracer import CallFrame, Tracer
 from splitlab.importers.rust.values import (
+    LENGTH,
     Access,
     Facts,
     Hole,
@@ -45,8 +48,24 @@ class EntryPoint:
     facts: Facts  # true whenever it succeeds
     is_exported: bool
 
-    def all(self, kind: type[E]) -> list[E]:
-        return [effect for effect in self.effects if isinstance(effect, kind)]
+    def all(self, kind: type[E]) -> Sequence[E]:
+        return self._by_kind[kind]
+
+    @cached_property
+    def _by_kind(self) -> dict[type, list[Any]]:
+        by_kind = defaultdict[type, list[Any]](list)
+        for effect in self.effects:
+            by_kind[type(effect)].append(effect)
+        return by_kind
+
+    @cached_property
+    def counted(self) -> set[Source]:
+        """The stored numbers that it adds one to, and the lengths of the lists that it adds to."""
+        return {
+            Source(access.slot, access.path + (LENGTH,) * (access.operation != "count"))
+            for access in self.all(Access)
+            if access.operation in ("count", "append", "insert")
+        }
 
     def limits(self, kind: type[E]) -> list[E]:
         """Its comparisons, less those such as `buyer != seller` or a minimum length."""

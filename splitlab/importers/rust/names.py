@@ -229,9 +229,11 @@ class Names:
     def _globbed(self, module: Module) -> list[Module | Item]:
         """The modules and enums whose names arrive by `*`, however indirectly."""
         sources: list[Module | Item] = [module]
+        seen = set(sources)
         for source in sources:
             for found in self._globs(source) if isinstance(source, Module) else ():
-                if found not in sources:
+                if found not in seen:
+                    seen.add(found)
                     sources.append(found)
         return sources[1:]
 

@@ -119,17 +119,7 @@ def _new_instance_keys(survey: Survey, family: Family) -> Iterator[tuple[CallAcc
 
 def _fresh(survey: Survey, call: EntryPoint, sources: Sources) -> Sources:
     """Those that can make a key differ from every earlier one."""
-    counted = _counted(call)
-    return tuple(s for s in sources if s.is_parameter or s == CLOCK or s in counted)
-
-
-def _counted(call: EntryPoint) -> set[Source]:
-    """The stored numbers that the call adds one to, and the lengths of the lists it adds to."""
-    return {
-        Source(access.slot, access.path + (LENGTH,) * (access.operation != "count"))
-        for access in call.all(Access)
-        if access.operation in ("count", "append", "insert")
-    }
+    return tuple(s for s in sources if s.is_parameter or s == CLOCK or s in call.counted)
 
 
 def _is_listed(survey: Survey, use: CallAccess, source: Source) -> bool:
@@ -139,7 +129,7 @@ def _is_listed(survey: Survey, use: CallAccess, source: Source) -> bool:
     call = use.call
     if any(not survey.does(call, key, "write") for key in survey.callers.vetted_by(call, source)):
         return True
-    grown = {Source(each.root, each.path[:-1]) for each in _counted(call)}
+    grown = {Source(each.root, each.path[:-1]) for each in call.counted}
     return any(
         other.root == use.access.slot and other.path and _list_of(other) not in grown
         for test in call.limits(Equality)
@@ -168,7 +158,7 @@ def _is_capped(survey: Survey, family: Family, use: CallAccess) -> bool:
 
 def _caps(survey: Survey, family: Family, use: CallAccess) -> Iterator[int | None]:
     """The limits on the counts that the call raises. None is one that is not a constant."""
-    counted = _counted(use.call)
+    counted = use.call.counted
     is_shared = family.tier == "instance" or not family.key.arguments
     for bound in use.call.limits(Bound):
         holders = survey.callers.families(bound.bounded.root)
