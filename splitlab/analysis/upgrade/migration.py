@@ -9,6 +9,7 @@ from splitlab.ledger.records import Entry, Kind
 from splitlab.ledger.store import OPAQUE, Store
 from splitlab.protocol import sizes
 from splitlab.protocol.network import Network
+from splitlab.protocol.ttl import Tier
 
 Action = Literal["rewrite", "move", "remove", "write"]
 STEPS: dict[Action, str] = {
@@ -31,6 +32,25 @@ class MigrationCost(NamedTuple):
     fee: int
 
 
+class KeySizes(NamedTuple):
+    """All that a key's price depends on, which many of a wide layout's keys have in common."""
+
+    tier: Tier
+    key_size: int
+    value_size: int
+    is_single: bool  # it takes no argument
+
+    @classmethod
+    def of(cls, key: Key) -> "KeySizes":
+        arguments = tuple(argument.type.default for argument in key.shape.arguments)
+        value_size = key.type.size(key.type.default)
+        return cls(key.tier, key.shape.size(arguments), value_size, not arguments)
+
+    @property
+    def size(self) -> int:
+        return self.key_size + self.value_size
+
+
 def migration_cost(
     network: Network, action: Action, old: Key, new: Key | None, entries: int
 ) -> MigrationCost:
@@ -38,10 +58,18 @@ def migration_cost(
 
     To `write` a key that has no old entries, give it as both `old` and `new`.
     """
+    return cost_by_sizes(
+        network, action, KeySizes.of(old), KeySizes.of(new) if new else None, entries
+    )
+
+
+def cost_by_sizes(
+    network: Network, action: Action, old: KeySizes, new: KeySizes | None, entries: int
+) -> MigrationCost:
     keys = [old, new] if new else [old]
-    entries = entries if old.shape.arguments else min(entries, 1)
+    entries = min(entries, 1) if old.is_single else entries
     room = network.contract_data_entry_size_bytes - sizes.EMPTY_INSTANCE
-    in_instance = [sum(_sizes(key)) for key in keys if key.tier == "instance"]
+    in_instance = [key.size for key in keys if key.tier == "instance"]
     entries = min([entries, *(room // size for size in in_instance)])
     batch = _batch(network, action, old, new) or max(entries, 1)
 
@@ -54,12 +82,7 @@ def migration_cost(
     return MigrationCost(entries, full + bool(rest), total)
 
 
-def _sizes(key: Key) -> tuple[int, int]:
-    arguments = tuple(argument.type.default for argument in key.shape.arguments)
-    return key.shape.size(arguments), key.type.size(key.type.default)
-
-
-def _batch(network: Network, action: Action, old: Key, new: Key | None) -> int | None:
+def _batch(network: Network, action: Action, old: KeySizes, new: KeySizes | None) -> int | None:
     """How many entries one transaction can migrate; `None` if all lie within the instance."""
     written = [old, new] if new and action == "move" else [new or old]
     own = sum(key.tier != "instance" for key in written)
@@ -72,22 +95,21 @@ def _batch(network: Network, action: Action, old: Key, new: Key | None) -> int |
     )
     if new and new.tier != "instance":
         instance = rewrites_instance * network.contract_data_entry_size_bytes
-        size = sizes.DATA_ENTRY + sum(_sizes(new))
+        size = sizes.DATA_ENTRY + new.size
         most = min(most, (network.tx_max_write_bytes - instance) // size)
     return max(most, 1)
 
 
 def _fee(
-    network: Network, action: Action, old: Key, new: Key | None, count: int, batch: int
+    network: Network, action: Action, old: KeySizes, new: KeySizes | None, count: int, batch: int
 ) -> int:
     env = Env(network, limits=False)
     store = env.store
     sources = _entries(store, "old", old, count)
     targets = _entries(store, "new", new, count) if new and action == "move" else sources
-    old_size, new_size = _sizes(old)[1], _sizes(new or old)[1]
     with env.call("before"):
         for entry in () if action == "write" else sources:
-            store.write(entry, OPAQUE, old_size)
+            store.write(entry, OPAQUE, old.value_size)
     total = 0
     for first in range(0, count, batch):
         with env.call("migrate", account("admin")) as call:
@@ -95,16 +117,16 @@ def _fee(
                 if action in ("move", "remove"):
                     store.remove(sources[index])
                 if action != "remove":
-                    store.write(targets[index], OPAQUE, new_size)
+                    store.write(targets[index], OPAQUE, (new or old).value_size)
         total += call.rent + call.storage_fee
     return total
 
 
-def _entries(store: Store, name: str, key: Key, count: int) -> list[Entry]:
+def _entries(store: Store, name: str, key: KeySizes, count: int) -> list[Entry]:
     """Entries whose keys are made up, but have the real key's size."""
     kind: Kind = "instance key" if key.tier == "instance" else "data"
-    family, key_size = store.family(name, kind, key.tier), _sizes(key)[0]
+    family = store.family(name, kind, key.tier)
     return [
-        store.entry(family, store.address, (Tag.SYMBOL, f"{name}{index}"), key_size=key_size)
+        store.entry(family, store.address, (Tag.SYMBOL, f"{name}{index}"), key_size=key.key_size)
         for index in range(count)
     ]

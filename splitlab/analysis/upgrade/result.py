@@ -2,14 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from splitlab.analysis.upgrade.absent import Calls, added_keys, harm_of_absence
 from splitlab.analysis.upgrade.house_rules import house_rules
-from splitlab.analysis.upgrade.migration import ASSUMED, STEPS, Action, migration_cost
+from splitlab.analysis.upgrade.migration import ASSUMED, STEPS, Action, KeySizes, cost_by_sizes
 from splitlab.layout.compare import KeyChange, changes, on_any_sdk
 from splitlab.layout.compare_types import EFFECTS, LENIENT, STRICT, Effect
 from splitlab.layout.layout import Key, Layout
@@ -94,10 +94,10 @@ class Upgrade(Result):
         for change in self._changes:
             if self._effect(change) in BREAKING:
                 broken[change.name].append(change)
-        rows = []
+        rows, priced = [], cache(partial(cost_by_sizes, self.network))
         for name, own in broken.items():
             action, old, new = self._remedy(own)
-            cost = migration_cost(self.network, action, old, new, self.entries)
+            cost = priced(action, KeySizes.of(old), new and KeySizes.of(new), self.entries)
             how = STEPS[action]
             if old.shape.arguments and cost.entries < self.entries:
                 how += f". Only {cost.entries:,} fit in the instance"
