@@ -12,7 +12,7 @@ import splitlab as sl
 from splitlab.analysis.check import simulate_call
 from splitlab.analysis.findings.collisions import colliding
 from splitlab.analysis.findings.rules import RULES
-from splitlab.layout.compare import overlapping
+from splitlab.layout.layout import overlapping
 from splitlab.layout.scvals import to_scval
 from tests.designs import KEPT_INSTANCE, design
 
@@ -465,3 +465,11 @@ def test_nobody_is_told_to_restore_a_temporary_entry(tmp_path):
         }""")
     [fix] = sl.check(source).findings.query("rule == 'never-extended' and key != 'Instance'")["fix"]
     assert fix.startswith("Keep it in persistent storage")
+
+
+def test_the_growth_with_least_room_is_listed_first():
+    found = sl.simulate("invoice").findings.query("rule == 'unbounded-growth'")
+    warnings = found.query("severity == 'warning'")["evidence"]
+    rooms = [int(n.replace(",", "")) for n in warnings.str.extract(r"room for ([\d,]+)")[0]]
+    assert rooms == sorted(rooms)
+    assert found["key"].iloc[0] == "Storage.InvoiceHot"  # which takes most of the instance

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from math import inf
 from typing import Any
 
 import pandas as pd
@@ -54,7 +55,9 @@ def findings(run: Evidence, design: Design) -> pd.DataFrame:
     # Of several with one id and severity, the one kept has a place, or else the highest cost.
     found.sort(key=lambda finding: (not finding.place, -(finding.cost or 0)))
     rows = [_row(run, finding, waivers) for finding in found]
-    rows.sort(key=lambda r: (SEVERITIES.index(r["severity"]), order.index(r["rule"]), r["key"]))
+    ranks = {row["id"]: row["rank"] for row in rows if row["rank"]}
+    rows.sort(key=lambda r: (order.index(r["rule"]), ranks.get(r["id"], (inf,)), r["key"]))
+    rows.sort(key=lambda r: SEVERITIES.index(r["severity"]))
     frame = pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
     if frame["id"].isin(CAUSES_OF_CODE_RENT).any():
         frame = frame[frame["id"] != "one-payer:Code"]

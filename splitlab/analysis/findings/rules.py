@@ -138,3 +138,4 @@ class Finding(NamedTuple):
     rests_on: Premises | None = None  # if not the rule's
     fix: str = ""  # if not the rule's
     place: str = ""  # file:line, if the source itself shows it; it then rests on no guess
+    rank: tuple[float, ...] = ()  # among its rule's findings, the lowest is listed first

@@ -64,6 +64,7 @@ def unbounded_growth(run: Evidence) -> Iterator[Finding]:
             f" {size:,} B. At that pace{shared} the limit of {limit:,} B leaves room for"
             f" {room:,} more, {steps + room:,} in all.",
             run.call_of(last).index,
+            rank=(room, -step_bytes),
         )
 
 
