@@ -1,6 +1,8 @@
 """Plays recorded transactions on splitlab's own ledger, as they were or with a layout changed."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from splitlab.engine.recording import RecordedCall, Slot, Verb
@@ -87,6 +89,8 @@ class Player(Ledger):
 
     def play(self, transaction: RecordedCall) -> Call:
         store, invocation = self.store, transaction.invocation
+        if store.rehearse:
+            store.rehearse(partial(self.play, replace(transaction, simulated=True)))
         prefix = self._names.call_prefixes.get(invocation.contract, "") if self._names else ""
         call = store.begin(prefix + invocation.name, transaction.caller, invocation.arguments)
         call.argument_names, call.result = invocation.argument_names, transaction.result

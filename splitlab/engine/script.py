@@ -351,7 +351,7 @@ def _slider(name: str, default: float, *, is_whole: bool) -> Any:
     return slider(
         default,
         name.replace("_", " ").capitalize(),
-        least=1 if is_whole and default >= 1 else -reach if default < 0 else 0,
+        least=-reach if default < 0 else 0,
         most=2**127,
         slide_to=reach,
         step=1 if is_whole else reach / 100,

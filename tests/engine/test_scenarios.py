@@ -426,3 +426,8 @@ def test_a_long_recording_counts_its_calls_on_a_terminal(is_terminal, monkeypatc
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
     sl.simulate(offers)
     assert (" calls" in capsys.readouterr().err) == is_terminal
+
+
+def test_a_count_can_be_zero():
+    run = sl.simulate(savings, savers=0, withdraws=False)
+    assert list(run.calls["name"]) == ["upload", "deploy"]
