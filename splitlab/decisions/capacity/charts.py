@@ -20,7 +20,8 @@ from splitlab.views.theme import Figure
 
 
 def capacity(headroom: pd.DataFrame, payers: pd.DataFrame, state: pd.DataFrame) -> Figure:
-    used = bars("", headroom["limit"], 100 * (1 - headroom["headroom"]), theme.SERIES[1], "% used")
+    fullest = headroom.sort_values("headroom", kind="stable")
+    used = bars("", fullest["limit"], 100 * (1 - fullest["headroom"]), theme.SERIES[1], "% used")
     limits = bar_chart("<b>Limits</b> in the largest run that fits", "% used", [unlisted(used)])
     limits["layout"]["xaxis"]["range"] = [0, 100]
     if payers.empty:

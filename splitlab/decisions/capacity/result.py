@@ -280,8 +280,8 @@ class Capacity(Result):
         parts = ", ".join(f"{name} {price(amount)}" for name, amount in paid.parts.items())
         samples = f" and extrapolated from runs up to {year.samples[-1]:,}" if year.samples else ""
         yield (
-            f"The first year, {self._basis}{samples}: {parts}. Most falls on {dearest['payer']}:"
-            f" {price(dearest['fee'])}."
+            f"The first year, {self._basis}{samples}: {parts}. The role that pays most is"
+            f" {dearest['payer']}, with {price(dearest['fee'])}."
         )
         if self._is_past_limit or year.passes_a_limit:
             yield "That year is past the limit, so it is priced as if there were none."
@@ -294,9 +294,9 @@ class Capacity(Result):
         today, full = self.state.iloc[[0, -1]].to_dict("records")
         if full != today:
             yield (
-                f"At {full['state_size_bytes'] / GB:.3g} GB of network state, not"
-                f" {today['state_size_bytes'] / GB:.3g}, data rent is {price(full['data_rent'])}"
-                f" and code rent {price(full['code_rent'])}."
+                f"If the network's state grew from {today['state_size_bytes'] / GB:.3g} to"
+                f" {full['state_size_bytes'] / GB:.3g} GB, that year's data rent would be"
+                f" {price(full['data_rent'])} and its code rent {price(full['code_rent'])}."
             )
 
     def _rounded(self, stroops: float) -> float:

@@ -41,6 +41,7 @@ def comparison(totals: pd.DataFrame, families: pd.DataFrame) -> Figure:
         trace = bars("", names, amount, "", unit)
         trace["marker"]["color"] = [colour for _, colour in sides]
         charts.append(bar_chart(f"<b>{title}</b>", unit, [unlisted(trace)]))
+        charts[-1]["layout"]["xaxis"]["tickformat"] = ",~f"  # not "5k" above "KB"
         charts[-1]["layout"]["yaxis"]["showticklabels"] = len(charts) == 1
     rent = bar_chart("<b>Rent</b> of the families that differ most", "XLM", rents)
     return side_by_side([charts, [rent]], row_height=210)

@@ -17,9 +17,9 @@ from splitlab.analysis.run import Run
 from splitlab.analysis.subjects import Subject, replayable_plan
 from splitlab.decisions.compare import charts
 from splitlab.decisions.compare.comparison import TOTALS, totals
-from splitlab.errors import InputError, unknown
+from splitlab.errors import InputError, respelled, unknown
 from splitlab.simulation.plan import Plan
-from splitlab.simulation.settings import IN_LEDGERS, respelled
+from splitlab.simulation.settings import IN_LEDGERS
 from splitlab.units import counted, xlm
 from splitlab.views.result import Column, Result, ResultTable, plain
 from splitlab.views.theme import Figure

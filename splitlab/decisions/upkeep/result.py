@@ -151,8 +151,8 @@ class KeepAlive(Result):
     def main_assumptions(self) -> list[str]:
         _, extend_to = self._policy(self.upkeep.use_every_days)
         return [
-            f"uses extend to {days(self.network.days(extend_to))}",
-            "only the keeper stops paying at the end",
+            f"that extending on access sets a TTL of {days(self.network.days(extend_to))}",
+            f"that only the keeper avoids paying rent beyond day {self.upkeep.keep_days:,g}",
             *main_assumptions(self.plan),
         ]
 
