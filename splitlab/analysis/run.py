@@ -39,7 +39,7 @@ class Run(Result):
 
     @classmethod
     def of(cls, plan: Plan) -> "Run":
-        return cls(plan, plan.play().trace)
+        return cls(plan, plan.trace())
 
     @property
     def name(self) -> str:
