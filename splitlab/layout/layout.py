@@ -82,6 +82,9 @@ class Layout:
     def __repr__(self) -> str:
         return f"<Layout {self.name} ({self.variant}), {len(self.keys)} keys>"
 
+    def __hash__(self) -> int:
+        return hash((self.name, self.variant))
+
     @property
     def name(self) -> str:
         return self.file.name

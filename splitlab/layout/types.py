@@ -4,13 +4,13 @@ Sizes are added up here rather than measured by encoding, which is far too slow 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from operator import attrgetter
 from typing import Any
 
 from splitlab.errors import Trap, unknown
-from splitlab.layout.values import FIXED_SIZES, Map, Tag, Val, Vec, account, val_size
+from splitlab.layout.values import FIXED_SIZES, LazyVec, Map, Tag, Val, Vec, account, val_size
 from splitlab.protocol import sizes
 
 LENIENT_STRUCTS_SDK = 28  # from here on, a struct's fields need not match the stored ones
@@ -151,6 +151,13 @@ class VecOf(Type):
     def size(self, value: Any) -> int:
         return sizes.COLLECTION + self.item.total_size(value)
 
+    def of(self, items: Iterable[Any]) -> Vec[Any]:
+        return Vec(items)
+
+    def like(self, first: Any, length: int, items: Iterator[Any]) -> Vec[Any]:
+        """That many items, each as large as the first, made when read."""
+        return LazyVec(items, length, self.item.size, length * self.item.size(first))
+
     def encode(self, value: Any) -> Val:
         return Tag.VEC, tuple(map(self.item.encode, value))
 
@@ -173,7 +180,15 @@ class MapOf(Type):
 
     def changed(self, pairs: Mapping[Any, Any], key: Any, value: Any) -> Map:
         """A value of this type with one key set, or removed if the value is `ABSENT`."""
-        return (pairs if type(pairs) is Map else Map(pairs, self._pair_size)).changed(key, value)
+        return (pairs if type(pairs) is Map else self.of(pairs.items())).changed(key, value)
+
+    def of(self, pairs: Iterable[tuple[Any, Any]]) -> Map:
+        own = dict(pairs)
+        return Map(own, len(own), self._pair_size, self.size(own) - sizes.COLLECTION)
+
+    def like(self, first: tuple[Any, Any], length: int, pairs: Iterator[tuple[Any, Any]]) -> Map:
+        """That many pairs with different keys, each as large as the first, made when read."""
+        return Map(pairs, length, self._pair_size, length * self._pair_size(*first))
 
     def _pair_size(self, key: Any, value: Any) -> int:
         return self.key.size(key) + self.value.size(value)

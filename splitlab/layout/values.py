@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from functools import lru_cache
 from hashlib import sha256
-from itertools import starmap
+from itertools import chain, islice
 from typing import Any, Self, TypeAlias, TypeVar
 
 from splitlab.protocol import sizes
@@ -92,6 +92,7 @@ def account(name: str) -> Address:
     return Address(Address.ACCOUNT_PREFIX + sha256(name.encode()).digest(), name)
 
 
+@lru_cache(maxsize=4096)
 def contract(name: str) -> Address:
     """A made-up contract address, 4 bytes shorter than an account's."""
     return Address(Address.CONTRACT_PREFIX + sha256(name.encode()).digest(), name)
@@ -124,7 +125,11 @@ class Vec(Sequence[T]):
         return self._items[position]
 
     def __contains__(self, item: object) -> bool:
-        return item in self._items[self._start : self._stop]
+        try:  # unlike `in` on a slice, this copies nothing
+            self._items.index(item, self._start, self._stop)  # type: ignore[arg-type]
+        except ValueError:
+            return False
+        return True
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Vec | tuple | list) and list(self) == list(other)
@@ -135,13 +140,18 @@ class Vec(Sequence[T]):
     def __repr__(self) -> str:
         return repr(list(self))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Vec, (list(self),)
+
     def appended(self, item: T) -> "Vec[T]":
         if self._start == self._stop:
             return Vec([item])
         if self._stop == len(self._items):
             self._items.append(item)
         elif self._items[self._stop] != item:  # equal if an undone call is retried
-            return self._sized(_Branch(self._window(self._start, self._stop), item), item, +1)
+            # The list is another version's to grow. A call that fails never reads this copy.
+            items = chain(islice(self._items, self._start, self._stop), [item])
+            return self._sized(LazyVec(items, len(self) + 1), item, +1)
         return self._sized(self._window(self._start, self._stop + 1), item, +1)
 
     def inserted(self, item: Any) -> "Vec[T]":
@@ -181,26 +191,30 @@ class Vec(Sequence[T]):
         return window
 
 
-class _Branch(Vec[T]):
-    """One item more than a Vec whose list another version has grown. It copies that only if read.
+class LazyVec(Vec[T]):
+    """Its items are taken from their source only once they are read. Most calls need only sizes."""
 
-    Every call that fails on a full list makes one, and is undone having asked only for its size.
-    """
+    __slots__ = ("_source",)
 
-    __slots__ = ("_base", "_item")
-
-    def __init__(self, base: Vec[T], item: T) -> None:
-        self._base, self._item = base, item
-        self._start, self._stop, self._size_of, self._total = 0, len(base) + 1, None, 0
+    def __init__(
+        self,
+        source: Iterable[T],
+        length: int,
+        size_of: Callable[[T], int] | None = None,
+        total: int = 0,
+    ) -> None:
+        self._source, self._start, self._stop = source, 0, length
+        self._size_of, self._total = size_of, total
 
     def __getattr__(self, name: str) -> Any:
         if name != "_items":
             raise AttributeError(name)
-        self._items = [*self._base, self._item]
+        self._items, self._source = list(self._source), ()
         return self._items
 
 
 ABSENT: Any = object()
+Pairs: TypeAlias = dict[Any, Any] | Iterator[tuple[Any, Any]]
 
 
 class Map(Mapping[Any, Any]):
@@ -212,9 +226,12 @@ class Map(Mapping[Any, Any]):
 
     __slots__ = ("_change", "_length", "_pairs", "size_of", "total")
 
-    def __init__(self, pairs: Mapping[Any, Any], size_of: Callable[[Any, Any], int]) -> None:
-        self._pairs, self._length, self.size_of = dict(pairs), len(pairs), size_of
-        self.total = sum(starmap(size_of, pairs.items()))
+    def __init__(
+        self, pairs: Pairs, length: int, size_of: Callable[[Any, Any], int], total: int
+    ) -> None:
+        """`total` is the sum of the pairs' sizes. An iterator is left unread until it is needed."""
+        self._pairs: Any = pairs
+        self._length, self.size_of, self.total = length, size_of, total
         self._change: tuple[Map, Any, Any] | None = None  # that neighbour, a key and its value here
 
     def __len__(self) -> int:
@@ -229,13 +246,16 @@ class Map(Mapping[Any, Any]):
         return value
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Map, (dict(self), self.size_of)
+        return Map, (dict(self), self._length, self.size_of, self.total)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.items()))
 
     def changed(self, key: Any, value: Any) -> "Map":
         """With a key set, or removed if the value is `ABSENT`."""
-        old, version = self._own_pairs().get(key, ABSENT), Map.__new__(Map)
-        version._pairs, version._change = self._pairs, (self, key, value)
-        version.size_of, version.total, version._length = self.size_of, self.total, self._length
+        pairs = self._own_pairs()
+        old, version = pairs.get(key, ABSENT), Map(pairs, self._length, self.size_of, self.total)
+        version._change = self, key, value
         for sign, each in (-1, old), (+1, value):
             if each is not ABSENT:
                 version.total += sign * self.size_of(key, each)
@@ -243,14 +263,17 @@ class Map(Mapping[Any, Any]):
         return version
 
     def _own_pairs(self) -> dict[Any, Any]:
+        if type(self._pairs) is not dict:
+            self._pairs = dict(self._pairs)
+        pairs: dict[Any, Any] = self._pairs
         path, version = [], self
         while version._change:
             path.append((version, *version._change))
             version = version._change[0]
         for version, neighbour, key, value in reversed(path):
-            neighbour._change, version._change = (version, key, self._pairs.get(key, ABSENT)), None
-            self._pairs[key] = value  # a removed key stays, so that the order never changes
-        return self._pairs
+            neighbour._change, version._change = (version, key, pairs.get(key, ABSENT)), None
+            pairs[key] = value  # a removed key stays, so that the order never changes
+        return pairs
 
 
 def val_size(val: Val) -> int:

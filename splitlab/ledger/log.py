@@ -68,7 +68,7 @@ class AccessLog:
 
     def _new_numbers(self) -> list[NDArray[Any]]:
         rows, rent = np.frombuffer(self.rows, ROW), np.zeros(len(self.requests), np.int64)
-        rent[list(self.rents)] = list(self.rents.values())
+        rent[np.fromiter(self.rents, np.int64)] = np.fromiter(self.rents.values(), np.int64)
         return [*(rows[field].copy() for field in FIELDS), rent]
 
     def _recalled(self) -> list[Any]:

@@ -91,7 +91,10 @@ class TypedKey:
 
     def extend_ttl(self, *arguments: Any, threshold: int, extend_to: int) -> None:
         """An extension of the model's own, beside the layout's policy."""
-        for entry in _holders(self._store, self.entry(*arguments)):
+        entry = self._entries.get(arguments) or self._new_entry(arguments)
+        if self._in_instance:
+            self._store.extend_contract(Extension(threshold, extend_to))
+        else:
             self._store.extend(entry, Extension(threshold, extend_to))
 
     def _new_entry(self, arguments: tuple[Any, ...]) -> Entry:

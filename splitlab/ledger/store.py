@@ -309,7 +309,8 @@ class Store:
         rows, requests, grown = self.log.rows, self.log.requests, []
         entry_bytes = key_bytes = footprint = reads = read_bytes = writes = write_bytes = 0
         for entry, _, old_size, old_until in self._before:
-            ops, size, until, kind = entry.ops, entry.size, entry.live_until, entry.family.kind
+            size, until = entry.size, entry.live_until
+            ops, kind = entry.ops, entry.family.kind
             if until < old_until and size:  # removed and re-created: a TTL is never lowered
                 until = entry.live_until = old_until
             rows += pack_row(entry.id, ops, old_size, size, old_until, until)

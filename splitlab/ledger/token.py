@@ -1,12 +1,14 @@
 """A Stellar Asset Contract: the entries and events that moving money adds to a call."""
 
 import re
+from functools import lru_cache
 
 from splitlab.errors import InputError, Trap
 from splitlab.layout.layout import Key
 from splitlab.layout.schema import Needed, Policy
 from splitlab.layout.syntax import Types
 from splitlab.layout.values import Address, Tag, account, contract
+from splitlab.ledger.prices import REMEMBERED
 from splitlab.ledger.records import FOREVER, READ, Entry, Extension, Transfer
 from splitlab.ledger.storage import TypedKey
 from splitlab.ledger.store import INSTANCE_KEY, OPAQUE, Store
@@ -73,6 +75,8 @@ class Token:
         self._balances = TypedKey(store, BALANCE, BALANCE_POLICY, 0, self.address, "token")
         self._allowances = TypedKey(store, ALLOWANCE, None, 0, self.address, "token")
         self._parties: dict[tuple[Address, Address], _Parties] = {}
+        # The same payment recurs, and a run keeps every one.
+        self._transfer = lru_cache(REMEMBERED)(lambda *payment: (Transfer(*payment),))
         self._classic: dict[tuple[str, Address], Entry] = {}
         family = store.family("Token.Instance", "outside" if kept_alive else "token", "persistent")
         self.instance = store.entry(family, self.address, INSTANCE_KEY)
@@ -147,7 +151,7 @@ class Token:
         else:
             self._emit("transfer", sender.size + recipient.size + AMOUNT_SIZE)
         assert self._store.call
-        self._store.call.transfers += (Transfer(sender, recipient, amount),)
+        self._store.call.transfers += self._transfer(sender, recipient, amount)
 
     def _change(self, holder: Address, amount: int, *, creates: bool) -> None:
         if holder.is_contract:

@@ -143,7 +143,7 @@ def test_every_version_of_a_map_stays_as_it_was(steps):
 
 def test_changing_a_map_measures_only_the_changed_pair():
     measured = []
-    map_ = Map({}, lambda key, value: measured.append(key) or 1)
+    map_ = Map({}, 0, lambda key, value: measured.append(key) or 1, 0)
     for key in range(100):
         map_ = map_.changed(key, "value")
     assert (map_.total, measured) == (100, list(range(100)))

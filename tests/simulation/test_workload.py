@@ -270,6 +270,23 @@ def test_made_up_values_are_as_large_as_their_xdr(text_bytes, list_items):
             assert entry.size == 56 + sum(map(len, encoded))
 
 
+@pytest.mark.parametrize(
+    ("collection", "item_bytes"), [("Vec<Address>", 44), ("Map<Address, Vec<u32>>", 44 + 12 + 24)]
+)
+def test_a_long_made_up_value_is_sized_without_being_made(collection, item_bytes):
+    text = f"""
+    keys.All = {{ type = "{collection}", tier = "persistent" }}
+    workload.counts.users = 50
+    workload.lengths.All = 20_000
+    workload.calls.save = {{ each = "users", writes = ["All"] }}
+    """
+    made = sl.account.cache_info().misses
+    trace = simulate(text).trace
+    assert sl.account.cache_info().misses - made < 100
+    assert trace.calls[-1].usage.entry_bytes == 56 + 24 + 12 + 20_000 * item_bytes
+    assert len(trace.access(len(trace) - 1).stored.value) == 20_000
+
+
 def test_lengths_may_be_numbers_or_counts():
     run = simulate(
         """

@@ -561,7 +561,8 @@ class Groups(GroupModel):
     def _penalise(self, group: Any, member: Address) -> None:
         totals, amount = self.keys["Member.PenaltyTotal"], group["contribution_amount"]
         owed, miss = totals.get(group["id"], member, default=0), 1
-        while owed > 0:  # the design stores only the total, so the misses are counted from it
+        # The design stores only the total, so the misses are counted from it, up to the cap.
+        while owed > 0 and PENALTY_STEP_BPS * miss < MAX_PENALTY_BPS:
             owed, miss = owed - penalty(amount, miss), miss + 1
         totals.add(group["id"], member, by=penalty(amount, miss))
 

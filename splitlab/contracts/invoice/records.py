@@ -1,6 +1,7 @@
 """Loading and saving an invoice: as whole entries, or field by field."""
 
 from itertools import accumulate
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 from splitlab.layout.values import Vec
@@ -49,8 +50,9 @@ class Invoice(Fields):
         self.update(fields)
         self.stored.update(fields)
 
-    def changed(self, name: str) -> bool:
-        return self.get(name) != self.stored.get(name)
+    def changes(self) -> list[str]:
+        """The fields that need saving, of those that can."""
+        return [name for name in DIRTY_BITS if self.get(name) != self.stored.get(name)]
 
     @property
     def is_packed(self) -> bool:
@@ -102,11 +104,12 @@ class Records:
     def save(self, invoice: Invoice) -> None:
         self._write_records(invoice, EXT, EXT2)
         self._write_hot(invoice)
-        if invoice.changed("metadata_hash"):
+        changed = invoice.changes()
+        if "metadata_hash" in changed:
             self.keys["Invoice.MetadataHash"].set(invoice.id, to=invoice["metadata_hash"])
-        if invoice.changed("amounts"):
+        if "amounts" in changed:
             self._write_amounts(invoice)
-        if invoice.changed("paid"):
+        if "paid" in changed:
             self._write_paid(invoice)
 
     def archive(self, invoice: Invoice) -> None:
@@ -213,18 +216,19 @@ class IncrementalRecords(Records):
 
     def save(self, invoice: Invoice) -> None:
         keys, id, dirty = self.keys, invoice.id, 0
-        for name in filter(invoice.changed, DIRTY_BITS):
+        changed = invoice.changes()
+        for name in changed:
             self._write_field(invoice, name)
             dirty |= DIRTY_BITS[name]
         for mask in keys["Temp.DirtyMask"], keys["Storage.DirtyFields"]:
             mask.set(id, to=mask.get(id, default=0) | dirty)
         keys["Storage.StateVersion"].add(id)
         keys["Invoice.FieldUpdatedAt"].set(id, to=self.env.ledger)
-        if invoice.changed("funded"):
+        if "funded" in changed:
             keys["Temp.PendingDelta"].add(id, by=invoice["funded"] - invoice.stored["funded"])
-        if any(map(invoice.changed, HOT_FIELDS)):
+        if any(invoice[name] != invoice.stored[name] for name in HOT_FIELDS):
             self._write_hot(invoice)
-        if any(map(invoice.changed, TOTALS)):
+        if not set(TOTALS).isdisjoint(changed):
             self._discard("Temp.DerivedTotals", id)
 
     def flush(self, invoice: Invoice, *, trust_temporary: bool = False) -> None:
@@ -313,4 +317,4 @@ class IncrementalRecords(Records):
 
 
 def _cumulative_bps(invoice: Invoice) -> list[int]:
-    return list(accumulate(tranche["basis_points"] for tranche in invoice["tranches"]))
+    return list(accumulate(map(itemgetter("basis_points"), invoice["tranches"])))

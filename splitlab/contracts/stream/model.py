@@ -638,8 +638,7 @@ class Fluxora(Model):
         stream = self._load(stream_id)
         if stream["status"] in ("Paused", "Completed"):
             return 0
-        amount = min(self._accrued(stream) - int(stream["withdrawn_amount"]), self._balance())
-        return max(amount, 0)
+        return self._available(stream)
 
     @entry_point
     def get_claimable_at(self, anyone: Address, stream_id: int, time: int) -> int:
@@ -758,11 +757,10 @@ class Fluxora(Model):
 
     def _remove_id(self, name: str, owner: Address, id: int) -> None:
         """An emptied list stays, as an empty Vec."""
-        if ids := self.keys.get(name):
-            try:
-                ids.set(owner, to=ids.get(owner, default=NO_IDS).without(id))
-            except ValueError:  # accepted offers and version 5's streams are in no sender's list
-                return
+        key = self.keys.get(name)
+        # Accepted offers and version 5's streams are in no sender's list.
+        if key and id in (ids := key.get(owner, default=NO_IDS)):
+            key.set(owner, to=ids.without(id))
 
     def _index(self, recipient: Address, id: int) -> None:
         self._add_id("RecipientStreams", recipient, id)

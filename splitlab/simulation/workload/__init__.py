@@ -1,5 +1,7 @@
 """The contract that a layout's `[workload]` table describes, with no Python from the user."""
 
+from functools import lru_cache
+
 from splitlab.errors import InputError
 from splitlab.layout.layout import Layout
 from splitlab.simulation.scenario import Contract, Scenario
@@ -9,6 +11,7 @@ from splitlab.simulation.workload.schedule import workload as story
 from splitlab.simulation.workload.uses import Workload
 
 
+@lru_cache(maxsize=16)  # every change of a setting makes a new plan on the same layout
 def workload_contract(layout: Layout) -> Contract:
     try:
         parameters = parameters_for(Workload(layout))

@@ -33,10 +33,6 @@ class WorkloadModel(Model):
         super().__init__(env)
         self._workload = self.parameters_type.workload
         self._transactions = {name: _transaction(use) for name, use in self._workload.uses.items()}
-        self._numbered = {
-            name: {s.key.name for s in use.steps if any(t.name == "new" for t in s.arguments)}
-            for name, use in self._workload.uses.items()
-        }
         self._counts = [*self._workload.counts, "round", "day"]
         self._new: Counter[str] = Counter()  # by key
         self._members: dict[tuple[str, int], Member] = {}
@@ -55,9 +51,12 @@ class WorkloadModel(Model):
     def make_call(self, name: str, caller: Address, /, **numbers: int) -> Call:
         for given in numbers.keys() - self._counts:
             raise unknown("count", given, self._counts)
-        call = choose("call", name, self._transactions)(self, caller, **numbers)
-        if self._numbered[name] and call.ok and not call.simulated:
-            self._new.update(self._numbered[name])
+        return self.transact(choose("call", name, self._workload.uses), caller, numbers)
+
+    def transact(self, use: Use, caller: Address, numbers: Mapping[str, int]) -> Call:
+        call = self._transactions[use.name](self, caller, **numbers)
+        if use.numbered and call.ok and not call.simulated:
+            self._new.update(use.numbered)
         return call
 
     def member(self, name: str, number: int) -> Member:
@@ -70,13 +69,14 @@ class WorkloadModel(Model):
         if not use.table.view:
             self.env.require_auth(caller)
         own = Member(numbers.get(use.table.by, 0), caller)
-        for step in use.steps:
-            if step.key.name in self.layout.dropped:
+        for step, terms in zip(use.steps, use.terms, strict=False):  # payments' terms follow
+            name = step.key.name
+            if name in self.layout.dropped:
                 if step.verb == "needs":
-                    raise Trap("Missing", f"{step.key.name} has been dropped")
+                    raise Trap("Missing", f"{name} has been dropped")
                 continue
-            key, terms = self.keys[step.key.name], (*step.arguments, step.subject)
-            for members in product(*[self._meant(t, own, numbers, step.key.name) for t in terms]):
+            key = self.keys[name]
+            for members in product(*[self._meant(term, own, numbers, name) for term in terms]):
                 self._take(step, key, self._arguments_for(step, members[:-1]), members[-1])
         for payment in use.payments:
             for sender, recipient in product(*(self._meant(t, own, numbers) for t in payment)):
@@ -109,12 +109,12 @@ class WorkloadModel(Model):
 
     def _arguments_for(self, step: KeyAction, members: tuple[Member, ...]) -> tuple[Any, ...]:
         key = step.key
-        if (key.name, members) not in self._arguments:
+        if (arguments := self._arguments.get((key.name, members))) is None:
             parts = zip(key.shape.arguments, members, argument_places(key), strict=True)
-            self._arguments[key.name, members] = tuple(
+            arguments = self._arguments[key.name, members] = tuple(
                 self._samples.of(argument.type, member, place) for argument, member, place in parts
             )
-        return self._arguments[key.name, members]
+        return arguments
 
     def _take(
         self, step: KeyAction, key: TypedKey, arguments: tuple[Any, ...], subject: Member

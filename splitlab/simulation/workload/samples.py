@@ -1,13 +1,15 @@
 """Made-up values of a given type and size, different for each member."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from splitlab.errors import InputError
 from splitlab.layout import types
+from splitlab.layout.integers import INTEGERS
 from splitlab.layout.syntax import MAX_SYMBOL
 from splitlab.layout.types import Record, Type
-from splitlab.layout.values import Address, Tag, Vec, account, contract
+from splitlab.layout.values import Address, Tag, account, contract
 
 MAX_PARTS = 200_000  # of one value; far more than fit in an entry
 
@@ -35,9 +37,7 @@ class Samples:
         return self._value(type_, member, place)
 
     def _value(self, type_: Type, member: Member, place: str) -> Any:
-        self._parts += 1
-        if self._parts > MAX_PARTS:
-            raise InputError(f"{place}: these lengths make a value of over {MAX_PARTS:,} parts")
+        self._count(1, place)
         match type_:
             case types.Scalar():
                 return self._scalar(type_, member, place)
@@ -51,9 +51,7 @@ class Samples:
             case types.Tuple():
                 return tuple(self._value(item, member, place) for item in type_.items)
             case types.VecOf() | types.MapOf():
-                members = map(member.neighbour, range(self._length(place, "list_items")))
-                items = (self._item(type_, each, place) for each in members)
-                return Vec(items) if isinstance(type_, types.VecOf) else Record(items)
+                return self._collection(type_, member, place)
             case types.Enum():
                 name, payload = list(type_.variants.items())[member.number % len(type_.variants)]
                 place = f"{type_.name}.{name}"
@@ -65,6 +63,21 @@ class Samples:
             case types.AnyVal():
                 return Tag.U64, member.number
         return type_.default  # a type inside itself ends here
+
+    def _collection(self, type_: types.VecOf | types.MapOf, member: Member, place: str) -> Any:
+        length = self._length(place, "list_items")
+        members = map(member.neighbour, range(length))
+        if not (length and _has_even_items(type_)):
+            return type_.of(self._item(type_, each, place) for each in members)
+        before = self._parts
+        first = self._item(type_, member, place)
+        self._count((self._parts - before) * (length - 1), place)
+        return type_.like(first, length, (self.item(type_, each, place) for each in members))
+
+    def _count(self, parts: int, place: str) -> None:
+        self._parts += parts
+        if self._parts > MAX_PARTS:
+            raise InputError(f"{place}: these lengths make a value of over {MAX_PARTS:,} parts")
 
     def item(self, collection: types.VecOf | types.MapOf, member: Member, place: str) -> Any:
         """A Vec's item, or a Map's key and value."""
@@ -95,6 +108,21 @@ class Samples:
             case Tag.SYMBOL:
                 return _digits(member.number, min(self._length(place, "text_bytes"), MAX_SYMBOL))
         return member.number
+
+
+@lru_cache(maxsize=1024)
+def _has_even_items(collection: types.VecOf | types.MapOf) -> bool:
+    """Whether any member's item is as large as its neighbours', and no key of a Map repeats."""
+    if isinstance(collection, types.VecOf):
+        item = collection.item
+    elif getattr(collection.key, "tag", None) in (Tag.ADDRESS, *INTEGERS):
+        item = collection.value
+    else:
+        return False
+    inside = list(types.parts(item))
+    nested = (part for part in inside if isinstance(part, types.VecOf | types.MapOf))
+    has_variants = any(isinstance(part, types.Enum) for part in inside)
+    return not has_variants and all(map(_has_even_items, nested))
 
 
 def _digits(number: int, length: int) -> str:

@@ -40,14 +40,14 @@ def workload(model: WorkloadModel, parameters: WorkloadParameters) -> Story:
     now, last_wait = 0, None
     for due in sorted(_schedule(parameters, network)):
         use, wait = uses[due.position], waits[due.position]
-        if (due.second, wait) != (now, last_wait):
+        if due.second != now or wait != last_wait:
             yield Wait(due.second - now, wait.slack, wait.open)
             now, last_wait = due.second, wait
         numbers = _numbers(use, due, named[due.position], parameters)
         by = use.table.by
         caller = ADMIN if by == "admin" else model.member(by, numbers[by])
         with model.env.simulating() if use.table.view else nullcontext():
-            model.make_call(use.name, caller.address, **numbers)
+            model.transact(use, caller.address, numbers)
     if (rest := round(parameters.value("days") * DAY) - now) > 0:
         yield Wait(rest, ANY_TIME)
 
@@ -93,7 +93,7 @@ def _schedule(parameters: WorkloadParameters, network: Network) -> Iterator[Due]
 
 
 def _of(names: list[str], use: Use, members: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(members[use.table.each.index(name)] for name in names)
+    return tuple([members[use.table.each.index(name)] for name in names])
 
 
 def _numbers(

@@ -41,6 +41,11 @@ class Use:
         return [*((*step.arguments, step.subject) for step in self.steps), *self.payments]
 
     @cached_property
+    def numbered(self) -> set[str]:
+        """The keys of which a call makes a `new` entry."""
+        return {s.key.name for s in self.steps if any(term.name == "new" for term in s.arguments)}
+
+    @cached_property
     def chosen(self) -> set[str]:
         """The counts and numbers of which a call picks one, beyond those that `each` gives it."""
         named = {term.name for terms in self.terms for term in terms if term.which != "all"}
