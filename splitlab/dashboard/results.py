@@ -147,9 +147,7 @@ class Results:
 
     def _show_busy(self, is_busy: bool) -> None:
         """What is on show is dimmed while it is out of date."""
-        if is_busy != (BUSY in self.body._dom_classes):
-            for widget in (self.headline, self.body):
-                (widget.add_class if is_busy else widget.remove_class)(BUSY)
+        (self.body.add_class if is_busy else self.body.remove_class)(BUSY)
 
     def _draw_slow_answers(self, state: State) -> None:
         for answers in filter(None, (self.now, self.pinned)):

@@ -2,11 +2,11 @@
 
 from splitlab.layout.values import account
 from splitlab.lessons.one_key import ALICE, one_key, write
-from splitlab.lessons.question import Question
+from splitlab.lessons.question import Question, menu, slider
 from splitlab.protocol import sizes
 from splitlab.protocol.ttl import TIERS
 from splitlab.units import KB, xlm
-from splitlab.views import controls, theme
+from splitlab.views import theme
 from splitlab.views.live import Panel, Picture
 
 KEYS = ("DataKey::Balance(Address)", "DataKey::B(Address)", "Address", "DataKey::Total", '"total"')
@@ -34,13 +34,7 @@ def entry_bytes(key: str = KEYS[0], value: str = "i128") -> Panel:
             f" = {entry.size} B. Creating it costs {xlm(call.rent)} of rent on {env.network}.",
         )
 
-    return Question(
-        draw,
-        {
-            "key": controls.choice("Key", key, KEYS),
-            "value": controls.choice("Value", value, VALUES),
-        },
-    )
+    return Question(draw, {"key": menu("Key", key, KEYS), "value": menu("Value", value, VALUES)})
 
 
 def three_tiers(users: int = 100) -> Panel:
@@ -71,4 +65,4 @@ def three_tiers(users: int = 100) -> Panel:
             "\n".join(lines),
         )
 
-    return Question(draw, {"users": controls.number("Users", users, 1, 1_000)})
+    return Question(draw, {"users": slider("Users", users, 1, 1_000)})

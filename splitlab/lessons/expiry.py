@@ -13,11 +13,11 @@ from splitlab.lessons.one_key import (
     rent_of,
     write,
 )
-from splitlab.lessons.question import Question, days_slider, policy_sliders
+from splitlab.lessons.question import Question, days_slider, menu, policy_sliders, slider
 from splitlab.protocol.ttl import min_live_until, safe_gap
 from splitlab.units import counted, xlm
 from splitlab.units import days as in_words
-from splitlab.views import controls, theme
+from splitlab.views import theme
 from splitlab.views.live import Panel, Picture
 
 
@@ -72,7 +72,7 @@ def ttl_over_time(gap: int = 5, threshold: int = 1, extend_to: int = 7) -> Panel
         {
             "gap": days_slider("Days between calls", gap),
             **policy_sliders(threshold, extend_to),
-            "network": controls.choice("Network", "mainnet", shipped_tomls("networks")),
+            "network": menu("Network", "mainnet", shipped_tomls("networks")),
         },
     )
 
@@ -119,7 +119,7 @@ def archived_or_lost(day: int = 130) -> Panel:
             "\n".join(lines),
         )
 
-    return Question(draw, {"day": controls.number("Second claim, day", day, 0, YEAR)})
+    return Question(draw, {"day": slider("Second claim, day", day, 0, YEAR)})
 
 
 def _points(name: str, points: list[tuple[float, float]], **style: Any) -> dict[str, Any]:

@@ -5,8 +5,9 @@ from typing import Any
 
 from splitlab.analysis.run import Run
 from splitlab.analysis.subjects import plan_for
+from splitlab.lessons.question import slider
 from splitlab.units import XLM, xlm
-from splitlab.views import controls, theme
+from splitlab.views import theme
 from splitlab.views.live import Panel, Picture
 
 
@@ -21,7 +22,7 @@ def pattern(layout: str | Path, **sliders: tuple[int, int, int]) -> Panel:
         )
 
     made = {
-        name: controls.number(name.replace("_", " ").capitalize(), value, least, most)
+        name: slider(name.replace("_", " ").capitalize(), value, least, most)
         for name, (least, value, most) in sliders.items()
     }
     return Panel(draw, made)

@@ -1,6 +1,6 @@
-"""The tour's panels, which give the reader a moment to think, and their sliders of days."""
+"""The tour's panels, which give the reader a moment to think, and their controls."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import ipywidgets
 
@@ -29,6 +29,16 @@ class Question(Panel):
     def reveal(self, cause: object = None) -> None:
         self.ask.layout.display = "none"
         self.answer.layout.visibility = self.answer.layout.height = None
+
+
+def slider(title: str, value: int, least: int, most: int, step: int = 1) -> ipywidgets.Widget:
+    return ipywidgets.IntSlider(
+        value, min=least, max=max(most, value), step=step, description=title, readout_format=","
+    )
+
+
+def menu(title: str, value: str, options: Iterable[str]) -> ipywidgets.Widget:
+    return ipywidgets.Dropdown(options=list(options), value=value, description=title)
 
 
 def days_slider(title: str, value: int, *more_stops: int) -> ipywidgets.Widget:

@@ -12,12 +12,12 @@ from splitlab.lessons.one_key import (
     rent_of,
     write,
 )
-from splitlab.lessons.question import Question, policy_sliders
+from splitlab.lessons.question import Question, policy_sliders, slider
 from splitlab.protocol import fees
 from splitlab.protocol.network import load_network
 from splitlab.protocol.ttl import max_live_until
 from splitlab.units import DAY, XLM, xlm
-from splitlab.views import controls, theme
+from splitlab.views import theme
 from splitlab.views.live import Panel, Picture
 
 
@@ -39,7 +39,7 @@ def a_year_of_rent(size: int = 200) -> Panel:
         text = "\n".join([f"For a year on {network}:", *lines, extension])
         return Picture(_by_tier(costs, "XLM of rent for a year"), text)
 
-    return Question(draw, {"size": controls.number("Entry bytes", size, 60, 2_000, 4)})
+    return Question(draw, {"size": slider("Entry bytes", size, 60, 2_000, 4)})
 
 
 def who_pays(threshold: int = 7, extend_to: int = 30) -> Panel:
@@ -109,8 +109,8 @@ def choose_a_tier(days: int = 30, size: int = 100) -> Panel:
     return Question(
         draw,
         {
-            "days": controls.number("Needed for, days", days, 1, YEAR),
-            "size": controls.number("Value bytes", size, 0, 10_000, 20),
+            "days": slider("Needed for, days", days, 1, YEAR),
+            "size": slider("Value bytes", size, 0, 10_000, 20),
         },
     )
 

@@ -60,15 +60,9 @@ def axis(title: str, **settings: Any) -> dict[str, Any]:
 
 def heading(text: str, x: float, y: float) -> dict[str, Any]:
     """An annotation that titles the part of a figure whose top left corner is at x, y."""
-    place = {
-        "x": x,
-        "y": y,
-        "xref": "paper",
-        "yref": "paper",
-        "xanchor": "left",
-        "yanchor": "bottom",
-    }
-    return {"text": text, "showarrow": False, "align": "left", **place}
+    place = {"x": x, "y": y, "xref": "paper", "yref": "paper"}
+    anchors = {"xanchor": "left", "yanchor": "bottom", "align": "left"}
+    return {"text": text, "showarrow": False, **place, **anchors}
 
 
 def caption(text: str, axes: str, *, size: float = 12, **place: Any) -> dict[str, Any]:

@@ -157,7 +157,7 @@ def test_a_drag_across_slow_runs_keeps_the_controls_alive_and_ends_on_the_last_v
     page.mouse.down()
     page.mouse.move(track["x"] + track["width"], track["y"], steps=20)
     expect(groups.locator("input")).to_have_value("20")
-    expect(page.locator(".splitlab-busy").first).to_be_attached()
+    expect(page.locator(".splitlab-headline")).to_have_css("opacity", "0.35")
     page.mouse.move(track["x"] + track["width"] / 19, track["y"], steps=20)
     page.mouse.up()
     wait_for_run(page, sl.simulate("group", members=30, groups=2))

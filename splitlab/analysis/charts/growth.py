@@ -47,7 +47,7 @@ def growth_chart(run: Run, pinned: Run | None = None) -> Figure:
         margin={"l": 44, "r": 166, "t": 26, "b": 22},
         showlegend=False,
         font={"size": 11},
-        xaxis={"anchor": "y", "ticksuffix": " d", "nticks": 6, **APART, **theme.FIXED},
+        xaxis={"anchor": "y", "ticksuffix": " d", "nticks": 5, **APART, **theme.FIXED},
         yaxis={"anchor": "x", "rangemode": "tozero", "nticks": 6, **APART, **theme.FIXED},
         annotations=[
             caption("<b>Storage growth</b>, KB, with archived entries", "", xshift=-40, yshift=6),
