@@ -1,6 +1,7 @@
 """A saved design: a small TOML file that names a contract, and the settings that tune it."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,13 +9,23 @@ import tomli_w
 from pydantic import ValidationError
 
 from splitlab.errors import InputError, invalid
-from splitlab.files import Output, output_path, read_toml, shipped_tomls, write_text
+from splitlab.files import (
+    MAX_TOML_BYTES,
+    Output,
+    output_path,
+    read_text,
+    read_toml,
+    shipped_tomls,
+    write_text,
+)
 from splitlab.layout.schema import Table
 from splitlab.simulation.models import contract_for
 from splitlab.simulation.plan import Plan
 
 HEADER = "# A design saved by splitlab. sl.explore and every command take this file's path.\n"
 DESIGN = Output("a saved design", "# A design saved by splitlab")
+# Without such a line it is a layout, which would otherwise be parsed twice.
+CONTRACT_LINE = re.compile(r"^[ \t\"']*contract\b", re.MULTILINE)
 
 
 class SavedDesign(Table):
@@ -29,7 +40,8 @@ def read_saved(subject: object) -> tuple[str, dict[str, Any]] | None:
     """The contract and settings of a saved design, or `None` if the subject is anything else."""
     if not isinstance(subject, str | Path) or (path := Path(subject)).suffix.lower() != ".toml":
         return None
-    if "contract" not in (document := read_toml(path)):
+    may_be_saved = CONTRACT_LINE.search(read_text(path, max_bytes=MAX_TOML_BYTES))
+    if not may_be_saved or "contract" not in (document := read_toml(path)):
         return None
     try:
         saved = SavedDesign.model_validate(document)
