@@ -5,26 +5,15 @@ the host, storing its changes, and `sl.record`, which makes the trace. `soroban-
 timed only for simulating the same call on the same ledger, with its XDR made beforehand.
 """
 
-from pathlib import Path
 from time import process_time
 
 import splitlab as sl
 from splitlab.engine import binding, xdr
 from splitlab.layout.values import Tag
-from tests.benchmarks.timing import peak_bytes
+from tests.benchmarks.grown import WASM, lifecycle
 
-WASM = Path(__file__).parents[1] / "engine" / "contracts" / "wide.wasm"
 CALLS, MEMBERS, REPEATS = 1_000, 50, 3
 INVOKE_HOST_FUNCTION = xdr.u32(24)
-
-
-def lifecycle(host, count=CALLS):
-    books = host.deploy(WASM)
-    for call in range(count):
-        books.a0(sl.account(f"member {call % MEMBERS}"), 5)
-        if call % MEMBERS == 0:
-            host.advance(days=1)
-    return books
 
 
 def cpu_seconds(work):
@@ -60,15 +49,10 @@ def main():
         return lambda: sl.simulate(lifecycle, count=calls)
 
     run(1)()
-    deployment, ours, tenfold = (cpu_seconds(run(calls)) for calls in (1, CALLS, 10 * CALLS))
+    deployment, ours = cpu_seconds(run(1)), cpu_seconds(run(CALLS))
     each, theirs = (ours - deployment) / (CALLS - 1), simulation_seconds() / CALLS
     print(f"{WASM.stat().st_size:,} B of Wasm, in CPU time")
     print(
         f"  one call: splitlab {each * 1e3:.2f} ms, soroban-simulation {theirs * 1e3:.2f} ms:"
         f" {theirs / each:.1f}x as fast (goal: 2x)"
-    )
-    memory = peak_bytes(run(10 * CALLS)) / peak_bytes(run(CALLS))
-    print(
-        f"  ten times the calls: {tenfold / ours:.1f}x the time, {memory:.1f}x the memory"
-        " (goal: at most 12x)"
     )

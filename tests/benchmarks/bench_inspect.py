@@ -4,23 +4,13 @@ import json
 import tempfile
 from pathlib import Path
 
-from stellar_sdk import scval
-
 import splitlab as sl
+from tests.benchmarks.grown import snapshot
 from tests.benchmarks.timing import command_seconds, peak_bytes, seconds
-from tests.importers.snapshots import EXAMPLE, account, data_entry, key, ledger, sdk_entries
+from tests.importers.snapshots import EXAMPLE, sdk_entries
 
 COUNTS = (1_000, 10_000, 100_000)
 GOAL = 1.5
-
-
-def entries(count):
-    """A card and a flag for each member, every one with an address and a TTL of its own."""
-    for number in range(count // 2):
-        member = scval.to_address(account(number))
-        card = {"joined_at": scval.to_uint64(number), "points": scval.to_int128(number)}
-        yield data_entry(key("Card", member), scval.to_struct(card)), 2_000_000 + 9 * number
-        yield data_entry(key("Claimed", member), scval.to_bool(True), "temporary"), 9_000 + number
 
 
 def parse_and_encode(path):
@@ -58,6 +48,4 @@ def measure(path, count):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         for count in COUNTS:
-            path = Path(folder, f"{count}.json")
-            path.write_text(json.dumps(ledger(*entries(count))))
-            measure(path, count)
+            measure(snapshot(Path(folder), count), count)
