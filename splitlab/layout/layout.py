@@ -8,6 +8,7 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from splitlab.errors import InputError, choose, unknown
+from splitlab.layout.key_index import KeyIndex
 from splitlab.layout.schema import Fact, KeyTable, LayoutFile, Needed, Policy, Role
 from splitlab.layout.shapes import Shape
 from splitlab.layout.syntax import Types
@@ -189,20 +190,9 @@ class Layout:
 
 
 def overlapping(ones: Iterable[Key], others: Iterable[Key]) -> list[tuple[Key, Key]]:
-    """Pairs that can encode alike, in any tier. Only keys that start alike are compared."""
-    by_start, by_partial_start = defaultdict(list), defaultdict(list)
-    for other in others:
-        start = other.shape.start
-        by_start[start].append(other)
-        for length in range(len(start) + 1):
-            by_partial_start[start[:length]].append(other)
-    pairs = []
-    for one in ones:
-        start = one.shape.start
-        shorter = (other for length in range(len(start)) for other in by_start[start[:length]])
-        candidates = (*by_partial_start[start], *shorter)
-        pairs += [(one, other) for other in candidates if one.shape.overlaps(other.shape)]
-    return pairs
+    """Pairs that can encode alike, in any tier."""
+    index = KeyIndex(others)
+    return [(one, other) for one in ones for other in index.overlapping(one)]
 
 
 def _key(name: str, table: KeyTable, names: Types, policies: Mapping[str, Policy]) -> Key:

@@ -1,7 +1,6 @@
 """The shape of a family of keys: constants, with typed gaps for its arguments."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 from splitlab.layout.types import LENIENT_STRUCTS_SDK, VAL, Enum, Option, Tuple, Type, VecOf
@@ -38,16 +37,6 @@ class Shape:
         for place, type_ in self._varying:
             total += type_.size(arguments[place])
         return total
-
-    @cached_property
-    def start(self) -> tuple[object, ...]:
-        """What every key of the family begins with: Vec lengths and constants, to an argument."""
-        start: list[object] = []
-        pending = [self.root]
-        while pending and not isinstance(part := pending.pop(), Type):
-            start.append(len(part) if isinstance(part, list) else part)
-            pending += reversed(part) if isinstance(part, list) else ()
-        return tuple(start)
 
     def matches(self, key: Val) -> bool:
         """Whether a stored key belongs to this family."""

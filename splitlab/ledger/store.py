@@ -43,7 +43,7 @@ OPAQUE = Stored(VAL, VAL.default)  # for entries whose content is not one value
 INSTANCE_KEY: Val = (Tag.INSTANCE_KEY, None)
 WRITTEN = WRITE | REMOVE | RESTORE  # each is charged as a write
 
-# An entry that owes rent, after its row's place in the log, and before its old size and live_until.
+# What owes rent: its row's place in the log, the entry, and its old size and live_until.
 Grown: TypeAlias = tuple[int, Entry, int, int]
 
 
@@ -74,10 +74,10 @@ class Store:
         self.rehearse: Callable[[Callable[[], Call]], object] | None = None
         # Each entry that the latest call touched, with the content, size and live_until it found.
         self._before: list[tuple[Entry, Any, int, int]] = []
-        self._asked_of_contract: Extension | None = None  # the latest, in this call
+        self._asked_of_contract: Extension | None = None  # the latest such request of this call
         self._prices, self._limited = Prices(network), limited
         self._families: dict[tuple[str, Kind, Tier], Family] = {}
-        self._entries: dict[int, Entry] = {}  # by hash: keeping the encoded keys would cost more
+        self._entries: dict[int, Entry] = {}  # by the hash of their identity, to save memory
         self._valid: dict[Request, tuple[Request]] = {}  # each shared by the rows that ask for it
 
     def add_contract(self, address: Address, code_rent_bytes: int, prefix: str = "") -> Deployed:
@@ -129,7 +129,7 @@ class Store:
         while (entry := self._entries.setdefault(place, new)) is not new:
             if entry.identity() == identity:
                 return entry
-            place += 1
+            place += 1  # another key has the same hash
         self.entries.append(new)
         return new
 

@@ -143,6 +143,11 @@ class Plan:
     def is_compiled(self) -> bool:
         return self.contract.compiled is not None
 
+    @property
+    def is_repeatable(self) -> bool:
+        """A layout runs no code of its own. A user's Python may go another way each time."""
+        return self.contract_for is models.contract_for
+
     def setting_names(self) -> list[str]:
         targets = [*self.layout.policies, *self.layout.keys]
         return [
@@ -205,9 +210,7 @@ class Plan:
         """Run the scenario, as planned or with each moment at the given ledger.
 
         `poll` is called after each moment, in place of a progress bar, and may raise to give up.
-
-        A layout runs no code of its own, so its run always goes the same way. That run keeps no
-        values, and is played again if they are asked for. Nothing is sure of a user's own Python.
+        A repeatable run keeps no values unless told to, and is played again if they are asked for.
         """
         if compiled := self.contract.compiled:
             model, ledgers = compiled.deploy(self, ledgers, expiry=expiry, limits=limits), None
@@ -217,7 +220,7 @@ class Plan:
         story = self.scenario.story(model, self.parameters)
 
         logging: AbstractContextManager[None] = nullcontext()
-        if self.contract_for is models.contract_for and not keep_values:
+        if self.is_repeatable and not keep_values:
             again = partial(self._log_with_values, copy(ledgers), expiry, limits)
             logging = model.env.store.log.without_values(again)
         with no_cycle_collection(), logging:
@@ -234,9 +237,9 @@ class Plan:
             return Outcome(model, model.env.trace(), moments)
 
     def trace(self) -> Trace:
-        """Of a run as planned, without the values that its ledger ends with."""
+        """Of a run as planned. If it is repeatable, even the ledger's last values are let go."""
         trace = self.play().trace
-        for entry in trace.entries:
+        for entry in trace.entries if self.is_repeatable else ():
             entry.content = None
         return trace
 

@@ -84,13 +84,16 @@ def test_keys_that_only_hash_alike_are_two_entries():
 
 
 def test_a_users_own_scenario_is_never_played_again():
-    amounts = count(7)
+    amounts, models = count(7), []
 
     def differently_each_time(model, parameters):
+        models.append(model)
+        model.init(sl.account("admin"))
         model.approve(sl.account("alice"), next(amounts))
         yield sl.Wait(1)
 
     own = replace(PLAN.contract, scenarios=[sl.Scenario(differently_each_time)])
     trace = sl.simulate("stream", model=own).trace
     assert trace.access(len(trace) - 1).stored.value["amount"] == 7
-    assert next(amounts) == 8
+    (model,) = models
+    assert model.keys["Config"].get()["admin"] == sl.account("admin")
