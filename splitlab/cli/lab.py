@@ -4,7 +4,7 @@ import click
 from jupyterlab.labapp import LabApp
 
 from splitlab.files import as_path, shipped
-from splitlab.lab.folder import copy_notebooks, trust_notebooks
+from splitlab.lab.folder import prepare
 
 DEFAULT_FOLDER = "splitlab-notebooks"
 
@@ -15,11 +15,9 @@ def command(arguments: tuple[str, ...]) -> None:
     """Open the notebooks and the manual in JupyterLab, copied to DIR. Your edits there are kept."""
     named = [folder for folder in arguments[:1] if not folder.startswith("-")]
     folder = as_path(named[0] if named else DEFAULT_FOLDER).resolve()
-    copy_notebooks(folder)
-    trust_notebooks()
+    first = prepare(folder)
     configuration = (str(shipped("data") / "lab"), os.environ.get("JUPYTER_CONFIG_PATH"))
     os.environ["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, configuration))
-    first = min(shipped("notebooks").glob("*.ipynb")).name
     options = [str(folder), "--custom-css", f"--LabApp.default_url=/lab/tree/{first}"]
     given = arguments[len(named) :]
     if hasattr(os, "geteuid") and os.geteuid() == 0 and "--allow-root" not in given:

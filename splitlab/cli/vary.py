@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from splitlab.cli.options import settings
-from splitlab.errors import InputError, unknown
+from splitlab.errors import InputError, respelled, unknown
 from splitlab.simulation.plan import Plan
-from splitlab.simulation.settings import as_number, respelled
+from splitlab.simulation.settings import as_number
 from splitlab.units import parse_number, whole_if_possible
 
 vary_option = click.option(

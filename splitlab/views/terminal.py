@@ -27,27 +27,29 @@ def as_text(result: Result, *, full: bool = False) -> str:
         whole = (_drawn(table, len(table.frame)) for table in tables)
         return _paragraphs(answer, *whole, *details, _wrapped("\n".join(result.assumptions)))
 
-    assumed = _assumed(result)
-    room = HEIGHT - _height(answer, assumed) - 2  # and the line that says how to see more
+    room = HEIGHT - _height(answer, _footer(result, len(details), is_cut=True))
     drawn, is_cut = _fitted(tables, room // 2 if details else room)
     shown = details[:1]
     for paragraph in details[1:]:
         if _height(*drawn, *shown, paragraph) > room:
             break
         shown.append(paragraph)
-    more = ""
-    if left_out := len(details) - len(shown):
-        more = f"--full shows {counted(left_out, 'more paragraph')}{' and every row' * is_cut}."
-    elif is_cut:
-        more = "--full shows every row."
-    return _paragraphs(answer, *drawn, *shown, "\n".join(filter(None, (more, assumed))))
+    footer = _footer(result, len(details) - len(shown), is_cut=is_cut)
+    return _paragraphs(answer, *drawn, *shown, footer)
 
 
-def _assumed(result: Result) -> str:
-    if not result.assumptions:
-        return ""
-    named = "; ".join(result.main_assumptions)
-    return _wrapped(f"{f'Assumes {named}. ' if named else ''}--full lists every assumption.")
+def _footer(result: Result, paragraphs_left: int, *, is_cut: bool) -> str:
+    """The main assumptions, and what `--full` would add."""
+    left_out = {
+        counted(paragraphs_left, "more paragraph"): paragraphs_left,
+        "every row": is_cut,
+        "every assumption": result.assumptions,
+    }
+    more = " and ".join(what for what, is_any in left_out.items() if is_any)
+    named = "; ".join(result.main_assumptions) if result.assumptions else ""
+    return _wrapped(
+        "\n".join(filter(None, (named and f"Assumes {named}.", more and f"--full shows {more}.")))
+    )
 
 
 def _fitted(tables: list[ResultTable], room: int) -> tuple[list[str], bool]:

@@ -28,8 +28,9 @@ def test_a_long_answer_fits_a_terminal_and_says_how_to_get_the_rest():
     assert max(map(len, lines)) <= 100
     assert lines[1].startswith("The answer.")
     assert ["[red]<i>0", "1.235"] in [line.split() for line in lines]
-    assert lines[-2].startswith("--full shows")
-    assert lines[-1] == "Assumes 5 s ledgers. --full lists every assumption."
+    assert lines[-2] == "Assumes 5 s ledgers."
+    assert lines[-1].startswith("--full shows")
+    assert lines[-1].endswith("every assumption.")
 
 
 def test_full_text_and_json_leave_nothing_out():
