@@ -275,7 +275,7 @@ def test_a_key_that_cannot_become_temporary_still_gets_its_fix():
     assert (item["tier"], item["old_restored"], item["restored"]) == ("persistent", 1, 0)
 
 
-def test_many_harmful_changes_take_no_more_runs_than_a_few(monkeypatch):
+def test_many_harmful_changes_take_few_more_runs_than_two(monkeypatch):
     """Only each flag's expiry lets its second claim through, and each record must move."""
     runs, run = [], Case.run
     monkeypatch.setattr(Case, "run", lambda *given: runs.append(1) or run(*given))
@@ -290,20 +290,22 @@ def test_many_harmful_changes_take_no_more_runs_than_a_few(monkeypatch):
         assert set(advice.changes["name"]) == set(names[1::2])
         return len(runs)
 
-    assert runs_for(2) == runs_for(12)
+    assert runs_for(32) < 2 * runs_for(2)
 
 
-def test_a_change_that_fails_a_call_from_afar_is_found_among_harmless_ones():
-    """Once the ticket is kept, `redeem` succeeds and removes the prize that `show` needs."""
+@pytest.mark.parametrize("needs", [["Ticket"], ["A", "Ticket"]], ids=["alone", "with another"])
+def test_a_change_that_fails_a_call_from_afar_is_found_among_harmless_ones(needs):
+    """Once what it needs is kept, `redeem` succeeds and removes the prize that `show` needs."""
     keys = {name: {"tier": "temporary"} for name in ("A", "B", "Ticket", "C")} | {"Prize": {}}
     calls = {
         "start": {"writes": list(keys)},
-        "redeem": {"after": "start", "wait": "5 days", "needs": "Ticket", "removes": "Prize"},
+        "redeem": {"after": "start", "wait": "5 days", "needs": needs, "removes": "Prize"},
         "show": {"after": "start", "wait": "9 days", "needs": "Prize"},
     }
     advice = advise(design(keys, calls))
-    assert set(advice.changes["name"]) == {"A", "B", "C"}
-    assert "Ticket can expire while it is needed, but is left as it is" in advice.headline
+    (left,) = {"A", "B", "Ticket", "C"} - set(advice.changes["name"])
+    assert left in needs
+    assert f"{left} can expire while it is needed, but is left as it is" in advice.headline
 
 
 def test_calls_that_fail_on_a_limit_do_not_make_a_design_look_cheap():

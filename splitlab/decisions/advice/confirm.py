@@ -2,18 +2,16 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from splitlab.analysis.run import Run
 from splitlab.decisions.advice.edits import Edit, Identity, settings_of
 from splitlab.decisions.replay.recording import run_in_full
 from splitlab.decisions.risk.lifecycles import worst_of
 from splitlab.decisions.risk.result import Risk
-from splitlab.ledger.records import GONE, Call, Entry
+from splitlab.ledger.records import Call, Entry
 from splitlab.ledger.trace import Trace
 from splitlab.simulation.plan import Plan
 from splitlab.simulation.workload.uses import MAX_LENGTH
@@ -33,8 +31,8 @@ class Case(NamedTuple):
     ledgers: list[int]
     sample: int | None = None
 
-    def run(self, plan: Plan, poll: Callable[[], object]) -> Run:
-        return run_in_full(plan.but(self.settings), self.ledgers, poll)
+    def run(self, original: Plan, edits: Iterable[Edit], poll: Callable[[], object]) -> Run:
+        return run_in_full(original.but(settings_of(edits) | self.settings), self.ledgers, poll)
 
 
 class Harm(NamedTuple):
@@ -46,7 +44,9 @@ class Harm(NamedTuple):
 
 # The harm that each edit did, or `None` if it only fell short of its purpose.
 Withdrawn = dict[Identity, Harm | None]
-Name = tuple[Any, ...]  # of a call or an entry; it is the same in the runs of any two designs
+# Failed calls and lost entries, by names that stay the same in the runs of another design.
+Victims = dict[tuple[Any, ...], Call | Entry]
+Edits = tuple[Edit, ...]
 
 
 def cases(risk: Risk) -> Iterator[Case]:
@@ -72,71 +72,65 @@ def harmful_edits(
     """The edits to withdraw, so that nothing goes wrong in the case that did not before."""
     if not (edits and _victims(changed)):
         return {}
-    before = case.run(original, poll)
-    known, found_gone = _victims(before), _found_gone(before.trace)
+    known = _victims(case.run(original, (), poll))
 
-    def new_victims(run: Run) -> dict[Name, Call | Entry]:
-        return {name: each for name, each in _victims(run).items() if name not in known}
+    def new_in(run: Run) -> Victims:
+        return {name: victim for name, victim in _victims(run).items() if name not in known}
 
     @cache
-    def victims_of(some: tuple[Edit, ...]) -> dict[Name, Call | Entry]:
-        return new_victims(case.run(original.but(settings_of(some)), poll))
+    def victims_of(some: Edits) -> Victims:
+        return new_in(case.run(original, some, poll))
 
     harms: Withdrawn = {}
-    kept = tuple(edit for edit in edits if not edit.comes_with_another)
-    while kept and (victims := new_victims(changed)):
-        blamed = _evident_causes(victims, changed.trace, found_gone, kept)
-        if not blamed:  # so find the edit with which the harm begins, as they are applied in turn
-            prefixes = [kept[:count] for count in range(1, len(kept))]
-            first = bisect_left(prefixes, True, key=lambda some: bool(victims_of(some)))
-            victims = victims_of(prefixes[first]) if prefixes[first:] else victims
-            blamed = {kept[first].identity: next(iter(victims.values()))}
-        harms |= {identity: Harm(case, victim) for identity, victim in blamed.items()}
-        kept = tuple(edit for edit in kept if edit.identity not in blamed)
-        changed = case.run(original.but(settings_of(kept)), poll)
+    kept, victims = tuple(edit for edit in edits if not edit.comes_with_another), new_in(changed)
+    while victims and kept:
+        sole = {} if harms else _sole_causes(kept, victims, victims_of)
+        blamed = sole or _first_cause(kept, victims_of)
+        harms |= {edit.identity: Harm(case, victim) for edit, victim in blamed.items()}
+        kept = tuple(edit for edit in kept if edit not in blamed)
+        victims = victims_of(kept)
     return harms
 
 
-def failed_calls(trace: Trace) -> dict[Name, Call]:
-    if all(call.ok for call in trace.calls):
-        return {}
-    return {name: call for name, call in _named_calls(trace) if not call.ok}
+def _sole_causes(
+    edits: Edits, victims: Victims, victims_of: Callable[[Edits], Victims]
+) -> dict[Edit, Call | Entry]:
+    """Each edit that alone harms some victim, all found together in a few runs.
 
+    Each bit of an edit's index splits the edits in two halves. A victim with one cause is in
+    exactly one half for every bit, and those halves spell the cause's index.
+    """
 
-def _evident_causes(
-    victims: dict[Name, Call | Entry], trace: Trace, found_gone: set[Name], edits: tuple[Edit, ...]
-) -> dict[Identity, Call | Entry]:
-    """An entry is lost because its key became temporary, or a call stops at one that used to
-    have expired by then."""
-    by_name, causes = {edit.name: edit for edit in edits}, {}
-    for name, victim in reversed(victims.items()):  # so that an edit's first victim is kept
-        if isinstance(victim, Entry):
-            edit = by_name.get(victim.family.name)
-            is_evident = edit and edit.moves_to == "temporary"
-        else:
-            family = trace.families[trace.family[trace.rows(victim).stop - 1]].name
-            edit, is_evident = by_name.get(family), (name, family) in found_gone
-        if edit and is_evident:
-            causes[edit.identity] = victim
+    def half(bit: int, value: int) -> Victims:
+        return victims_of(tuple(e for index, e in enumerate(edits) if index >> bit & 1 == value))
+
+    halves = [(half(bit, 0), half(bit, 1)) for bit in range((len(edits) - 1).bit_length())]
+    causes: dict[Edit, Call | Entry] = {}
+    for name, victim in victims.items():
+        index = sum((name in ones) << bit for bit, (_, ones) in enumerate(halves))
+        if index < len(edits) and all((name in zeros) != (name in ones) for zeros, ones in halves):
+            causes.setdefault(edits[index], victim)
     return causes
 
 
-def _victims(run: Run) -> dict[Name, Call | Entry]:
+def _first_cause(edits: Edits, victims_of: Callable[[Edits], Victims]) -> dict[Edit, Call | Entry]:
+    """The edit with which the harm begins, as they are applied one by one."""
+    last = bisect_left(range(1, len(edits)), True, key=lambda n: bool(victims_of(edits[:n])))
+    return {edits[last]: next(iter(victims_of(edits[: last + 1]).values()))}
+
+
+def _victims(run: Run) -> Victims:
     spans = run.spans
     lost = (run.trace.entries[id] for id in spans.entry[spans.lost | spans.lost_later])
-    return {**failed_calls(run.trace), **{(entry.family.name, entry.key): entry for entry in lost}}
+    return failed_calls(run.trace) | {(entry.family.name, entry.key): entry for entry in lost}
 
 
-def _found_gone(trace: Trace) -> set[Name]:
-    """Each call, with each family of which it found an entry expired."""
-    names = [name for name, _ in _named_calls(trace)]
-    rows = np.flatnonzero(trace.ops & GONE)
-    return {(names[trace.call[row]], trace.families[trace.family[row]].name) for row in rows}
-
-
-def _named_calls(trace: Trace) -> Iterator[tuple[Name, Call]]:
-    made: Counter[Name] = Counter()
+def failed_calls(trace: Trace) -> Victims:
+    made: Counter[tuple[Any, ...]] = Counter()
+    failed: Victims = {}
     for call in trace.calls:
         alike = call.moment, call.name, call.caller
         made[alike] += 1
-        yield (*alike, made[alike]), call
+        if not call.ok:
+            failed[*alike, made[alike]] = call
+    return failed

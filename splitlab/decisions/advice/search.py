@@ -76,7 +76,8 @@ class Search:
         """Measure the design that they make and run it in full. Give those that must go."""
         self.plan = self.original.but(settings_of(self.edits))
         self.after = self.measure(self.plan) if self.edits else self.before
-        self.runs = [(case, case.run(self.plan, self._poll)) for case in confirm.cases(self.after)]
+        cases = confirm.cases(self.after)
+        self.runs = [(case, case.run(self.original, self.edits, self._poll)) for case in cases]
         failing = {name for run in self._stated_runs for name in keys_that_fail_calls(run.spans)}
         if short := [edit for edit in self.edits if not self._serves_its_purpose(edit, failing)]:
             return {edit.identity: None for edit in short}

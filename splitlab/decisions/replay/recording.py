@@ -12,7 +12,7 @@ from splitlab.analysis.run import Run
 from splitlab.decisions.replay.batch import Batch
 from splitlab.decisions.replay.required import RequiredEntries
 from splitlab.decisions.replay.tape import Tape
-from splitlab.decisions.replay.timing import BATCH_CELLS, BATCH_SAMPLES, Clock, Timing
+from splitlab.decisions.replay.timing import Clock, Timing, batch_size
 from splitlab.decisions.replay.walk import SampledPolicy
 from splitlab.engine.player import STOPPED
 from splitlab.errors import InputError
@@ -127,7 +127,7 @@ class Recording:
     def _batch_size(self) -> int:
         arrays = len(self.tape.moments) + self.tape.most_held + len(self.fixed_fees)
         arrays += 5 * len(self.trace.families)
-        return min(max(2 * BATCH_CELLS // arrays, 1), BATCH_SAMPLES)
+        return batch_size(arrays // 2)
 
 
 def run_in_full(plan: Plan, ledgers: Sequence[int] | None, poll: Callable[[], object]) -> Run:

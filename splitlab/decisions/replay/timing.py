@@ -26,6 +26,12 @@ Days = Annotated[float, Field(ge=0, le=3_650)]
 
 BATCH_SAMPLES = 16_384  # enough to hide NumPy's overhead, few enough to stay in the cache
 BATCH_CELLS = 12_000_000
+FEWEST_IN_A_BATCH = 1_000  # with fewer, a long lifecycle's time would grow as its length squared
+
+
+def batch_size(cells: int) -> int:
+    """How many samples to take at a time, if each needs that many numbers in memory."""
+    return min(max(BATCH_CELLS // cells, FEWEST_IN_A_BATCH), BATCH_SAMPLES)
 
 
 class Timing(Table):
@@ -100,7 +106,7 @@ class Clock:
 
     @property
     def _width(self) -> int:
-        return min(max(BATCH_CELLS // len(self.planned), 1), BATCH_SAMPLES)
+        return batch_size(len(self.planned))
 
     def _batch(self, batch: int, samples: int, seed: Sequence[int]) -> Ints:
         count = min(self._width, samples - batch * self._width)
