@@ -11,10 +11,12 @@ from splitlab.decisions.capacity.scale import UNLIMITED
 
 def extrapolated(values: Sequence[int], results: Sequence[Any], to: int) -> Any:
     """The polynomial through the results at those values, taken at another (Lagrange's form)."""
-    return sum(
-        result * prod(Fraction(to - other, value - other) for other in values if other != value)
-        for value, result in zip(values, results, strict=True)
-    )
+
+    def weight(value: int) -> Fraction:
+        others = [other for other in values if other != value]
+        return Fraction(prod(to - n for n in others), prod(value - n for n in others))
+
+    return sum(result * weight(value) for value, result in zip(values, results, strict=True))
 
 
 def first_above(values: Sequence[int], results: Sequence[int], limit: int) -> int | None:
