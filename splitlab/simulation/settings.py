@@ -7,7 +7,6 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 
 from splitlab.errors import InputError, invalid
-from splitlab.errors import respelled as respelled
 from splitlab.units import SECONDS, Duration, parse_number, whole_if_possible
 
 T = TypeVar("T", bound=BaseModel)

@@ -3,12 +3,14 @@
 import pickle
 from dataclasses import replace
 from itertools import count
+from unittest.mock import patch
 
 import pytest
 from stellar_sdk import scval
 
 import splitlab as sl
 from splitlab.analysis.subjects import plan_for
+from splitlab.simulation.plan import Plan
 from splitlab.simulation.scenario import play
 
 PLAN = plan_for("stream", streams=3, scenario="closed")
@@ -72,6 +74,12 @@ def test_a_trace_alone_keeps_no_values_and_shows_them_in_another_process():
     shown = [access.stored for access in map(sent.access, range(len(sent)))]
     expected = [access.stored for access in accesses(played(PLAN))]
     assert [each and each.val for each in shown] == [each and each.val for each in expected]
+
+
+def test_stepping_through_a_new_run_plays_it_once():
+    with patch.object(Plan, "play", autospec=True, side_effect=Plan.play) as played_plan:
+        assert sl.step(PLAN, 4).step.change("Stream(0)").after["stream_id"] == 0
+    assert played_plan.call_count == 1
 
 
 def test_keys_that_only_hash_alike_are_two_entries():
