@@ -465,6 +465,14 @@ def test_a_change_of_policy_names_the_numbers_that_change(group):
     assert "raise threshold from 30 to 89 days and lower extend_to from 150.5 to 90 days" in title
 
 
+def test_an_extend_to_that_the_host_cuts_to_the_advised_one_is_not_said_to_change():
+    steps = [[("write", "Item", 1, 40)], *[days(170), [("write", "Item", 1, 40)]] * 2]
+    (change,) = advise(
+        toy({"Item": ITEM}, steps, KEPT_ALIVE | {"persistent": policy(1, 180)})
+    ).ranked
+    assert change.title == "For Item, raise threshold from 1 day to 179 days"
+
+
 def test_what_is_restored_again_and_again_is_extended_though_the_first_time_is_certain():
     claim = {"wait": "1 years", "every": "30 days", "times": 36, "needs": ["Grant"]}
     advice = advise(design({"Grant": {}}, {"grant": {"writes": ["Grant"]}, "claim": claim}, ttl={}))

@@ -46,9 +46,11 @@ def title(edit: Edit, old: Policy | None, new: Policy | None, network: Network) 
         return f"Stop extending {name}"
     if not old:
         return f"Extend {name} {extension}"
+    # The host cuts a longer extension to the maximum, so going down to that changes nothing.
+    is_same = old.extend_to > new.extend_to == network.max_entry_ttl - 1 and edit.cause != "traps"
     steps = [
         _adjustment("threshold", old.threshold, new.threshold, network),
-        _adjustment("extend_to", old.extend_to, new.extend_to, network),
+        "" if is_same else _adjustment("extend_to", old.extend_to, new.extend_to, network),
         f"extend it {when(new)}" if when(new) != when(old) else "",
     ]
     *first, last = list(filter(None, steps)) or [f"keep extending it {extension}"]
