@@ -1,5 +1,7 @@
 """Replay against a plain SimPy model, its memory, and each decision from end to end."""
 
+import json
+import re
 import resource
 import sys
 import time
@@ -14,8 +16,10 @@ from splitlab.analysis.subjects import plan_for
 from splitlab.decisions.replay.recording import Recording
 from splitlab.decisions.replay.timing import Timing
 from splitlab.decisions.risk import quick_risk
+from splitlab.layout.design import Design
 from tests.benchmarks.timing import command_seconds, seconds
 from tests.decisions import simpy_replay
+from tests.random_layouts import random_document
 
 CONTRACTS = ("group", "invoice", "stream")
 SAMPLES, SIMPY_SAMPLES, MEMORY_SAMPLES = 32_768, 300, 100_000
@@ -86,6 +90,31 @@ def end_to_end(contract, settings):
     print(f"{'':<21}advise takes {taken['advise'] / taken['risk']:.1f} times risk (goal: 2)")
 
 
+def wide_design(copies, seeds=range(4)):
+    """Several random layouts as one contract, each `copies` times over under other names."""
+    keys, calls = {}, {}
+    for number, seed in enumerate([*seeds] * copies):
+        text = json.dumps(random_document(seed))
+        own = json.loads(re.sub(r"\b(K\d|start|call_\d)\b", rf"\1_{number}", text))
+        keys |= own["keys"]
+        calls |= own["workload"]["calls"]
+    return Design(own | {"keys": keys, "workload": own["workload"] | {"calls": calls}}, "wide")
+
+
+def growth():
+    """Ten times the work should take at most about twelve times as long."""
+    sizes = {
+        "keys": [(wide_design(copies), {}) for copies in (5, 50)],
+        "calls": [("stream", {"scenario": "steady", "streams": n}) for n in (120, 1_200)],
+        "samples": [("stream", {"samples": n}) for n in (10_000, 100_000)],
+    }
+    for name, pair in sizes.items():
+        for decide in (sl.risk, sl.advise):
+            small, large = (cpu_seconds(partial(decide, c, **own), 1) for c, own in pair)
+            times = f"{small:7.2f} s{large:7.2f} s{large / small:6.1f}x"
+            print(f"{decide.__name__:<8}10x the {name:<9}{times}")
+
+
 def main():
     for contract in CONTRACTS:  # first, since a new process inherits its parent's peak
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
@@ -105,3 +134,4 @@ def main():
     for contract in CONTRACTS:
         end_to_end(contract, {})
         end_to_end(contract, LARGE[contract])
+    growth()

@@ -74,8 +74,8 @@ def _check(goal: Goal) -> None:
     bound, samples = goal.bound, goal.samples
     if bound <= 0:
         raise InputError(
-            f"bound: choose a chance above 0 and at most 1, such as 0.05, not {bound:g}; no policy"
-            " rules restoration out, as any silence longer than the maximum TTL archives an entry"
+            f"bound: choose a chance above 0, such as 0.05, not {bound:g}; no policy rules"
+            " restoration out, as any silence longer than the maximum TTL archives an entry"
         )
     if not 1 <= samples <= MAX_SAMPLES:
         raise InputError(f"samples: choose from 1 to {MAX_SAMPLES:,}, not {samples:,}")

@@ -19,16 +19,19 @@ from splitlab.views.panels import (
 from splitlab.views.theme import Figure, axis, label, numbers
 
 LEAST_VISIBLE = 0.01  # of the longest bar
+KEY_COLOURS = theme.SERIES[:4]
 TIER_SYMBOLS = {"instance": "square", "persistent": "circle", "temporary": "diamond"}
 
 
 def cost_against_risk(trials: pd.DataFrame, title: str, bound: float) -> Figure:
-    """A line for each of the dearest keys, with a point for each policy."""
-    dearest = trials.groupby("name")["fee"].max().nlargest(len(theme.SERIES)).index
+    """A line for each of a few keys, the changed and the dearest, with a point for each policy."""
+    first = trials.groupby("name")[["chosen", "fee"]].max().sort_values(["chosen", "fee"]).index
     traces = []
-    for name, colour in zip(dearest, theme.SERIES, strict=False):
+    for name, colour in zip(reversed(first), KEY_COLOURS, strict=False):
         own = trials[trials["name"] == name].sort_values(["risk", "fee"], ascending=[True, False])
-        trace = line(name, own["risk"], own["fee"] / XLM, colour)
+        trace = line(
+            name, own["risk"], own["fee"] / XLM, theme.SERIES[7] if name == INSTANCE else colour
+        )
         trace["marker"] = {"size": np.where(own["chosen"], 14, 6).tolist()}
         trace["customdata"] = numbers(own[["threshold_days", "extend_to_days"]], 1)
         trace["hovertemplate"] = (
