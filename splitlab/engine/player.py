@@ -89,8 +89,8 @@ class Player(Ledger):
 
     def play(self, transaction: RecordedCall) -> Call:
         store, invocation = self.store, transaction.invocation
-        if store.rehearse:
-            store.rehearse(partial(self.play, replace(transaction, simulated=True)))
+        if store.before_entry_point:
+            store.before_entry_point(partial(self.play, replace(transaction, simulated=True)))
         prefix = self._names.call_prefixes.get(invocation.contract, "") if self._names else ""
         call = store.begin(prefix + invocation.name, transaction.caller, invocation.arguments)
         call.argument_names, call.result = invocation.argument_names, transaction.result

@@ -70,8 +70,8 @@ class Store:
         self.moment = 0
         self.simulating = False
         self.before_call: Callable[[], object] | None = None  # it may raise, to end a run
-        # Told of each call that can be made again, just before it, to try it in other conditions.
-        self.rehearse: Callable[[Callable[[], Call]], object] | None = None
+        # It is given a function that makes the coming call, to simulate that call beforehand.
+        self.before_entry_point: Callable[[Callable[[], Call]], object] | None = None
         # Each entry that the latest call touched, with the content, size and live_until it found.
         self._before: list[tuple[Entry, Any, int, int]] = []
         self._asked_of_contract: Extension | None = None  # the latest such request of this call
@@ -206,7 +206,7 @@ class Store:
 
     def extend_contract(self, request: Extension) -> None:
         """Extend the instance and the code, as every use of a key in the instance may ask."""
-        if request != self._asked_of_contract:
+        if request != self._asked_of_contract or not self.call:
             self.extend(self.instance, request)
             self.extend(self.code, request)
             self._asked_of_contract = request

@@ -88,8 +88,8 @@ def entry_point(
         if self.deployed_from is not None:  # called by hand; a scenario's calls skip the cost
             args, kwargs = checked_arguments(method, args, kwargs)
         store = self.env.store
-        if store.rehearse:
-            store.rehearse(partial(transaction, self, caller, *args, **kwargs))
+        if store.before_entry_point:
+            store.before_entry_point(partial(transaction, self, caller, *args, **kwargs))
         call = store.invoke(name, caller, (*args, *kwargs.values()))
         call.argument_names = (*names[: len(args)], *kwargs) if kwargs else names
         with Transaction(store, call, False):

@@ -271,6 +271,35 @@ def test_one_more_play_tells_which_of_many_lookups_are_required(monkeypatch):
     assert (failed, len(plays)) == ({f"Needed{n}" for n in range(12)}, 1)
 
 
+def test_a_model_that_keeps_state_outside_the_ledger_has_no_call_made_twice():
+    class Desk(sl.Model):
+        issued = 0
+
+        @sl.entry_point
+        def issue(self, caller):
+            self.issued += 1
+            self.keys["Hint"].add()
+            self.keys["Pass"].set(self.issued, to=1)
+
+        @sl.entry_point
+        def enter(self, caller):
+            sl.require(self.issued != 2 or self.keys["Pass"].has(2), "NoPass")
+
+    def story(desk, parameters):
+        desk.issue(ALICE)
+        yield sl.Wait(10)
+        desk.issue(ALICE)
+        yield days(3)
+        desk.enter(ALICE)
+
+    cache = {"type": "u32", "tier": "temporary", "role": "cache"}
+    keys = {"Hint": cache, "Pass": cache | {"key": "Key::Pass(u32)"}}
+    design = Design({"format": 1, "name": "x", "keys": keys}, "x")
+    plan = plan_for(design, model=sl.Contract(Desk, sl.Parameters, [sl.Scenario(story)]))
+    assert sl.simulate(plan).trace.calls[-1].error == "NoPass"
+    assert sl.risk(plan, samples=20).chance("failed").estimate == 1
+
+
 def test_only_the_varied_key_takes_another_policy():
     """Both keys, and an extension of the model's own, have the very same numbers."""
     shared = policy(20, 20)

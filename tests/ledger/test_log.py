@@ -105,3 +105,11 @@ def test_a_users_own_scenario_is_never_played_again():
     assert trace.access(len(trace) - 1).stored.value["amount"] == 7
     (model,) = models
     assert model.keys["Config"].get()["admin"] == sl.account("admin")
+
+
+def test_the_instance_cannot_be_extended_between_calls_even_as_the_last_call_did():
+    model = PLAN.deploy()
+    with model.env.call("extend"):
+        model.keys["Config"].extend_ttl(threshold=10, extend_to=20)
+    with pytest.raises(sl.InputError, match="only change inside"):
+        model.keys["Config"].extend_ttl(threshold=10, extend_to=20)

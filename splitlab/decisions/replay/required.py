@@ -43,9 +43,10 @@ class RequiredEntries:
         return self._answers[row]
 
     def _play(self, asked: int) -> None:
-        """Answer for every call that can be repeated, which is any entry point's.
+        """Answer for the asked row, and for every other whose call can be simulated beforehand.
 
-        Any other call is made only once, so if the asked row's is one, the play ends with it.
+        A token call cannot be, nor can a user's own model's, which may keep state outside the
+        ledger. Then the entry is taken from the real call, and the play ends there.
         """
         trace, answers = self._trace, self._answers
         untried: dict[int, list[int]] = defaultdict(list)  # by call
@@ -55,7 +56,7 @@ class RequiredEntries:
         model = self._plan.deploy(expiry=False, limits=self._limits)
         store, asked_call, last_call = model.env.store, int(trace.call[asked]), max(untried)
 
-        def rehearse(call: Callable[[], Call]) -> None:
+        def simulate(call: Callable[[], Call]) -> None:
             for row in untried.pop(len(store.calls), ()):
                 answers[row] = _fails_without(store, self._entry(store, row), call)
 
@@ -67,13 +68,15 @@ class RequiredEntries:
                 entry = self._entry(store, asked)
                 entry.content, entry.size = None, 0
 
-        store.rehearse, store.before_call = rehearse, before_call
+        store.before_call = before_call
+        if self._plan.is_repeatable or self._plan.is_compiled:
+            store.before_entry_point = simulate
         try:
             story = self._plan.scenario.story(model, self._plan.parameters)
             play(model.env, story, progress=lambda _: self._poll())
         except Exception:  # it has finished, or the model crashed for lack of the entry
             self._poll()  # or else the caller gave up, and it raises again here
-        store.rehearse = store.before_call = None
+        store.before_entry_point = store.before_call = None
         answers.setdefault(asked, len(store.calls) <= asked_call or not store.calls[asked_call].ok)
 
     def _entry(self, store: Store, row: int) -> Entry:
@@ -83,13 +86,15 @@ class RequiredEntries:
 
 def _fails_without(store: Store, entry: Entry, call: Callable[[], Call]) -> bool:
     """Simulate the call with the entry gone, and leave the store as it was."""
-    kept = entry.content, entry.size, store.simulating, store.rehearse, store.before_call
-    entry.content, entry.size, calls = None, 0, len(store.calls)
-    store.simulating, store.rehearse, store.before_call = True, None, None
+    value, calls = (entry.content, entry.size), len(store.calls)
+    modes = store.simulating, store.before_entry_point, store.before_call
+    entry.content, entry.size = None, 0
+    store.simulating, store.before_entry_point, store.before_call = True, None, None
     try:
         return not call().ok
     except Exception:  # the model never expected to lack it, as with `unwrap` in Rust
         return True
     finally:
-        entry.content, entry.size, store.simulating, store.rehearse, store.before_call = kept
+        entry.content, entry.size = value
+        store.simulating, store.before_entry_point, store.before_call = modes
         del store.calls[calls:]
