@@ -308,6 +308,23 @@ def test_a_change_that_fails_a_call_from_afar_is_found_among_harmless_ones(needs
     assert f"{left} can expire while it is needed, but is left as it is" in advice.headline
 
 
+def test_a_move_out_of_a_full_instance_is_not_blamed_for_the_calls_that_it_lets_through():
+    """Today the third upload fails on the instance's size, so its repeat is not refused."""
+    keys = {
+        "File": {"key": "Key::File(Address)", "type": "BytesN<30000>", "tier": "instance"},
+        "Done": {"key": "Key::Done(Address)"},
+    }
+    everyone = {"each": "users", "by": "users"}
+    calls = {
+        "upload": everyone | {"writes": ["File", "Done"]},
+        "again": everyone | {"after": "upload", "wait": "1 days", "forbids": "Done"},
+    }
+    advice = advise(design(keys, calls))
+    assert row(advice, "File")["tier"] == "persistent"
+    assert "again" in advice.headline
+    assert not advice.keys["confirmed"].any()
+
+
 def test_calls_that_fail_on_a_limit_do_not_make_a_design_look_cheap():
     steps = [[("write", "Item", n, 30_000)] for n in range(3)]
     advice = advise(toy({"Item": ITEM | {"tier": "instance"}}, steps, KEPT_ALIVE))

@@ -4,15 +4,19 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from itertools import compress
+from operator import gt
 from typing import Any, NamedTuple
 
 from splitlab.analysis.run import Run
+from splitlab.analysis.spans import LIMIT_ERRORS
 from splitlab.decisions.advice.edits import Edit, Identity, settings_of
 from splitlab.decisions.replay.recording import run_in_full
 from splitlab.decisions.risk.lifecycles import worst_of
 from splitlab.decisions.risk.result import Risk
 from splitlab.ledger.records import Call, Entry
 from splitlab.ledger.trace import Trace
+from splitlab.protocol import limits
 from splitlab.simulation.plan import Plan
 from splitlab.simulation.workload.uses import MAX_LENGTH
 
@@ -46,6 +50,7 @@ class Harm(NamedTuple):
 Withdrawn = dict[Identity, Harm | None]
 # Failed calls and lost entries, by names that stay the same in the runs of another design.
 Victims = dict[tuple[Any, ...], Call | Entry]
+CallId = tuple[Any, ...]  # its moment, name and caller, and which of such calls it is
 Edits = tuple[Edit, ...]
 
 
@@ -72,10 +77,15 @@ def harmful_edits(
     """The edits to withdraw, so that nothing goes wrong in the case that did not before."""
     if not (edits and _victims(changed)):
         return {}
-    known = _victims(case.run(original, (), poll))
+    unchanged = case.run(original, (), poll)
+    known, hidden = _victims(unchanged), _hidden_failures(case, unchanged, poll)
 
     def new_in(run: Run) -> Victims:
-        return {name: victim for name, victim in _victims(run).items() if name not in known}
+        return {
+            name: victim
+            for name, victim in _victims(run).items()
+            if name not in known and (name, getattr(victim, "error", None)) not in hidden
+        }
 
     @cache
     def victims_of(some: Edits) -> Victims:
@@ -92,13 +102,27 @@ def harmful_edits(
     return harms
 
 
+def _hidden_failures(case: Case, run: Run, poll: Callable[[], object]) -> set[tuple[CallId, str]]:
+    """The errors that the original's calls escape only because a limit fails earlier calls.
+
+    An edit that lets those earlier calls through is not to blame for what follows from them.
+    """
+    if not any(call.error in LIMIT_ERRORS for call in run.trace.calls):
+        return set()
+    hidden, most = set(), limits.allowed(run.plan.network)
+    for id, call in _calls(run.plan.play(case.ledgers, limits=False, poll=poll).trace):
+        passed = compress(limits.LIMITS, map(gt, call.usage, most))
+        hidden |= {(id, error) for error in (call.error, *(p.setting for p in passed)) if error}
+    return hidden
+
+
 def _sole_causes(
     edits: Edits, victims: Victims, victims_of: Callable[[Edits], Victims]
 ) -> dict[Edit, Call | Entry]:
     """Each edit that alone harms some victim, all found together in a few runs.
 
-    Each bit of an edit's index splits the edits in two halves. A victim with one cause is in
-    exactly one half for every bit, and those halves spell the cause's index.
+    For each bit of an edit's index, the edits with a 0 there are run, and then those with a 1. A
+    victim with a single cause appears in just one run of each pair, which gives that bit.
     """
 
     def half(bit: int, value: int) -> Victims:
@@ -126,11 +150,12 @@ def _victims(run: Run) -> Victims:
 
 
 def failed_calls(trace: Trace) -> Victims:
+    return {id: call for id, call in _calls(trace) if not call.ok}
+
+
+def _calls(trace: Trace) -> Iterator[tuple[CallId, Call]]:
     made: Counter[tuple[Any, ...]] = Counter()
-    failed: Victims = {}
     for call in trace.calls:
         alike = call.moment, call.name, call.caller
         made[alike] += 1
-        if not call.ok:
-            failed[*alike, made[alike]] = call
-    return failed
+        yield (*alike, made[alike]), call

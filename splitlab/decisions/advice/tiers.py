@@ -89,7 +89,7 @@ class TierRules:
         fleeting = intact | {f"tier.{name}": "temporary", f"extend_on.{name}": "never"}
         try:
             failed = failed_calls(self._run(fleeting).trace).keys()
-        except TypeError:  # the model used the `None` that it read, as a contract would unwrap it
+        except (TypeError, AttributeError):  # it used the `None` that it read, as `unwrap` would
             return True
         return bool(failed and failed - failed_calls(self._run(intact).trace).keys())
 
