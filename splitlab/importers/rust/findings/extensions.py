@@ -61,7 +61,7 @@ def _temporary_key(survey: Survey, family: Family) -> Iterator[dict[str, Any]]:
     is_dated = any(CLOCK in part.sources for use in writes for part in use.key.arguments)
     if not lasting or is_dated or survey.layout.keys[name].needed.ledgers == 0:
         return
-    guarded = [use for use in lasting if family in survey.known(use.call.facts, "missing")]
+    guarded = [use for use in lasting if survey.knows(use.call.facts, "missing", family)]
     stops = f"{name} is what stops {calls_of(guarded)} from running twice"
     if extensions := survey.uses(family, "extend"):
         ttls = [use.access.ttl[1].number or 0 for use in extensions if use.access.ttl]
@@ -140,8 +140,8 @@ def _may_be_missed(survey: Survey, family: Family, extension: CallAccess) -> boo
         is_first_time in call.effects[change].facts for change in changes
     ):
         return False  # a repeated call finds the entry, and does nothing
-    is_there = family in survey.known(call.facts, "present")
-    return is_there and family not in survey.known(call.facts, "maintained")
+    is_there = survey.knows(call.facts, "present", family)
+    return is_there and not survey.knows(call.facts, "maintained", family)
 
 
 def instance_extended_by_some_calls(survey: Survey) -> Iterator[dict[str, Any]]:
@@ -177,7 +177,7 @@ def key_extended_by_some_calls(survey: Survey) -> Iterator[dict[str, Any]]:
             use
             for use in survey.uses(family, "read")
             if _is_submitted(survey, use)
-            and family not in survey.known(use.call.facts, "missing")
+            and not survey.knows(use.call.facts, "missing", family)
             and not survey.does(use.call, family, "remove")
         ]
         skipping = [use for use in reads if not survey.does(use.call, family, "extend")]

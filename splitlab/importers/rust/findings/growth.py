@@ -112,7 +112,7 @@ def _new_instance_keys(survey: Survey, family: Family) -> Iterator[tuple[CallAcc
         return
     for use in survey.uses(family, "write"):
         sources = tuple(source for part in use.key.arguments for source in part.sources)
-        is_update = family in survey.known(use.context.facts, "found")
+        is_update = survey.knows(use.context.facts, "found", family)
         if not is_update and (identity := _fresh(survey, use.call, sources)):
             yield use, identity
 

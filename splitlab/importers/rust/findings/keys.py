@@ -28,7 +28,7 @@ def never_written(survey: Survey) -> Iterator[dict[str, Any]]:
                     f" but is only written to {other.tier} storage ({other.place}), so it is never"
                     " found.",
                 )
-        elif needing := [u for u in uses if family in survey.known(u.call.facts, "found")]:
+        elif needing := [u for u in uses if survey.knows(u.call.facts, "found", family)]:
             yield survey.finding(
                 "never-written",
                 family,
@@ -63,7 +63,7 @@ def _tries_both(survey: Survey, use: CallAccess, family: Family, other: Family) 
     """As code does that has moved a key, and still looks for it where it used to be."""
     if use.access.operation == "remove":
         return survey.does(use.call, other, "remove", "write")
-    is_required = family in survey.known(use.call.facts, "found")
+    is_required = survey.knows(use.call.facts, "found", family)
     return not is_required and (
         survey.does(use.call, other, "read") or survey.does(use.call, family, "remove")
     )

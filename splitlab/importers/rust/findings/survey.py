@@ -10,7 +10,7 @@ from splitlab.importers.rust.entry_points import EntryPoint
 from splitlab.importers.rust.families import Family, Part
 from splitlab.importers.rust.keys import KeyTables
 from splitlab.importers.rust.syntax import Place
-from splitlab.importers.rust.values import Access, FactKind, Facts
+from splitlab.importers.rust.values import Access, FactKind, Facts, PathFact
 from splitlab.layout.layout import Layout
 from splitlab.units import listed
 
@@ -50,6 +50,7 @@ class Survey:
             for access in call.all(Access)
             if access.key is None
         ]
+        self._slots = {family: {use.access.slot for use in family.uses} for family in self.names}
         self._vague = [f for f in self.names if f.key.is_argument and f.key.doubts]
 
     def uses(self, family: Family, *operations: str) -> list[CallAccess]:
@@ -61,9 +62,13 @@ class Survey:
     def changes_state(self, call: EntryPoint) -> bool:
         return call.name in self._changing
 
-    def known(self, facts: Facts, *kinds: FactKind) -> list[Family]:
-        """The families about which one of these kinds of fact is certain."""
-        return self.callers.families(*(fact.subject for fact in facts if fact.kind in kinds))
+    def knows(self, facts: Facts, kind: FactKind, family: Family) -> bool:
+        """Whether that kind of fact is certain about one of the family's keys."""
+        return any(PathFact(kind, slot) in facts for slot in self._slots[family])
+
+    def known(self, facts: Facts, kind: FactKind) -> list[Family]:
+        """The families about which that kind of fact is certain."""
+        return self.callers.families(*(fact.subject for fact in facts if fact.kind == kind))
 
     def is_certain(self, family: Family) -> bool:
         """False if a key that could not be fully worked out may be this one."""

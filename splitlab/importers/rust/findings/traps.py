@@ -14,7 +14,7 @@ from splitlab.protocol.network import load_network
 def extension_of_absent_entry(survey: Survey) -> Iterator[dict[str, Any]]:
     for family, name in survey.names.items():
         for use in survey.uses(family, "extend") if survey.is_certain(family) else ():
-            if family not in survey.known(use.context.facts, "present") and (
+            if not survey.knows(use.context.facts, "present", family) and (
                 why := _why_absent(survey, family, use)
             ):
                 other = None if family.accesses("write") else written_elsewhere(survey, family)
@@ -33,14 +33,14 @@ def _why_absent(survey: Survey, family: Family, use: CallAccess) -> str:
     if not family.accesses("write"):
         if other := written_elsewhere(survey, family):
             return f"in {family.tier} storage, but it is only written to {other.tier} storage"
-        return "" if family in survey.known(call.facts, "found") else "though nothing writes it"
-    if family in survey.known(facts, "missing"):
+        return "" if survey.knows(call.facts, "found", family) else "though nothing writes it"
+    if survey.knows(facts, "missing", family):
         return "after finding that it is absent"
     writers = {write.call.name for write in survey.uses(family, "write")}
-    if writers == {call.name} and family not in survey.known(facts, "tested"):
+    if writers == {call.name} and not survey.knows(facts, "tested", family):
         return "on a path that has not written it, and no other call writes it"
     is_needed_anyway = family in survey.callers.families(*(need.slot for need in call.all(Need)))
-    if is_needed_anyway or family in survey.known(facts, "tested") or _exists(survey, family, use):
+    if is_needed_anyway or survey.knows(facts, "tested", family) or _exists(survey, family, use):
         return ""
     if survey.does(call, family, "write"):
         return "on a path that has not yet written it or tested for it"
