@@ -245,6 +245,9 @@ class Map(Mapping[Any, Any]):
             raise KeyError(key)
         return value
 
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Map, (dict(self), self._length, self.size_of, self.total)
 

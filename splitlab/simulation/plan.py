@@ -253,8 +253,8 @@ class Plan:
 @contextmanager
 def no_cycle_collection() -> Iterator[None]:
     """A run only adds objects, and scanning them again and again would double its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    if was_enabled := gc.isenabled():  # if not, another thread may be about to turn it on
+        gc.disable()
     try:
         yield
     finally:

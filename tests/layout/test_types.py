@@ -137,6 +137,7 @@ def test_every_version_of_a_map_stays_as_it_was(steps):
         versions.append((type_.changed(old, key, value or ABSENT), pairs))
     for map_, pairs in versions + versions[::-1]:
         assert (dict(map_), len(map_)) == (pairs, len(pairs))
+        assert repr(map_) == repr(dict(map_))
         encoded = {scval.to_uint32(k): scval.to_string(v) for k, v in pairs.items()}
         assert type_.size(map_) == len(scval.to_map(encoded).to_xdr_bytes())
 

@@ -52,20 +52,12 @@ class KeySizes(NamedTuple):
 
 
 def migration_cost(
-    network: Network, action: Action, old: Key, new: Key | None, entries: int
+    network: Network, action: Action, old: KeySizes, new: KeySizes | None, entries: int
 ) -> MigrationCost:
     """For that many entries, unless the key has no arguments or the instance holds fewer.
 
     To `write` a key that has no old entries, give it as both `old` and `new`.
     """
-    return cost_by_sizes(
-        network, action, KeySizes.of(old), KeySizes.of(new) if new else None, entries
-    )
-
-
-def cost_by_sizes(
-    network: Network, action: Action, old: KeySizes, new: KeySizes | None, entries: int
-) -> MigrationCost:
     keys = [old, new] if new else [old]
     entries = min(entries, 1) if old.is_single else entries
     room = network.contract_data_entry_size_bytes - sizes.EMPTY_INSTANCE

@@ -9,7 +9,7 @@ import pandas as pd
 
 from splitlab.analysis.upgrade.absent import Calls, added_keys, harm_of_absence
 from splitlab.analysis.upgrade.house_rules import house_rules
-from splitlab.analysis.upgrade.migration import ASSUMED, STEPS, Action, KeySizes, cost_by_sizes
+from splitlab.analysis.upgrade.migration import ASSUMED, STEPS, Action, KeySizes, migration_cost
 from splitlab.layout.compare import KeyChange, changes, on_any_sdk
 from splitlab.layout.compare_types import EFFECTS, LENIENT, STRICT, Effect
 from splitlab.layout.layout import Key, Layout
@@ -94,7 +94,7 @@ class Upgrade(Result):
         for change in self._changes:
             if self._effect(change) in BREAKING:
                 broken[change.name].append(change)
-        rows, priced = [], cache(partial(cost_by_sizes, self.network))
+        rows, priced = [], cache(partial(migration_cost, self.network))
         for name, own in broken.items():
             action, old, new = self._remedy(own)
             cost = priced(action, KeySizes.of(old), new and KeySizes.of(new), self.entries)

@@ -1,13 +1,14 @@
 """The numbers behind advice, as tables."""
 
 from collections import Counter
+from functools import partial
 from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from splitlab.analysis.upgrade.migration import MigrationCost, migration_cost
+from splitlab.analysis.upgrade.migration import KeySizes, MigrationCost, migration_cost
 from splitlab.decisions.advice.edits import settings_of
 from splitlab.decisions.advice.search import Search
 from splitlab.decisions.replay.chance import interval
@@ -106,8 +107,9 @@ def migrations(search: Search) -> dict[str, MigrationCost]:
         stored = np.unique(trace.entry[trace.size > 0])
         entries |= Counter(trace.entries[id].family.name for id in stored)
     old, new, network = search.original.layout.keys, search.plan.layout.keys, search.plan.network
+    move = partial(migration_cost, network, "move")
     return {
-        name: migration_cost(network, "move", old[name], new[name], max(entries[name], 1))
+        name: move(KeySizes.of(old[name]), KeySizes.of(new[name]), max(entries[name], 1))
         for name in (edit.name for edit in search.edits if edit.moves_to and edit.name in new)
     }
 
