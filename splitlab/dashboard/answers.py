@@ -5,13 +5,11 @@ from dataclasses import dataclass, field
 
 from splitlab.analysis.charts.expiry import FamilyRisk
 from splitlab.analysis.run import Run
-from splitlab.analysis.spans import LIMIT_ERRORS
 from splitlab.decisions.risk import quick_risk
 from splitlab.decisions.risk.result import Risk
 from splitlab.views.live import explain
 
 SAMPLING = "Sampling…"
-OVER_A_LIMIT = "Not sampled: calls pass a limit"
 TOO_LARGE = "Too large here: use sl.risk"
 
 
@@ -27,11 +25,6 @@ class Answers:
         return self.why_no_risk != SAMPLING
 
     def sample_risk(self, poll: Callable[[], object]) -> None:
-        if any(call.error in LIMIT_ERRORS for call in self.run.trace.calls):
-            self.why_no_risk = (
-                OVER_A_LIMIT  # sampling ignores limits, so it would tell of another run
-            )
-            return
         try:
             risk = quick_risk(self.run.plan, poll)
         except Exception as error:  # the run still stands

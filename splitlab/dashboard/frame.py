@@ -112,7 +112,7 @@ def _risk_card(now: Answers, pinned: Answers | None) -> str:
     if not (risk := now.risk):
         return card("–", "risk", tag("span", now.why_no_risk))
     outcome, other = ("lost", "restored") if risk.lost else ("restored", "lost")
-    # A loss that is due only after the run has ended is told below, and is not sampled.
+    # A guessed need that outlasts the run is told below as a loss, and is not sampled.
     loss = "a loss in the run" if now.run.spans.lost_later.any() and not risk.lost else "a loss"
     names = {"lost": loss, "restored": "a restoration"}
     share, was = getattr(risk, outcome), ""

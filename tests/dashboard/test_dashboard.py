@@ -421,11 +421,11 @@ def test_the_line_that_a_still_prints_makes_the_design_again():
     assert eval(dashboard.to_reopen()).plan.settings == dashboard.plan.settings
 
 
-def test_no_risk_is_given_for_a_run_that_sampling_would_not_follow():
+def test_the_risk_of_a_run_that_passes_a_limit_counts_its_calls_as_failed():
     dashboard = sl.explore("invoice", invoices=4, contract_data_entry_size_bytes=4_000).wait()
     assert dashboard.run.summary.failed_calls
-    assert "calls pass a limit" in text(dashboard.results.headline)
-    assert "chances" not in traces(dashboard.results.expiry)
+    assert "fail on a network limit" in text(dashboard.show("risk").wait().results.page)
+    assert "chances" in traces(dashboard.results.expiry)
 
 
 @pytest.mark.parametrize(
