@@ -1,6 +1,7 @@
 """Replay against the model run again, and the timings that it draws."""
 
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
+from itertools import count
 from random import Random
 
 import numpy as np
@@ -298,6 +299,53 @@ def test_a_model_that_keeps_state_outside_the_ledger_has_no_call_made_twice():
     plan = plan_for(design, model=sl.Contract(Desk, sl.Parameters, [sl.Scenario(story)]))
     assert sl.simulate(plan).trace.calls[-1].error == "NoPass"
     assert sl.risk(plan, samples=20).chance("failed").estimate == 1
+
+
+def test_a_call_that_restores_too_much_fails_though_its_neighbour_always_does():
+    items = [("read", "Item", number) for number in range(4)]
+    steps = [[("write", "Item", number, 4)] for number in range(4)]
+    steps += [days(150), items, [("fail", "")]]
+    ttl = {"instance": policy(179, 180, "call")}
+    plan = toy({"Item": {"key": "Key::Item(u32)"}}, steps, ttl, tx_max_disk_read_entries=3)
+    errors = [call.error for call in sl.simulate(plan).trace.calls[-2:]]
+    assert errors == ["tx_max_disk_read_entries", "Refused"]
+    risk = sl.risk(plan, samples=20)
+    assert (risk.chance("failed").estimate, risk.restored) == (1, 1)
+
+
+def risk_of_a_pass(steps):
+    """Of a model that never expects its pass to have expired."""
+    key = {"key": "Key::Pass(u32)", "tier": "temporary", "role": "cache"}
+    return sl.risk(toy({"Pass": key}, steps), samples=20)
+
+
+def show_pass(contract, number):
+    with contract.env.call("show"):
+        contract.keys["Pass"].need(number, error="NoPass")
+
+
+def test_a_scenario_with_other_keys_each_time_still_needs_its_entry():
+    numbers, issued = count(), []
+
+    def issue(contract):
+        issued.append(next(numbers))
+        contract.act(ALICE, ("write", "Pass", issued[-1], 4))
+
+    def show(contract):
+        with suppress(sl.Trap):
+            show_pass(contract, issued[-1])
+
+    assert risk_of_a_pass([issue, days(3), show]).chance("failed").estimate == 1
+
+
+def test_a_scenario_that_makes_other_calls_each_time_gets_no_answer():
+    plays = count(1)
+
+    def issue(contract):
+        contract.act(ALICE, *[("write", "Pass", number, 4) for number in range(next(plays))])
+
+    with pytest.raises(sl.InputError, match="give its random choices a seed"):
+        risk_of_a_pass([issue, days(3), lambda contract: show_pass(contract, 0)])
 
 
 def test_only_the_varied_key_takes_another_policy():

@@ -1,7 +1,6 @@
 """Full runs on the exact ledger, to see that a changed design breaks nothing that worked."""
 
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import compress
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 from splitlab.analysis.run import Run
 from splitlab.analysis.spans import LIMIT_ERRORS
 from splitlab.decisions.advice.edits import Edit, Identity, settings_of
-from splitlab.decisions.replay.recording import run_in_full
+from splitlab.decisions.replay.recording import CallId, identified_calls, run_in_full
 from splitlab.decisions.risk.lifecycles import worst_of
 from splitlab.decisions.risk.result import Risk
 from splitlab.ledger.records import Call, Entry
@@ -50,7 +49,6 @@ class Harm(NamedTuple):
 Withdrawn = dict[Identity, Harm | None]
 # Failed calls and lost entries, by names that stay the same in the runs of another design.
 Victims = dict[tuple[Any, ...], Call | Entry]
-CallId = tuple[Any, ...]  # its moment, name and caller, and which of such calls it is
 Edits = tuple[Edit, ...]
 
 
@@ -110,7 +108,7 @@ def _hidden_failures(case: Case, run: Run, poll: Callable[[], object]) -> set[tu
     if not any(call.error in LIMIT_ERRORS for call in run.trace.calls):
         return set()
     hidden, most = set(), limits.allowed(run.plan.network)
-    for id, call in _calls(run.plan.play(case.ledgers, limits=False, poll=poll).trace):
+    for id, call in identified_calls(run.plan.play(case.ledgers, limits=False, poll=poll).trace):
         passed = compress(limits.LIMITS, map(gt, call.usage, most))
         hidden |= {(id, error) for error in (call.error, *(p.setting for p in passed)) if error}
     return hidden
@@ -150,12 +148,4 @@ def _victims(run: Run) -> Victims:
 
 
 def failed_calls(trace: Trace) -> Victims:
-    return {id: call for id, call in _calls(trace) if not call.ok}
-
-
-def _calls(trace: Trace) -> Iterator[tuple[CallId, Call]]:
-    made: Counter[tuple[Any, ...]] = Counter()
-    for call in trace.calls:
-        alike = call.moment, call.name, call.caller
-        made[alike] += 1
-        yield (*alike, made[alike]), call
+    return {id: call for id, call in identified_calls(trace) if not call.ok}

@@ -1,7 +1,7 @@
 """One scenario's run, ready to be replayed, and how samples are shared among scenarios."""
 
 import gc
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
 from functools import cached_property
@@ -16,8 +16,9 @@ from splitlab.decisions.replay.timing import Clock, Timing, batch_size
 from splitlab.decisions.replay.walk import SampledPolicy
 from splitlab.engine.player import STOPPED
 from splitlab.errors import InputError
-from splitlab.ledger.records import REMOVE, WRITE, Extension
-from splitlab.ledger.trace import Ints
+from splitlab.layout.values import Address
+from splitlab.ledger.records import REMOVE, WRITE, Call, Extension
+from splitlab.ledger.trace import Ints, Trace
 from splitlab.protocol import ttl
 from splitlab.protocol.network import Network
 from splitlab.simulation.plan import Plan, no_cycle_collection
@@ -28,6 +29,8 @@ MAX_SAMPLES = 1_000_000
 MAX_WORK = 2 * 10**10  # a tape's length times samples: a minute or two
 MAX_CALLS = 100_000
 ROUND_TTL_DAYS = (1, 7, 30, 60, 90, 120, 150)
+
+CallId = tuple[int, str, Address, int]  # its moment, name and caller, and which such call it is
 
 
 class Recording:
@@ -134,6 +137,15 @@ def run_in_full(plan: Plan, ledgers: Sequence[int] | None, poll: Callable[[], ob
     """One of many runs on the exact ledger, as planned or with each moment at the given ledger."""
     gc.collect(0)  # the collector is off for speed, and earlier runs' models may hold cycles
     return Run(plan, plan.play(ledgers, poll=poll).trace)
+
+
+def identified_calls(trace: Trace) -> Iterator[tuple[CallId, Call]]:
+    """Each with an id that stays the same when another run makes more or fewer calls."""
+    made: Counter[tuple[int, str, Address]] = Counter()
+    for call in trace.calls:
+        alike = call.moment, call.name, call.caller
+        made[alike] += 1
+        yield (*alike, made[alike]), call
 
 
 def _without_numbers(plan: Plan, vary: Collection[str]) -> tuple[Plan, list[str]]:

@@ -7,7 +7,10 @@ scenario is played again, and each such call is first simulated with the entry t
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 
+import numpy as np
+
 from splitlab.decisions.replay.tape import Lookup
+from splitlab.errors import InputError
 from splitlab.ledger.records import Call, Entry
 from splitlab.ledger.store import Store
 from splitlab.ledger.trace import Trace
@@ -33,6 +36,8 @@ class RequiredEntries:
         self._plan, self._limits, self._trace, self._poll = plan, limits, trace, poll
         self._rows = {lookup: row for lookup, row in first_rows.items() if not lookup.call_failed}
         self._answers: dict[int, bool] = {}  # by row
+        # A user's own model may keep state outside the ledger, which no simulation would undo.
+        self._may_simulate = plan.is_repeatable or plan.is_compiled
 
     def is_required(self, lookup: Lookup) -> bool:
         """Whether the call fails when it does not find its entry."""
@@ -45,8 +50,7 @@ class RequiredEntries:
     def _play(self, asked: int) -> None:
         """Answer for the asked row, and for every other whose call can be simulated beforehand.
 
-        A token call cannot be, nor can a user's own model's, which may keep state outside the
-        ledger. Then the entry is taken from the real call, and the play ends there.
+        If the asked row's cannot be, the real call loses its entry, and the play ends there.
         """
         trace, answers = self._trace, self._answers
         untried: dict[int, list[int]] = defaultdict(list)  # by call
@@ -69,19 +73,32 @@ class RequiredEntries:
                 entry.content, entry.size = None, 0
 
         store.before_call = before_call
-        if self._plan.is_repeatable or self._plan.is_compiled:
-            store.before_entry_point = simulate
+        store.before_entry_point = simulate if self._may_simulate else None
         try:
             story = self._plan.scenario.story(model, self._plan.parameters)
             play(model.env, story, progress=lambda _: self._poll())
         except Exception:  # it has finished, or the model crashed for lack of the entry
             self._poll()  # or else the caller gave up, and it raises again here
         store.before_entry_point = store.before_call = None
+        if not self._may_simulate:
+            _require_same_path(trace, store.trace(), asked_call)
         answers.setdefault(asked, len(store.calls) <= asked_call or not store.calls[asked_call].ok)
 
     def _entry(self, store: Store, row: int) -> Entry:
-        recorded = self._trace.entries[self._trace.entry[row]]
-        return store.entry(recorded.family, recorded.owner, recorded.key)
+        """Simulated calls shift the entries' ids, and a user's scenario may make up other keys."""
+        recorded: Entry = self._trace.entries[self._trace.entry[row]]
+        if self._may_simulate:
+            return store.entry(recorded.family, recorded.owner, recorded.key)
+        return store.entries[recorded.id]
+
+
+def _require_same_path(recorded: Trace, again: Trace, call: int) -> None:
+    """Before that call, both runs must have touched the same entries in the same order."""
+    if not np.array_equal(recorded.entry[recorded.call < call], again.entry[again.call < call]):
+        raise InputError(
+            "the scenario is played again to learn which calls need a temporary entry, and this"
+            " time it made other calls: give its random choices a seed"
+        )
 
 
 def _fails_without(store: Store, entry: Entry, call: Callable[[], Call]) -> bool:

@@ -11,7 +11,14 @@ from splitlab.analysis.run import Run
 from splitlab.analysis.spans import LIMIT_ERRORS
 from splitlab.decisions.replay.batch import Batch, Event
 from splitlab.decisions.replay.chance import chance, interval
-from splitlab.decisions.replay.recording import Recording, check_work, round_ttls, shares
+from splitlab.decisions.replay.recording import (
+    CallId,
+    Recording,
+    check_work,
+    identified_calls,
+    round_ttls,
+    shares,
+)
 from splitlab.decisions.replay.tape import with_a_stated_need
 from splitlab.decisions.replay.timing import Timing
 from splitlab.engine.player import STOPPED
@@ -225,13 +232,18 @@ def _run_in_full(recording: Recording, timings: dict[int, Ints]) -> dict[int, Fi
     return {sample: firsts for sample, firsts in found.items() if firsts is not None}
 
 
+def _over_a_limit(trace: Trace) -> dict[CallId, int]:
+    """The index of each call that was submitted, and failed on a limit."""
+    calls = identified_calls(trace)
+    return {id: c.index for id, c in calls if c.error in LIMIT_ERRORS and not c.simulated}
+
+
 def _firsts_in(run: Run, recorded: Trace) -> Firsts:
     trace, spans = run.trace, run.spans
-    always_fail = {(call.moment, call.name) for call in recorded.calls if call.error}
-    restores_too_much = np.array(
-        [c.error in LIMIT_ERRORS and (c.moment, c.name) not in always_fail for c in trace.calls]
-    )
-    too_much = (trace.ops & RESTORE > 0) & restores_too_much[trace.call]
+    over_a_limit = _over_a_limit(trace)
+    always_over = _over_a_limit(recorded) if over_a_limit else {}
+    newly_over = [index for id, index in over_a_limit.items() if id not in always_over]
+    too_much = (trace.ops & RESTORE > 0) & np.isin(trace.call, newly_over)
     restored = too_much | (trace.applied & (trace.ops & RESTORE > 0))
     missed = trace.of_kind("data") & (trace.ops & GONE > 0)
     stated = [family.id for family in with_a_stated_need(trace)]
