@@ -38,7 +38,11 @@ class KeyIndex(Generic[Key]):
         return [key for key in self._candidates(one.shape.root) if one.shape.overlaps(key.shape)]
 
     def _candidates(self, root: Part) -> list[Key]:
-        """Those that have its rarest constant in the same place, or an argument around it."""
+        """A few families, among which are all that can make such a key.
+
+        For each of the key's constants, a family must have the same one in that place, or else an
+        argument there or further out. The constant that leaves the fewest families is used.
+        """
         having = self._having.get
         choices = (
             [

@@ -83,7 +83,7 @@ class Layout:
     def __repr__(self) -> str:
         return f"<Layout {self.name} ({self.variant}), {len(self.keys)} keys>"
 
-    def __hash__(self) -> int:
+    def __hash__(self) -> int:  # its fields hold dicts, and its workload is cached by layout
         return hash((self.name, self.variant))
 
     @property

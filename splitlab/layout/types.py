@@ -154,7 +154,7 @@ class VecOf(Type):
     def of(self, items: Iterable[Any]) -> Vec[Any]:
         return Vec(items)
 
-    def like(self, first: Any, length: int, items: Iterator[Any]) -> Vec[Any]:
+    def lazy(self, first: Any, length: int, items: Iterator[Any]) -> Vec[Any]:
         """That many items, each as large as the first, made when read."""
         return LazyVec(items, length, self.item.size, length * self.item.size(first))
 
@@ -186,7 +186,7 @@ class MapOf(Type):
         own = dict(pairs)
         return Map(own, len(own), self._pair_size, self.size(own) - sizes.COLLECTION)
 
-    def like(self, first: tuple[Any, Any], length: int, pairs: Iterator[tuple[Any, Any]]) -> Map:
+    def lazy(self, first: tuple[Any, Any], length: int, pairs: Iterator[tuple[Any, Any]]) -> Map:
         """That many pairs with different keys, each as large as the first, made when read."""
         return Map(pairs, length, self._pair_size, length * self._pair_size(*first))
 

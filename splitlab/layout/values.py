@@ -180,6 +180,7 @@ class Vec(Sequence[T]):
         return self._total
 
     def _sized(self, version: "Vec[T]", item: T, sign: int) -> "Vec[T]":
+        """Pass the total on to a version that has one item more, or one fewer."""
         if size_of := self._size_of:
             version._size_of, version._total = size_of, self._total + sign * size_of(item)
         return version
@@ -266,6 +267,7 @@ class Map(Mapping[Any, Any]):
         return version
 
     def _own_pairs(self) -> dict[Any, Any]:
+        """The shared dict, once the changes from the version last used to this one are made."""
         if type(self._pairs) is not dict:
             self._pairs = dict(self._pairs)
         pairs: dict[Any, Any] = self._pairs

@@ -111,7 +111,7 @@ class Entry:
 
     @property
     def key(self) -> Val:
-        """A layout's key is encoded on demand, since that takes more memory than the entry."""
+        """A layout's key is encoded each time: kept, it would double the entry's memory."""
         return self._key.encode(self.arguments) if isinstance(self._key, Shape) else self._key
 
     @key.setter

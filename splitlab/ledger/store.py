@@ -74,7 +74,7 @@ class Store:
         self.before_entry_point: Callable[[Callable[[], Call]], object] | None = None
         # Each entry that the latest call touched, with the content, size and live_until it found.
         self._before: list[tuple[Entry, Any, int, int]] = []
-        self._asked_of_contract: Extension | None = None  # the latest such request of this call
+        self._asked_of_contract: Extension | None = None  # this call's latest `extend_contract`
         self._prices, self._limited = Prices(network), limited
         self._families: dict[tuple[str, Kind, Tier], Family] = {}
         self._entries: dict[int, Entry] = {}  # by the hash of their identity, to save memory
@@ -135,7 +135,7 @@ class Store:
 
     @property
     def touched(self) -> list[Entry]:
-        """By the latest call."""
+        """The entries that the latest call touched."""
         return [entry for entry, _, _, _ in self._before]
 
     def exists(self, entry: Entry) -> bool:
@@ -205,7 +205,7 @@ class Store:
             )
 
     def extend_contract(self, request: Extension) -> None:
-        """Extend the instance and the code, as every use of a key in the instance may ask."""
+        """Extend the instance and the code. Each use of an instance key asks, so skip repeats."""
         if request != self._asked_of_contract or not self.call:
             self.extend(self.instance, request)
             self.extend(self.code, request)
@@ -356,7 +356,7 @@ class Store:
 
     def _with_rent(self, fees: Fees, grown: list[Grown]) -> Fees:
         prices, extended, data_rent, code_rent = self._prices, 0, 0, 0
-        # Rent depends only on the ledgers left. Counted from now, the same price comes up again.
+        # Rent depends only on the ledgers left, so counting from now lets cached prices be reused.
         past = max(self.ledger - 1, 0)
         for place, entry, old_size, old_until in grown:
             rent = prices.entry_rent(

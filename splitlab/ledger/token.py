@@ -75,7 +75,7 @@ class Token:
         self._balances = TypedKey(store, BALANCE, BALANCE_POLICY, 0, self.address, "token")
         self._allowances = TypedKey(store, ALLOWANCE, None, 0, self.address, "token")
         self._parties: dict[tuple[Address, Address], _Parties] = {}
-        # The same payment recurs, and a run keeps every one.
+        # A run keeps every call's transfers, so equal ones share one tuple.
         self._transfer = lru_cache(REMEMBERED)(lambda *payment: (Transfer(*payment),))
         self._classic: dict[tuple[str, Address], Entry] = {}
         family = store.family("Token.Instance", "outside" if kept_alive else "token", "persistent")

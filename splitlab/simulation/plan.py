@@ -145,7 +145,7 @@ class Plan:
 
     @property
     def is_repeatable(self) -> bool:
-        """A layout runs no code of its own. A user's Python may go another way each time."""
+        """Whether every play is the same. With a user's own Python, it may not be."""
         return self.contract_for is models.contract_for
 
     def setting_names(self) -> list[str]:
@@ -237,7 +237,7 @@ class Plan:
             return Outcome(model, model.env.trace(), moments)
 
     def trace(self) -> Trace:
-        """Of a run as planned. If it is repeatable, even the ledger's last values are let go."""
+        """Run as planned, and free the entries' final values if `Trace.access` can recall them."""
         trace = self.play().trace
         for entry in trace.entries if self.is_repeatable else ():
             entry.content = None

@@ -59,7 +59,7 @@ def advise(
     (threshold, extend_to) pairs to choose from. `poll` is called often, and may raise to abandon
     the work. The other keywords are those of `risk`.
     """
-    goal = take(Goal, dict(locals()))
+    goal = take(Goal, dict(locals()))  # the keywords above that are its fields
     _check(goal)
     if not callable(poll):
         raise InputError(f"poll: give a function of no arguments, not {poll!r:.60}")

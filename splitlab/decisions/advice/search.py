@@ -66,10 +66,14 @@ class Search:
         return list(runs) if self.is_stated else []
 
     def _ruled_out(self) -> confirm.Withdrawn:
-        """Moves that a call cannot bear, and those not taken that keep a key from its fix."""
+        """The moves to withdraw before any is tried.
+
+        One kind lets an entry expire that a call needs. The other saves too little to be made,
+        but while it is a candidate, its key is offered no policy to lower its risk.
+        """
         unsafe = filter(self.tiers.loses_what_is_required, self.edits)
-        idle = (move for name, move in self.policies.moves.items() if name not in self.edited)
-        at_risk = (move for move in idle if self.before.share("restored", move.name) > self.bound)
+        unmade = (move for name, move in self.policies.moves.items() if name not in self.edited)
+        at_risk = (move for move in unmade if self.before.share("restored", move.name) > self.bound)
         return {edit.identity: None for edit in (*unsafe, *at_risk)}
 
     def _try_edits(self) -> confirm.Withdrawn:

@@ -16,7 +16,8 @@ from splitlab.decisions.advice.measures import is_costly
 from splitlab.decisions.replay.recording import run_in_full
 from splitlab.decisions.risk.result import Risk
 from splitlab.errors import Trap
-from splitlab.layout.layout import DROPPED, Key, overlapping
+from splitlab.layout.key_index import KeyIndex
+from splitlab.layout.layout import DROPPED, Key
 from splitlab.layout.schema import Policy
 from splitlab.layout.types import is_choice, is_open_ended, parts
 from splitlab.ledger.records import CREATE, WRITE, Extension
@@ -48,9 +49,8 @@ class TierRules:
         self._rising = set().union(*map(_rising, self._traces))
         keys = self._layout.keys.values()
         # By name, the other families that would be the same entry if they were in the same tier.
-        self._same_key: dict[str, list[Key]] = defaultdict(list)
-        for key, other in overlapping(keys, keys):
-            self._same_key[key.name] += [other] if other is not key else []
+        index = KeyIndex(keys)
+        self._same_key = {k.name: [o for o in index.overlapping(k) if o is not k] for k in keys}
         self.faults = {key.name: cause for key in keys if (cause := self._fault(key))}
         self.obstacles = {
             name: obstacle
@@ -259,8 +259,8 @@ def _rewritten(trace: Trace) -> set[str]:
 def _rising(trace: Trace) -> set[str]:
     """The families in the instance whose largest value reaches a new size again and again."""
     rows = trace.applied & trace.of_kind("instance key") & (trace.size > 0)
-    peaks: dict[int, list[int]] = defaultdict(lambda: [0])
+    peaks: dict[int, list[int]] = defaultdict(list)  # by family: its first size, and each rise
     for id, size in zip(trace.family[rows].tolist(), trace.size[rows].tolist(), strict=True):
-        if size > peaks[id][-1]:
+        if not peaks[id] or size > peaks[id][-1]:
             peaks[id].append(size)
-    return {trace.families[id].name for id, sizes in peaks.items() if len(sizes[2:]) >= LEAST_RISES}
+    return {trace.families[id].name for id, sizes in peaks.items() if len(sizes) > LEAST_RISES}

@@ -165,7 +165,8 @@ class Batch:
             _add(self.restored[touch.family.name], samples, 1)
             self._note(touch.family, "restored", samples, now[samples])
             self.restoration_fees[touch.family.name] += fee.sum(dtype=float)
-        if any(map(gt, map(sum, zip(used, *added, strict=True)), self._most)):
+        at_worst = map(sum, zip(used, *added, strict=True))  # if one sample restored them all
+        if any(map(gt, at_worst, self._most)):
             in_all = np.tile(used, (len(now), 1))
             for (_, samples), own in zip(restorations, added, strict=True):
                 in_all[samples] += own

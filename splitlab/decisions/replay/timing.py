@@ -66,7 +66,7 @@ class Sampling(Timing):
         return {"ledger_target_close_time_milliseconds": round(self.ledger_seconds * 1000)}
 
 
-USUAL = Sampling()
+USUAL = Sampling()  # the defaults of `risk` and `advise`
 
 
 class Clock:

@@ -33,7 +33,7 @@ def risk(
     gaps. A share `dormancy` of lifecycles go quiet once, for `dormant_days` on average. The other
     keywords are a run's settings.
     """
-    sampling = take(Sampling, dict(locals()))
+    sampling = take(Sampling, dict(locals()))  # the keywords above that are its fields
     plan = replayable_plan(contract, settings | sampling.network_settings, risk)
     with no_cycle_collection():
         return Risk(plan, sampling, sampling.samples, sampling.seed)

@@ -42,7 +42,7 @@ class Series(NamedTuple):
 
 
 class Rate(NamedTuple):
-    figure: str  # its name in the call's table
+    name: str  # in the call's table
     setting: str
     field: Any
 
@@ -105,7 +105,7 @@ def parameters_for(workload: Workload) -> type[WorkloadParameters]:
     if days := workload.table.days:
         fields.append(("days", _amount(days, "Days", "How long the workload lasts", MAX_DAYS)))
     rates = [rate for use in workload.uses.values() for rate in _rates(use)]
-    for rate in sorted(rates, key=lambda rate: rate.figure in STARTS)[MOST_RATE_SLIDERS:]:
+    for rate in sorted(rates, key=lambda rate: rate.name in STARTS)[MOST_RATE_SLIDERS:]:
         del rate.field[1].json_schema_extra["slider"]
     fields += ((rate.setting, rate.field) for rate in rates)
     for setting, (default, title, unit) in UNSTATED.items():

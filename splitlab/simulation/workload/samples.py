@@ -67,12 +67,12 @@ class Samples:
     def _collection(self, type_: types.VecOf | types.MapOf, member: Member, place: str) -> Any:
         length = self._length(place, "list_items")
         members = map(member.neighbour, range(length))
-        if not (length and _has_even_items(type_)):
+        if not (length and _items_have_one_size(type_)):
             return type_.of(self._item(type_, each, place) for each in members)
         before = self._parts
         first = self._item(type_, member, place)
         self._count((self._parts - before) * (length - 1), place)
-        return type_.like(first, length, (self.item(type_, each, place) for each in members))
+        return type_.lazy(first, length, (self.item(type_, each, place) for each in members))
 
     def _count(self, parts: int, place: str) -> None:
         self._parts += parts
@@ -111,7 +111,7 @@ class Samples:
 
 
 @lru_cache(maxsize=1024)
-def _has_even_items(collection: types.VecOf | types.MapOf) -> bool:
+def _items_have_one_size(collection: types.VecOf | types.MapOf) -> bool:
     """Whether any member's item is as large as its neighbours', and no key of a Map repeats."""
     if isinstance(collection, types.VecOf):
         item = collection.item
@@ -122,7 +122,7 @@ def _has_even_items(collection: types.VecOf | types.MapOf) -> bool:
     inside = list(types.parts(item))
     nested = (part for part in inside if isinstance(part, types.VecOf | types.MapOf))
     has_variants = any(isinstance(part, types.Enum) for part in inside)
-    return not has_variants and all(map(_has_even_items, nested))
+    return not has_variants and all(map(_items_have_one_size, nested))
 
 
 def _digits(number: int, length: int) -> str:
