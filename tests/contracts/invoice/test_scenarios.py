@@ -87,7 +87,7 @@ def test_the_reference_invoice_has_the_sizes_that_stellar_sdk_measures():
 
 @pytest.mark.parametrize("scenario", ["configured", "monitored", "templates", "disputed", "edited"])
 def test_every_stored_value_is_real_xdr_of_the_size_charged(scenario):
-    for entry in small_run("incremental", scenario).trace.entries:
+    for entry in small_run("incremental", scenario).plan.play().trace.entries:
         if entry.size and entry.family.kind in ("data", "instance key"):
             size = sum(len(to_scval(val).to_xdr_bytes()) for val in (entry.key, entry.stored.val))
             assert entry.size == size + (56 if entry.family.kind == "data" else 0), entry
