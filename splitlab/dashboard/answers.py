@@ -10,7 +10,7 @@ from splitlab.decisions.risk.result import Risk
 from splitlab.views.live import explain
 
 SAMPLING = "Sampling…"
-TOO_LARGE = "Too large here: use sl.risk"
+TOO_LARGE = "Too many calls to sample"
 
 
 @dataclass

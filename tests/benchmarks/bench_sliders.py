@@ -6,7 +6,7 @@ from statistics import median
 from splitlab.engine import binding
 from tests.browser import jupyter_lab
 
-MOVES = 20
+ROUNDS, MOVES = 3, 10
 PATTERNS = Path(__file__).parents[2] / "notebooks/patterns"
 # The panel, and the control that goes back and forth between its value and the next lower one.
 DASHBOARDS = {
@@ -98,15 +98,18 @@ def main(only=""):
             if only in name:
                 page = lab.run_cells(*(cell.format(panel=panel, control=control) for cell in cells))
                 lab.settled()
+                page.wait_for_timeout(3_000)  # for the first risk estimates
                 live, bare = map(median, _times(page))
                 print(f"{name:20}{live:6.0f} ms{bare:6.0f} ms  {live / bare:.2f}", flush=True)
 
 
 def _times(page):
-    for handle in page.locator(".timed .noUi-handle").all():
-        page.wait_for_timeout(3_000)  # for any risk estimate still running
-        taken = []
+    """The two take turns, so that a slow spell of the machine falls on both."""
+    live, bare = page.locator(".timed .noUi-handle").all()
+    taken = {live: [], bare: []}
+    for handle in (live, bare) * ROUNDS:
+        page.wait_for_timeout(3_000 if handle is bare else 500)  # for the live one's risk to finish
         for move in range(MOVES):
-            taken.append(handle.evaluate(MOVE, ("ArrowLeft", "ArrowRight")[move % 2]))
+            taken[handle].append(handle.evaluate(MOVE, ("ArrowLeft", "ArrowRight")[move % 2]))
             page.wait_for_timeout(REST_MS)
-        yield taken
+    return taken.values()
