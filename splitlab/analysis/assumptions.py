@@ -115,7 +115,7 @@ def _unstated_policies(plan: Plan) -> list[str]:
     written = plan.design.layout(plan.layout.variant).policies
     return [
         f"{name} is extended with threshold {policy.threshold:,} and extend_to"
-        f" {policy.extend_to:,}, where the layout gives no figures."
+        f" {policy.extend_to:,}, where the layout gives no numbers."
         for name, policy in plan.layout.policies.items()
         if name not in written
         and policy.extends

@@ -61,7 +61,7 @@ class Fees(NamedTuple):
 
 
 class RentChange(NamedTuple):
-    """An entry's net change in one transaction. Created or restored, its old figures are 0."""
+    """An entry's net change in one transaction. Created or restored, its old numbers are 0."""
 
     is_persistent: bool
     is_code: bool

@@ -173,12 +173,15 @@ def test_a_list_in_pages_stops_growing():
 
 def test_a_quadratic_year_is_run_if_it_can_be():
     capacity = sl.capacity(INPUTS / "quadratic.toml", grow="users", users=1_400)
-    assert "reads, writes and events 388.29 XLM. The role that pays most is users" in repr(capacity)
+    assert (
+        "reads, writes and events 388.29 XLM. The kind of caller that pays most is users"
+        in repr(capacity)
+    )
 
 
 def test_a_quadratic_year_that_is_too_large_to_run_is_fitted():
     capacity = sl.capacity(INPUTS / "quadratic.toml", grow="users", users=1_400, most_calls=10_000)
-    assert "reads, writes and events about 390 XLM. The role that pays most" in repr(capacity)
+    assert "reads, writes and events about 390 XLM. The kind of caller" in repr(capacity)
     paid = capacity.payers[["storage_fee", "event_fee"]].sum().sum()
     assert paid == pytest.approx(388.29 * sl.XLM, rel=0.01)
 

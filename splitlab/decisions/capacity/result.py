@@ -110,7 +110,7 @@ class Capacity(Result):
 
     @cached_property
     def payers(self) -> pd.DataFrame:
-        """The first year's fees by role, dearest first. Empty if the year could not be priced."""
+        """The first year's fees by kind of caller, dearest first. Empty if it has no price."""
         if not self._year:
             return pd.DataFrame(columns=["payer", "callers", *Fees._fields, "fee"])
         payers = self._year.payers.assign(fee=self._year.payers[list(Fees._fields)].sum(axis=1))
@@ -280,8 +280,8 @@ class Capacity(Result):
         parts = ", ".join(f"{name} {price(amount)}" for name, amount in paid.parts.items())
         samples = f" and extrapolated from runs up to {year.samples[-1]:,}" if year.samples else ""
         yield (
-            f"The first year, {self._basis}{samples}: {parts}. The role that pays most is"
-            f" {dearest['payer']}, with {price(dearest['fee'])}."
+            f"The first year, {self._basis}{samples}: {parts}. The kind of caller that pays"
+            f" most is {dearest['payer']}, with {price(dearest['fee'])}."
         )
         if self._is_past_limit or year.passes_a_limit:
             yield "That year is past the limit, so it is priced as if there were none."

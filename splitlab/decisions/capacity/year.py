@@ -34,7 +34,7 @@ RENTS = ["data_rent", "code_rent"]
 
 
 class Year(NamedTuple):
-    payers: pd.DataFrame  # by role: how many callers, and each part of their fees
+    payers: pd.DataFrame  # by kind of caller: how many callers, and each part of their fees
     state: pd.DataFrame  # the two rents, by the size of the network's state
     upkeep: pd.DataFrame  # one row: the further rents that would keep everything live all year
     passes_a_limit: bool
@@ -122,13 +122,13 @@ def _extrapolated(
 
 
 def _payers(calls: list[Call]) -> pd.DataFrame:
-    """A role is a caller's name without its numbers, such as "member of group"."""
-    by_caller, by_role = defaultdict(list), defaultdict(list)
+    """A kind of caller is a name without its numbers, such as "member of group"."""
+    by_caller, by_kind = defaultdict(list), defaultdict(list)
     for call in calls:
         by_caller[call.caller.name].append(call.fees)
     for name, paid in by_caller.items():
-        by_role[re.sub(r"[\s_#-]*\[?\d+\]?", "", name) or name].append(Fees.sum(paid))
-    rows = {role: (len(paid), *Fees.sum(paid)) for role, paid in sorted(by_role.items())}
+        by_kind[re.sub(r"[\s_#-]*\[?\d+\]?", "", name) or name].append(Fees.sum(paid))
+    rows = {kind: (len(paid), *Fees.sum(paid)) for kind, paid in sorted(by_kind.items())}
     return pd.DataFrame(rows.values(), pd.Index(rows, name="payer"), ["callers", *Fees._fields])
 
 
