@@ -32,7 +32,9 @@ def prepare(folder: Path) -> str:
     """Fill the folder, and name the notebook to open: an imported contract's, or else the tour."""
     copy_notebooks(folder)
     layouts = sorted([*folder.glob("*.toml"), *folder.glob("*/*.toml")])
-    imported = [path for each in layouts if (path := each.with_suffix(".ipynb")).is_file()]
+    # Only a name that `import` could have made: any other might bring markup into a trusted page.
+    plain = (each for each in layouts if re.fullmatch(r"[\w-]+", each.stem))
+    imported = [path for each in plain if (path := each.with_suffix(".ipynb")).is_file()]
     trust_notebooks(*(notebook_for(path.stem) for path in imported))
     own = [path for path in imported if path.parent == folder]
     return min(own or shipped("notebooks").glob("*.ipynb")).name

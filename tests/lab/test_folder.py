@@ -10,6 +10,7 @@ from nbformat.sign import NotebookNotary
 import splitlab as sl
 from splitlab.lab import folder
 from splitlab.lab.folder import copy_notebooks, prepare, trust_notebooks
+from splitlab.lab.imported import notebook_for
 
 
 def test_an_edited_notebook_is_kept_and_a_deleted_one_comes_back(tmp_path):
@@ -89,3 +90,12 @@ def test_the_lab_opens_at_an_imported_notebook_and_trusts_it_until_it_is_edited(
     assert prepare(tmp_path / "mine") == "loyalty.ipynb"
     trusted = [NotebookNotary().check_signature(nbformat.reads(it, 4)) for it in (written, edited)]
     assert trusted == [True, False]
+
+
+def test_markup_in_a_files_name_gets_no_trust(tmp_path, monkeypatch):
+    monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path))
+    name = "[open](javascript&colon;alert(1))"
+    (tmp_path / f"{name}.toml").touch()
+    (tmp_path / f"{name}.ipynb").write_text(notebook_for(name), "utf-8")
+    assert prepare(tmp_path) == "01-tour.ipynb"
+    assert not NotebookNotary().check_signature(nbformat.reads(notebook_for(name), 4))
