@@ -63,10 +63,15 @@ def respelled(name: str, known: Collection[str]) -> str:
     return alike[0] if len(alike) == 1 else name
 
 
-def choose(what: str, name: object, choices: Mapping[str, T]) -> T:
+def spelling(what: str, name: object, choices: Collection[str]) -> str:
+    """The one of `choices` that a name means, however it was typed."""
     if isinstance(name, str) and (own := respelled(name, choices)) in choices:
-        return choices[own]
+        return own
     raise unknown(what, name, choices)
+
+
+def choose(what: str, name: object, choices: Mapping[str, T]) -> T:
+    return choices[spelling(what, name, choices)]
 
 
 def invalid(error: "ValidationError", place: str = "", *, skip: int = 0) -> InputError:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from splitlab.errors import InputError, choose, invalid, unknown
+from splitlab.errors import InputError, choose, invalid, spelling, unknown
 from splitlab.files import read_toml, shipped_tomls
 from splitlab.layout.layout import Layout
 from splitlab.layout.released import with_marks_as_data
@@ -51,7 +51,7 @@ class Design:
         return tuple(self._overlays)
 
     def layout(self, variant: str | None = None) -> Layout:
-        variant = choose("variant", variant or self.default, {n: n for n in self._overlays})
+        variant = spelling("variant", variant or self.default, self._overlays)
         if variant not in self._layouts:
             overlay = self._overlays[variant]
             place = self.source + (f", variant {variant}" if overlay else "")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
-from splitlab.errors import InputError, choose, unknown
+from splitlab.errors import InputError, spelling, unknown
 from splitlab.layout.layout import NEVER, Layout
 from splitlab.layout.schema import Ledgers, Policy, Table, Trigger, one_of
 from splitlab.protocol.ttl import TIERS
@@ -72,7 +72,7 @@ def _policy_for(layout: Layout, key: str, policy: object) -> str:
         raise unknown("key", key, layout.keys)
     in_instance = layout.keys[key].tier == "instance"
     choices = [name for name in layout.policies if in_instance or name != "instance"]
-    return choose("TTL policy", policy, {name: name for name in (NEVER, *choices)})
+    return spelling("TTL policy", policy, [NEVER, *choices])
 
 
 def _with_policies(layout: Layout, settings: dict[str, Any]) -> Layout:

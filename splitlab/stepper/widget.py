@@ -10,7 +10,7 @@ import ipywidgets
 import numpy as np
 
 from splitlab.analysis.report import basis_of
-from splitlab.errors import InputError, choose
+from splitlab.errors import InputError, choose, spelling
 from splitlab.lab.camera import displayed
 from splitlab.ledger.records import Entry
 from splitlab.ledger.trace import Ints
@@ -78,7 +78,7 @@ class Stepper(ipywidgets.VBox):  # type: ignore[misc]
         self._is_on_life = False
         if not isinstance(at, str):
             return self._show(self.steps[self._call_index(at)].position)
-        name = choose("event or finding", at, {each: each for each in (*EVENTS, *self._findings)})
+        name = spelling("event or finding", at, [*EVENTS, *self._findings])
         if name in self._findings:
             return self._open(OpenFinding(self.steps, self._findings[name]))
         if not len(positions := self._event_positions(name)):

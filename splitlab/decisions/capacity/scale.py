@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from splitlab.errors import InputError, respelled, unknown
+from splitlab.errors import InputError, spelling
 from splitlab.simulation.plan import Plan
 from splitlab.simulation.workload.parameters import WorkloadParameters
 from splitlab.units import SECONDS
@@ -38,8 +38,7 @@ class Scale:
             return cls.traffic(plan)
         if not values:
             raise InputError(f"this contract has no count to grow, so not {name!r}")
-        if (spelt := respelled(name, values)) not in values:
-            raise unknown("count", name, values)
+        spelt = spelling("count", name, values)
         rules = type(plan.parameters).model_fields[spelt].metadata
         least = int(max([1, *(rule.ge for rule in rules if hasattr(rule, "ge"))]))
         most = int(min([UNLIMITED, *(rule.le for rule in rules if hasattr(rule, "le"))]))
