@@ -20,7 +20,6 @@ from splitlab.analysis.summary import NO_TROUBLE
 from splitlab.files import PAGE, output_path, write_output
 from splitlab.protocol.fees import Fees
 from splitlab.protocol.network import SETTINGS
-from splitlab.simulation.models import contract_for
 from splitlab.units import counted, day_number, xlm, xlm_amount
 from splitlab.views.html import banner, bullets, table, tag
 from splitlab.views.page import chart, page
@@ -88,7 +87,7 @@ def _has_command(run: Run) -> bool:
     plan = run.plan
     if plan.is_compiled:
         return not plan.design.source.startswith("<")
-    return not run.scripted and plan.contract_for is contract_for
+    return not run.scripted and plan.is_repeatable
 
 
 def _rule_in_words(rule: str) -> str:

@@ -19,7 +19,6 @@ from splitlab.files import (
     write_text,
 )
 from splitlab.layout.schema import Table
-from splitlab.simulation.models import contract_for
 from splitlab.simulation.plan import Plan
 
 HEADER = "# A design saved by splitlab. sl.explore and every command take this file's path.\n"
@@ -61,7 +60,7 @@ def save_design(plan: Plan, path: str | Path) -> Path:
     if target.suffix.lower() != ".toml":
         raise InputError(f"{target}: the name of a saved design ends in .toml")
     source, settings = plan.design.source, dict(plan.plain_settings)
-    if plan.contract_for is not contract_for:
+    if not plan.is_repeatable:
         raise InputError(
             "This contract's calls are in Python, which a saved design never runs."
             " Keep its command, or its settings."

@@ -136,11 +136,15 @@ def _is_host(subject: object) -> TypeGuard["Host"]:
     return module is not None and isinstance(subject, module.Host)
 
 
-def run_of(subject: Subject, settings: Mapping[str, Any]) -> Run:
-    """The calls that were already made, or else a new run. A run is not played again unchanged."""
+def run_of(subject: Subject, settings: Mapping[str, Any], *, keep_values: bool = False) -> Run:
+    """The calls that were already made, or else a new run. A run is not played again unchanged.
+
+    With `keep_values`, a new run need not be played a second time to show its values.
+    """
     if isinstance(subject, Run | Model) and not settings:
         return subject if isinstance(subject, Run) else record(subject)
-    return Run.of(replayable_plan(subject, settings))
+    plan = replayable_plan(subject, settings)
+    return Run(plan, plan.play(keep_values=True).trace) if keep_values else Run.of(plan)
 
 
 def replayable_plan(

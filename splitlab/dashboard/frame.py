@@ -19,7 +19,6 @@ from splitlab.analysis.troubles import Trouble
 from splitlab.dashboard.answers import Answers
 from splitlab.dashboard.sidebar import typed
 from splitlab.dashboard.state import State, Tab
-from splitlab.simulation.models import contract_for
 from splitlab.views.amounts import rough_percent
 from splitlab.views.html import banner, tag
 from splitlab.views.live import button, element
@@ -60,7 +59,7 @@ def tabs(state: State) -> str:
     )
     save = button("Save", "save", title="Write this design to a file that every command opens")
     # A saved design names a built-in or a layout file, and never runs Python.
-    save *= state.plan.contract_for is contract_for and can_be_named(state.plan)
+    save *= state.plan.is_repeatable and can_be_named(state.plan)
     report = button("Report", "report", title="Write this run as an HTML page")
     return f'<nav role="tablist">{pages}</nav><div class="tools">{pin}{save}{report}</div>'
 

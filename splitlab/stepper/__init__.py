@@ -6,7 +6,7 @@ from splitlab.analysis.assumptions import LEFT_OUT, caveats
 from splitlab.analysis.check import Check
 from splitlab.analysis.run import Run
 from splitlab.analysis.spans import Spans
-from splitlab.analysis.subjects import Subject, replayable_plan, run_of
+from splitlab.analysis.subjects import Subject, run_of
 from splitlab.errors import InputError
 from splitlab.ledger.env import Env
 from splitlab.simulation.model import Model
@@ -36,19 +36,12 @@ def step(
         assumed = [f"Assumed, unless it was set: {code}.", LEFT_OUT]
         origin = Origin(f"A script on {subject.network}", [], [code, "storage fees only"], assumed)
         return Stepper(Steps(Spans(subject.trace()), subject.token.asset), origin, at, key, caller)
-    run = _run_of(_run_with(subject, at) if isinstance(subject, Check) else subject, settings)
+    chosen = _run_with(subject, at) if isinstance(subject, Check) else subject
+    run = run_of(chosen, settings, keep_values=True)
     doubts = [*caveats(run.guesses), *run.what_ifs]
     origin = Origin(run.origin, doubts, run.main_assumptions, run.assumptions, run)
     steps = Steps(run.spans, run.plan.options.asset, run.guesses)
     return Stepper(steps, origin, at, key, caller)
-
-
-def _run_of(subject: Subject, settings: dict[str, Any]) -> Run:
-    """A new run keeps its values, or the first step would have to play it again."""
-    if isinstance(subject, Run | Model) and not settings:
-        return run_of(subject, settings)
-    plan = replayable_plan(subject, settings)
-    return Run(plan, plan.play(keep_values=True).trace)
 
 
 def _run_with(check: Check, finding: object) -> Run:
